@@ -1,0 +1,45 @@
+/**
+ * Anything that runs one SQL statement. pgtopic sends only strings and `null` as parameters, casts each in SQL, and
+ * reads only `text` columns, so a driver's type parsers and name transforms cannot change a result.
+ *
+ * A failed statement rejects with the driver's own error, which has the SQLSTATE in `code`.
+ */
+export interface Queryable {
+  query<Row = Record<string, unknown>>(text: string, params?: unknown[]): Promise<{ rows: Row[] }>;
+}
+
+/** What a `tx` option takes. PGlite's and node-postgres's own transaction handles fit as they are. */
+export interface TransactionLike {
+  // deno-lint-ignore no-explicit-any
+  query(text: string, params?: any[]): PromiseLike<{ rows: unknown[] }>;
+}
+
+/** An open transaction. Once it has ended, both `query` and `native` refuse further statements. */
+export interface Transaction<Native = unknown> extends Queryable {
+  /** The driver's own handle on this transaction. */
+  readonly native: Native;
+}
+
+/** Ends a subscription made by `Database.listen`. */
+export type Unlisten = () => Promise<void>;
+
+/** What an adapter returns. Whoever made the driver closes it. */
+export interface Database<Native = unknown> extends Queryable {
+  /**
+   * Commits when `fn` resolves and rolls back when it rejects. It rejects if the commit did not happen, also when
+   * Postgres turned the commit into a rollback because a statement had failed.
+   */
+  transaction<Result>(fn: (tx: Transaction<Native>) => Promise<Result>): Promise<Result>;
+
+  /**
+   * Subscribes to a lower-case channel. The adapter subscribes again by itself after a lost connection.
+   * Without `listen`, consumers only poll.
+   */
+  listen?(channel: string, onNotify: (payload: string) => void): Promise<Unlisten>;
+
+  /** Present when the adapter was given a transaction instead of a pool. `transaction` then uses a savepoint. */
+  readonly native?: Native;
+
+  /** True for an in-process database: it has one connection, and no autovacuum. */
+  readonly embedded?: boolean;
+}
