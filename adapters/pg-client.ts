@@ -1,0 +1,42 @@
+import type { Database, Queryable, Transaction } from "../src/base/database.ts";
+import { fence, inSavepoint } from "./fence.ts";
+
+export interface PgQueryable {
+  // deno-lint-ignore no-explicit-any
+  query(text: string, params?: any[]): Promise<{ rows: unknown[]; command?: string }>;
+}
+
+/** What pgtopic uses of a client that was checked out of a node-postgres pool. */
+export interface PgClient extends PgQueryable {
+  release(destroy?: boolean): void;
+  on(event: "error", listener: () => void): unknown;
+  removeListener(event: "error", listener: () => void): unknown;
+  getTransactionStatus?(): string | null;
+}
+
+export function queryOn(handle: PgQueryable): Queryable["query"] {
+  return <Row>(text: string, params?: unknown[]) =>
+    handle.query(text, params).catch(rethrowWithCode) as Promise<{ rows: Row[] }>;
+}
+
+export function adaptClient<Client extends PgClient>(native: Client): Transaction<Client> {
+  return { native, query: queryOn(native) };
+}
+
+/** Adapts a client on which somebody else has begun a transaction, and will end it without telling. */
+export function adaptOpenTransaction<Client extends PgClient>(client: Client): Database<Client> {
+  // The pool gives a client a new `release` at each checkout, which tells this transaction from the next borrower's.
+  const { release } = client;
+  const native = fence(client, () => client.release === release && client.getTransactionStatus?.() !== "I");
+  return { ...adaptClient(native), transaction: (fn) => inSavepoint(native, adaptClient, fn) };
+}
+
+const LOST_CONNECTION = /^Connection terminated|is not queryable$|^timeout (expired|exceeded when trying to connect)/;
+
+/** node-postgres reports a lost connection by message alone. This gives it SQLSTATE 08006, `connection_failure`. */
+export function rethrowWithCode(error: unknown): never {
+  if (error instanceof Error && !("code" in error) && LOST_CONNECTION.test(error.message)) {
+    Object.assign(error, { code: "08006" });
+  }
+  throw error;
+}

@@ -1,0 +1,79 @@
+import type { ISql, Sql, TransactionSql } from "postgres";
+import type { Database, Queryable, Transaction, Unlisten } from "../src/base/database.ts";
+import { notCommitted } from "./fence.ts";
+
+type CustomTypes = Record<string, unknown>;
+
+const ROLLBACK_TO_SAVEPOINT = /^\s*rollback\s+(?:work\s+|transaction\s+)?to\b/i;
+
+/**
+ * Adapts a postgres.js pool, or one of its transactions. Statements are prepared, unless the pool has `prepare: false`.
+ *
+ * Behind a transaction-mode pooler, give the pool `prepare: false` and `max_pipeline: 1`.
+ */
+export function postgresAdapter<Types extends CustomTypes>(
+  sql: Sql<Types> | TransactionSql<Types>,
+): Database<TransactionSql<Types>> {
+  // Both kinds of handle have `begin`.
+  if ("savepoint" in sql) {
+    return {
+      native: sql,
+      query: queryOn(sql),
+      transaction: async (fn) =>
+        (await sql.savepoint(async (native) => ({ result: await fn({ native, query: queryOn(native) }) }))).result,
+    };
+  }
+  return {
+    query: queryOn(sql),
+    // The result travels in an object, because postgres.js would copy an array and await its items.
+    transaction: async (fn) => (await sql.begin(async (native) => ({ result: await runToCommit(native, fn) }))).result,
+
+    // The driver listens on a connection outside the pool, which reconnects and does not keep the process alive.
+    async listen(channel, onNotify): Promise<Unlisten> {
+      return (await sql.listen(channel, onNotify)).unlisten;
+    },
+  };
+}
+
+function queryOn<Types extends CustomTypes>(sql: ISql<Types>): Queryable["query"] {
+  return async <Row>(text: string, params: unknown[] = []) => {
+    // `unsafe` prepares only on request, and `transform(false)` turns off a pool's `postgres.camel` and the like.
+    const rows = await sql.unsafe(text, params as string[], { prepare: true, simple: false }).transform(false);
+    return { rows: [...rows] as Row[] };
+  };
+}
+
+/** Runs `fn`, and corrects the two cases in which `begin` disagrees with Postgres about whether to commit. */
+async function runToCommit<Types extends CustomTypes, Result>(
+  native: TransactionSql<Types>,
+  fn: (tx: Transaction<TransactionSql<Types>>) => Promise<Result>,
+): Promise<Result> {
+  const query = queryOn(native);
+  const { rollback } = native;
+  let rolledBack = false;
+  let recovered = false;
+  native.rollback = () => {
+    rolledBack = true;
+    return rollback();
+  };
+
+  const result = await fn({
+    native,
+    query(text, params) {
+      recovered ||= ROLLBACK_TO_SAVEPOINT.test(text);
+      return query(text, params);
+    },
+  });
+
+  // After `native.rollback()`, `begin` would resolve as if it had committed.
+  if (rolledBack) throw notCommitted();
+
+  // `begin` rolls back if any statement failed, even one that ROLLBACK TO has undone. So commit here, and leave it an
+  // empty transaction to roll back. A statement is sent one microtask after `execute`: nothing gets between the two.
+  if (recovered) {
+    const commit = native.unsafe("COMMIT AND CHAIN").execute();
+    const [{ command }] = await Promise.all([commit, Promise.resolve().then(rollback)]);
+    if (command !== "COMMIT") throw notCommitted();
+  }
+  return result;
+}
