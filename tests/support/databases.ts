@@ -1,0 +1,125 @@
+import { readFile } from "node:fs/promises";
+import process from "node:process";
+import { after } from "node:test";
+import type { PGlite } from "@electric-sql/pglite";
+import type { Pool, PoolConfig } from "pg";
+import postgres from "postgres";
+import { drizzleAdapter } from "../../adapters/drizzle.ts";
+import { pgAdapter } from "../../adapters/pg.ts";
+import { pgliteAdapter } from "../../adapters/pglite.ts";
+import { postgresAdapter } from "../../adapters/postgres.ts";
+import type { Database } from "../../src/base/database.ts";
+import { pgliteSnapshot } from "../../tools/pglite-snapshot.mjs";
+
+export interface Backend {
+  name: string;
+  /** False for PGlite, which has one connection and so cannot race. */
+  server: boolean;
+  /** Every call in a test file gives the same database. Tests keep apart by using `uniqueSchema`. */
+  open(): Promise<Database>;
+}
+
+/** `npm test` sets this to its throwaway server, unless it was given one. */
+export const serverUrl: string | undefined = process.env.TEST_DATABASE_URL || undefined;
+
+/** The `skip` option for a test that needs a server. */
+export const skipWithoutServer: string | false = serverUrl ? false : "needs a Postgres server";
+
+const schemas: string[] = [];
+const closers: (() => Promise<unknown>)[] = [];
+
+/** A schema name that nothing else uses. If a test creates it on the server, it is dropped when the file ends. */
+export function uniqueSchema(): string {
+  const name = `test_${crypto.randomUUID().replaceAll("-", "").slice(0, 16)}`;
+  schemas.push(name);
+  return name;
+}
+
+/** A new, empty PGlite, closed when the file ends. It takes about a second: prefer `sharedPglite`. */
+export async function openPglite(): Promise<PGlite> {
+  const { PGlite } = await import("@electric-sql/pglite");
+  const pglite = await PGlite.create({ loadDataDir: new Blob([await readFile(await pgliteSnapshot())]) });
+  closers.push(async () => pglite.closed || await pglite.close());
+  return pglite;
+}
+
+export const sharedPglite: () => Promise<PGlite> = memoize(openPglite);
+
+/** A new postgres.js pool, closed when the file ends. */
+export function openPostgres(options: postgres.Options<Record<never, never>> = {}, url = requireUrl()): postgres.Sql {
+  const sql = postgres(url, { idle_timeout: 2, onnotice() {}, ...options });
+  closers.push(() => sql.end({ timeout: 1 }));
+  return sql;
+}
+
+/** A new node-postgres pool, closed when the file ends. */
+export async function openPg(options: PoolConfig = {}, url = requireUrl()): Promise<Pool> {
+  const { default: pg } = await import("pg");
+  const pool = new pg.Pool({ connectionString: url, idleTimeoutMillis: 2000, ...options });
+  closers.push(async () => pool.ending || await pool.end());
+  return pool;
+}
+
+/** Where behaviour is tested: PGlite, and postgres.js if there is a server. */
+export const backends: Backend[] = available([
+  { name: "pglite", server: false, open: async () => pgliteAdapter(await sharedPglite()) },
+  { name: "postgres", server: true, open: () => Promise.resolve(postgresAdapter(openPostgres())) },
+]);
+
+/** Every adapter on every driver. Drizzle loads on demand, because most test files never use it. */
+export const allAdapters: Backend[] = backends.concat(available([
+  {
+    name: "postgres with camel",
+    server: true,
+    open: () => Promise.resolve(postgresAdapter(openPostgres({ transform: postgres.camel }))),
+  },
+  {
+    name: "postgres unprepared",
+    server: true,
+    open: () => Promise.resolve(postgresAdapter(openPostgres({ prepare: false, max_pipeline: 1 }))),
+  },
+  { name: "pg", server: true, open: async () => pgAdapter(await openPg()) },
+  {
+    name: "drizzle on pglite",
+    server: false,
+    open: async () => drizzleAdapter((await import("drizzle-orm/pglite")).drizzle(await sharedPglite())),
+  },
+  {
+    name: "drizzle on postgres",
+    server: true,
+    open: async () => drizzleAdapter((await import("drizzle-orm/postgres-js")).drizzle(openPostgres())),
+  },
+  {
+    name: "drizzle on pg",
+    server: true,
+    open: async () => drizzleAdapter((await import("drizzle-orm/node-postgres")).drizzle(await openPg())),
+  },
+]));
+
+// This runs before a test file's own top-level `after` hooks, so those cannot use the databases.
+after(async () => {
+  await Promise.all(closers.splice(0).map((close) => close()));
+  if (!serverUrl || schemas.length === 0) return;
+  const sql = postgres(serverUrl, { max: 1, onnotice() {}, connection: { lock_timeout: 10_000 } });
+  try {
+    for (const schema of schemas.splice(0)) await sql.unsafe(`DROP SCHEMA IF EXISTS ${schema} CASCADE`);
+  } finally {
+    await sql.end();
+  }
+});
+
+function available(candidates: Backend[]): Backend[] {
+  return candidates
+    .filter(({ server }) => !server || serverUrl)
+    .map((backend) => ({ ...backend, open: memoize(backend.open) }));
+}
+
+function memoize<Value>(make: () => Promise<Value>): () => Promise<Value> {
+  let value: Promise<Value> | undefined;
+  return () => value ??= make();
+}
+
+function requireUrl(): string {
+  if (!serverUrl) throw new Error("This test needs a Postgres server. Give it `{ skip: skipWithoutServer }`.");
+  return serverUrl;
+}

@@ -1,0 +1,55 @@
+// Usage: node tools/test.mjs [--deno] [name fragment ...] [--flag=for-the-test-runner ...]
+
+import { readdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import { installIfNeeded, root, runNode } from "./bootstrap.mjs";
+import { pgliteSnapshot } from "./pglite-snapshot.mjs";
+import { findPostgres, startPostgres } from "./postgres.mjs";
+
+const FILE_TIMEOUT_MS = 300_000;
+const NO_SERVER = `No Postgres server: everything that needs one is SKIPPED. That is the postgres.js and node-postgres
+adapters, and all tests of races, locks, crashes and several processes. Only PGlite is tested.
+To run them, install Postgres 15 or later, or set POSTGRES_BIN or TEST_DATABASE_URL.`;
+
+function findTests(directory) {
+  return readdirSync(join(root, directory), { withFileTypes: true }).flatMap((entry) => {
+    const path = `${directory}/${entry.name}`;
+    if (entry.isDirectory()) return entry.name === "node_modules" ? [] : findTests(path);
+    return path.endsWith(".test.ts") ? [path] : [];
+  });
+}
+
+function fail(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+const args = process.argv.slice(2);
+const flags = args.filter((arg) => arg.startsWith("-") && arg !== "--deno");
+const fragments = args.filter((arg) => !arg.startsWith("-"));
+const allFiles = findTests("tests").sort();
+const unmatched = fragments.find((fragment) => !allFiles.some((file) => file.includes(fragment)));
+if (unmatched) fail(`No test file has "${unmatched}" in its path. There are:\n${allFiles.join("\n")}`);
+const files = allFiles.filter((file) => fragments.length === 0 || fragments.some((part) => file.includes(part)));
+
+const givenUrl = process.env.TEST_DATABASE_URL;
+const hasServer = Boolean(givenUrl || findPostgres());
+const isCi = !["", "0", "false"].includes(process.env.CI ?? "");
+if (!hasServer && isCi) fail(`${NO_SERVER}\nUnder CI that is a failure.`);
+
+installIfNeeded();
+const [server] = await Promise.all([hasServer && !givenUrl ? startPostgres() : undefined, pgliteSnapshot()]);
+
+const runner = args.includes("--deno") ? ["node_modules/deno/bin.cjs", "test", "--allow-all", "--no-check"] : [
+  "--import=tsx",
+  "--test",
+  "--test-reporter=spec",
+  `--test-timeout=${FILE_TIMEOUT_MS}`,
+  // Each file opens pools of its own, and a server allows 100 connections by default.
+  `--test-concurrency=${Math.min(availableParallelism(), 4)}`,
+];
+process.exitCode = await runNode([...runner, ...flags, ...files], { TEST_DATABASE_URL: server?.url ?? givenUrl ?? "" });
+await server?.destroy();
+if (!hasServer) console.error(`\n${NO_SERVER}`);

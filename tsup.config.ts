@@ -1,0 +1,21 @@
+import { existsSync, readFileSync } from "node:fs";
+import { defineConfig } from "tsup";
+
+const sources: Record<string, string> = JSON.parse(readFileSync("deno.json", "utf8")).exports;
+
+export default defineConfig({
+  // A missing source does not fail `npm install`, which runs this build. tools/check-package.mjs reports it.
+  entry: Object.fromEntries(
+    Object.entries(sources).filter(([, path]) => existsSync(path)).map((
+      [name, path],
+    ) => [name.slice(2) || "mod", path]),
+  ),
+  format: "esm",
+  platform: "neutral",
+  target: "es2022",
+  // Entry points share chunks, so that `instanceof PgTopicError` holds whichever of them threw.
+  splitting: true,
+  dts: true,
+  sourcemap: true,
+  clean: true,
+});
