@@ -1,0 +1,114 @@
+// Checks that each part of the source imports only what the layout allows it to.
+
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { join, posix } from "node:path";
+import process from "node:process";
+import ts from "typescript";
+import { root } from "./bootstrap.mjs";
+
+const CATALOG = ["src/base/", "src/schema/", "src/catalog/"];
+const UPKEEP = [...CATALOG, "src/produce/", "src/consume/", "src/upkeep/"];
+const CORE = [...UPKEEP, "src/client.ts", "mod.ts"];
+const CORE_PACKAGES = ["valibot", "@standard-schema/spec", "croner"];
+const DRIVERS = ["@electric-sql/pglite", "postgres", "pg", "drizzle-orm"];
+
+/**
+ * What each part may import besides its own files. `packages` come on top of the core's, `types` may be imported as
+ * types only, and an `application` may use the public entry points, any package and Node's modules.
+ */
+const PARTS = {
+  "src/base/": { parts: [] },
+  "adapters/": { parts: ["src/base/"], types: DRIVERS },
+  "src/schema/": { parts: ["src/base/"] },
+  "src/catalog/": { parts: ["src/base/", "src/schema/"] },
+  "src/produce/": { parts: CATALOG },
+  "src/consume/": { parts: CATALOG },
+  "src/upkeep/": { parts: UPKEEP },
+  "src/client.ts": { parts: UPKEEP },
+  "mod.ts": { parts: CORE },
+  "src/dashboard/": { parts: CORE },
+  "src/http/": { parts: [...CORE, "src/dashboard/"], packages: ["hono", "@valibot/to-json-schema"] },
+  "src/testing/": { parts: [...CORE, "adapters/"], packages: ["@electric-sql/pglite"] },
+  "src/otel/": { parts: CORE, packages: ["@opentelemetry/api"] },
+  "src/cli/": { parts: [], application: true },
+  "playground/": { parts: ["src/dashboard/"], application: true },
+};
+
+const entryPoints = Object.entries(JSON.parse(readFileSync(join(root, "deno.json"), "utf8")).exports)
+  .map(([name, path]) => ({ specifier: `pgtopic${name.slice(1)}`, path: posix.normalize(path) }));
+
+function sourcesIn(directory) {
+  if (!existsSync(join(root, directory))) return [];
+  return readdirSync(join(root, directory), { withFileTypes: true }).flatMap((entry) => {
+    const path = posix.join(directory, entry.name);
+    if (entry.isDirectory()) return ["node_modules", "dist"].includes(entry.name) ? [] : sourcesIn(path);
+    return /\.tsx?$/.test(path) ? [path] : [];
+  });
+}
+
+function importsOf(file) {
+  const source = ts.createSourceFile(file, readFileSync(join(root, file), "utf8"), ts.ScriptTarget.Latest);
+  const found = [];
+  function add(literal, typeOnly) {
+    if (!literal || !ts.isStringLiteralLike(literal)) return;
+    const line = source.getLineAndCharacterOfPosition(literal.getStart(source)).line + 1;
+    found.push({ specifier: literal.text, typeOnly, line });
+  }
+  function visit(node) {
+    if (ts.isImportDeclaration(node)) add(node.moduleSpecifier, node.importClause?.isTypeOnly);
+    if (ts.isExportDeclaration(node)) add(node.moduleSpecifier, node.isTypeOnly);
+    if (ts.isImportTypeNode(node)) add(node.argument.literal, true);
+    if (ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.ImportKeyword) {
+      add(node.arguments[0], false);
+    }
+    ts.forEachChild(node, visit);
+  }
+  visit(source);
+  return found;
+}
+
+function partOf(path) {
+  return Object.keys(PARTS).find((part) => path.startsWith(part));
+}
+
+/** Why the import is not allowed, or `undefined` if it is. */
+function objection(file, { specifier, typeOnly }) {
+  const part = partOf(file);
+  const { parts, packages = [], types = [], application } = PARTS[part];
+
+  if (specifier.startsWith(".")) {
+    const target = posix.join(posix.dirname(file), specifier);
+    if (partOf(target) === part || parts.includes(partOf(target))) return undefined;
+    if (!application) return `${part} may import only from ${[...new Set([part, ...parts])].join(", ")}`;
+    return entryPoints.some(({ path }) => path === target) ? undefined : `${part} may use only the public entry points`;
+  }
+
+  const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
+  if (name === "pgtopic") {
+    if (!application) return "the library's files import each other by relative path";
+    return entryPoints.some((entry) => entry.specifier === specifier) ? undefined : "there is no such entry point";
+  }
+  if (application || CORE_PACKAGES.includes(name) || packages.includes(name)) return undefined;
+  if (isBuiltin(specifier)) return `${part} may use only web-standard APIs`;
+  if (types.includes(name)) return typeOnly ? undefined : `${part} may use a driver only through "import type"`;
+  return `${part} may not depend on ${name}`;
+}
+
+const files = [...["src", "adapters", "playground"].flatMap(sourcesIn), "mod.ts"]
+  .filter((file) => existsSync(join(root, file)));
+const problems = files.flatMap((file) => {
+  if (!partOf(file)) {
+    return [`${file}: belongs to no part of the layout. Move it, or add it to tools/check-imports.mjs`];
+  }
+  return importsOf(file).flatMap((found) => {
+    const reason = objection(file, found);
+    return reason ? [`${file}:${found.line}: imports "${found.specifier}", but ${reason}`] : [];
+  });
+});
+
+if (problems.length > 0) {
+  console.error(problems.join("\n"));
+  process.exit(1);
+}
+console.log(`The imports of ${files.length} files follow the layout.`);
