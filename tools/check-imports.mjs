@@ -9,7 +9,7 @@ import { root } from "./bootstrap.mjs";
 
 const CATALOG = ["src/base/", "src/schema/", "src/catalog/"];
 const UPKEEP = [...CATALOG, "src/produce/", "src/consume/", "src/upkeep/"];
-const CORE = [...UPKEEP, "src/client.ts", "mod.ts"];
+const CORE = [...UPKEEP, "src/client", "mod.ts"];
 const CORE_PACKAGES = ["valibot", "@standard-schema/spec", "croner"];
 const DRIVERS = ["@electric-sql/pglite", "postgres", "pg", "drizzle-orm"];
 
@@ -25,7 +25,8 @@ const PARTS = {
   "src/produce/": { parts: CATALOG },
   "src/consume/": { parts: CATALOG },
   "src/upkeep/": { parts: UPKEEP },
-  "src/client.ts": { parts: UPKEEP },
+  // client.ts and client-options.ts
+  "src/client": { parts: UPKEEP },
   "mod.ts": { parts: CORE },
   "src/dashboard/": { parts: CORE },
   "src/http/": { parts: [...CORE, "src/dashboard/"], packages: ["hono", "@valibot/to-json-schema"] },

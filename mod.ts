@@ -1,0 +1,50 @@
+/**
+ * A Kafka-style message log in your own Postgres, or in PGlite inside the process.
+ *
+ * @module
+ */
+export { createClient } from "./src/client.ts";
+export { PgTopicError } from "./src/base/errors.ts";
+export { PermanentError, RetryLater } from "./src/base/handler-errors.ts";
+export { defineMessage } from "./src/base/message-type.ts";
+
+export type { Client, DeadLetters, Groups, Topics } from "./src/client.ts";
+export type { ClientOptions } from "./src/client-options.ts";
+
+export type { Database, Queryable, Transaction, TransactionLike, Unlisten } from "./src/base/database.ts";
+export type { Duration } from "./src/base/duration.ts";
+export type { ErrorCode } from "./src/base/errors.ts";
+export type { Json } from "./src/base/json.ts";
+export type { LogFields, Logger } from "./src/base/logger.ts";
+export type { Message, StoredMessage } from "./src/base/message.ts";
+export type { InputOf, MessageType, OutputOf } from "./src/base/message-type.ts";
+
+export type { DestroyOptions } from "./src/catalog/destroy.ts";
+export type { TopicHealth, VersionHealth } from "./src/catalog/health.ts";
+export type { Group } from "./src/catalog/list-groups.ts";
+export type { Position } from "./src/catalog/position.ts";
+export type { ReadOptions } from "./src/catalog/read.ts";
+export type { Topic, TopicSettings } from "./src/catalog/topic.ts";
+export type { TopicSnapshot } from "./src/catalog/topic-log.ts";
+export type { HealthWarning } from "./src/catalog/warnings.ts";
+
+export type { ProduceResult } from "./src/produce/append.ts";
+export type { MessageOptions } from "./src/produce/entry.ts";
+export type { Kv, KvListOptions, KvWriteOptions } from "./src/produce/kv.ts";
+export type { BatchMessage, BatchOptions, ProduceOptions, Producer, ProducerDefaults } from "./src/produce/producer.ts";
+
+export type {
+  ConsumeOptions,
+  Consumer,
+  DrainOptions,
+  FailedMessage,
+  MessageOf,
+  PullOptions,
+  Settlement,
+} from "./src/consume/consumer.ts";
+export type { DeadLetter, DeadLetterFilter, DeadLetterSelection } from "./src/consume/dead-letters.ts";
+export type { BatchContext, Handler, HandlerContext, TransactionalContext } from "./src/consume/handler.ts";
+export type { DrainResult } from "./src/consume/loop.ts";
+export type { ConsumerOptions } from "./src/consume/options.ts";
+export type { Pulled } from "./src/consume/pull.ts";
+export type { TailOptions } from "./src/consume/tail.ts";

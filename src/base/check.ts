@@ -1,0 +1,108 @@
+/** Checks arguments where they enter, and the valibot schemas that several calls share. */
+import * as v from "valibot";
+import { type Duration, DURATION_FORMS, formatDuration, parseDuration } from "./duration.ts";
+import { invalidArgument, quote } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
+import { exceedsBytes, isStorableText } from "./text.ts";
+
+export type Schema<Input, Output = Input> = v.GenericSchema<Input, Output>;
+
+/** Parses `input`, or throws `INVALID_ARGUMENT`. `what` names it for the user, as in "consumer options". */
+export function check<Output>(schema: v.GenericSchema<unknown, Output>, input: unknown, what: string): Output {
+  const result = v.safeParse(schema, input);
+  if (result.success) return result.output;
+
+  // A misspelt option is the likely reason for a missing one, so it is reported first.
+  const unknown = result.issues.find((issue) => issue.type === "strict_object" && issue.expected === "never");
+  if (unknown) {
+    throw invalidArgument(
+      `Invalid ${what}: unknown option ${quote(v.getDotPath(unknown) ?? "")}`,
+      "Check its spelling against the API reference.",
+    );
+  }
+  const [issue] = result.issues;
+  const path = v.getDotPath(issue);
+  const missing = path !== null && issue.input === undefined;
+  const problem = missing ? "is required" : issue.message;
+  throw invalidArgument(
+    `Invalid ${what}: ${path ?? "it"} ${problem}`,
+    `Correct ${path ?? `the ${what}`} and call again.`,
+  );
+}
+
+/** An options object. An unknown key is an error. */
+export function options<const Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.StrictObjectSchema<Entries, string> {
+  return v.strictObject(entries, "must be an object");
+}
+
+export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): Schema<number> {
+  return v.custom<number>(
+    (value) => Number.isSafeInteger(value) && (value as number) >= min && (value as number) <= max,
+    `must be a whole number from ${min} to ${max}`,
+  );
+}
+
+/** Gives milliseconds. */
+export function duration(minMs = 0): Schema<Duration, number> {
+  return v.pipe(
+    v.custom<Duration>((value) => parseDuration(value) !== undefined, `must be ${DURATION_FORMS}`),
+    v.transform((value) => parseDuration(value)!),
+    v.minValue(minMs, `must be at least ${formatDuration(minMs)}`),
+  );
+}
+
+export function flag(): Schema<boolean> {
+  return v.boolean("must be true or false");
+}
+
+export function oneOf<const Values extends readonly string[]>(values: Values): Schema<Values[number]> {
+  return v.picklist(values, `must be one of ${values.map(quote).join(", ")}`);
+}
+
+export function time(): Schema<Date> {
+  return v.custom<Date>(
+    (value) => value instanceof Date && value.getUTCFullYear() >= 1 && value.getUTCFullYear() <= 9999,
+    "must be a valid Date",
+  );
+}
+
+export function abortSignal(): Schema<AbortSignal> {
+  return v.custom<AbortSignal>(
+    (value) => typeof (value as AbortSignal | null)?.addEventListener === "function",
+    "must be an AbortSignal",
+  );
+}
+
+export function messageIds(): Schema<readonly number[]> {
+  return v.array(integer(1), "must be an array of message ids");
+}
+
+/** A message's key or routing key. */
+export function keyText(): Schema<string> {
+  return v.custom<string>(
+    (value) => typeof value === "string" && !exceedsBytes(value, LIMITS.keyBytes) && isStorableText(value),
+    `must be well-formed text without NUL, of at most ${LIMITS.keyBytes} bytes`,
+  );
+}
+
+/** The name of a topic, a group, a schedule or an application. */
+export function nameText(): Schema<string> {
+  return v.custom<string>(
+    (value) =>
+      typeof value === "string" && value.length > 0 && value.length <= LIMITS.nameChars * 2 &&
+      [...value].length <= LIMITS.nameChars && !/[\p{Cc}\p{Cs}]/u.test(value),
+    `must be text of 1 to ${LIMITS.nameChars} characters, with no control characters`,
+  );
+}
+
+export function checkName(name: unknown, of: "topic" | "group" | "schedule"): string {
+  return check(nameText(), name, `${of} name`);
+}
+
+/** Builds a schema on first use, so that importing the library does no work. */
+export function lazily<Value>(build: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => value ??= build();
+}

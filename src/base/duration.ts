@@ -1,0 +1,25 @@
+/** Milliseconds, or text such as `"250ms"`, `"30s"`, `"5m"`, `"2h"` and `"7d"`. */
+export type Duration = number | string;
+
+const UNIT_MS: Readonly<Record<string, number>> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+const MAX_MS = 36_500 * 86_400_000;
+
+export const DURATION_FORMS = 'milliseconds, or text such as "250ms", "30s", "5m", "2h" or "7d", up to 100 years';
+
+/** Whole milliseconds, rounded up, or `undefined` for anything that is not a duration. */
+export function parseDuration(duration: unknown): number | undefined {
+  let ms = duration;
+  if (typeof duration === "string") {
+    const match = /^(\d{1,15}(?:\.\d{1,9})?) ?(ms|s|m|h|d)$/.exec(duration);
+    if (!match) return undefined;
+    // Rounding to microseconds first keeps 1.1 × 1000 from becoming 1101.
+    ms = Number((Number(match[1]) * UNIT_MS[match[2]!]!).toFixed(3));
+  }
+  return typeof ms === "number" && ms >= 0 && ms <= MAX_MS ? Math.ceil(ms) : undefined;
+}
+
+/** The shortest exact text for a number of milliseconds. */
+export function formatDuration(ms: number): string {
+  const [unit, size] = Object.entries(UNIT_MS).find(([, size]) => ms >= size && ms % size === 0) ?? ["ms", 1];
+  return `${ms / size}${unit}`;
+}

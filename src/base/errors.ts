@@ -1,0 +1,52 @@
+/** Every code that a `PgTopicError` can carry. docs/errors.md explains each. */
+export type ErrorCode =
+  | "CLIENT_CLOSED"
+  | "DATABASE_ERROR"
+  | "DATABASE_UNAVAILABLE"
+  | "GROUP_CONFLICT"
+  | "GROUP_NOT_FOUND"
+  | "HANDLER_TIMEOUT"
+  | "INVALID_ARGUMENT"
+  | "INVALID_PAYLOAD"
+  | "LEASE_LOST"
+  | "LIBRARY_TOO_OLD"
+  | "MIGRATION_FAILED"
+  | "NOT_MIGRATED"
+  | "PAYLOAD_TOO_LARGE"
+  | "TOPIC_BUSY"
+  | "TOPIC_CONFIG_MISMATCH"
+  | "TOPIC_NAME_TAKEN"
+  | "TOPIC_NOT_EMPTY"
+  | "TOPIC_NOT_FOUND"
+  | "VERSION_MISMATCH";
+
+const RETRYABLE: readonly ErrorCode[] = ["DATABASE_UNAVAILABLE", "TOPIC_BUSY"];
+
+/** The message says what happened, and `hint` what to do next. */
+export class PgTopicError extends Error {
+  override readonly name: string = "PgTopicError";
+  readonly code: ErrorCode;
+  /** Whether the same call may succeed later, with nothing changed. */
+  readonly retryable: boolean;
+  readonly hint: string;
+
+  constructor(code: ErrorCode, message: string, details: { hint: string; retryable?: boolean; cause?: unknown }) {
+    super(message, "cause" in details ? { cause: details.cause } : undefined);
+    this.code = code;
+    this.retryable = details.retryable ?? RETRYABLE.includes(code);
+    this.hint = details.hint;
+  }
+}
+
+export function hasCode(error: unknown, code: ErrorCode): error is PgTopicError {
+  return error instanceof PgTopicError && error.code === code;
+}
+
+export function invalidArgument(message: string, hint: string): PgTopicError {
+  return new PgTopicError("INVALID_ARGUMENT", message, { hint });
+}
+
+/** A user's text, made safe to stand in a one-line message. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 300 ? `${text.slice(0, 300)}…` : text);
+}

@@ -1,0 +1,72 @@
+import { LIMITS } from "./limits.ts";
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+/** A part of a value that JSON would drop or change without a word. */
+export class NotJson extends Error {
+  readonly path: PropertyKey[] = [];
+}
+
+/**
+ * Throws `NotJson` where `JSON.stringify` would lose something, other than an undefined property. Returns whether
+ * the value comes back from JSON just as it is, in which case a schema can check it without that trip.
+ */
+export function inspectJson(value: unknown, ancestors: object[] = []): boolean {
+  switch (typeof value) {
+    case "string":
+    case "boolean":
+      return true;
+    case "number":
+      if (!Number.isFinite(value)) throw new NotJson(`${value} has no JSON form`);
+      return !Object.is(value, -0);
+    case "object":
+      return value === null || inspectObject(value, ancestors);
+    default:
+      throw new NotJson(`${value === undefined ? "undefined" : `a ${typeof value}`} has no JSON form`);
+  }
+}
+
+function inspectObject(value: object, ancestors: object[]): boolean {
+  if (ancestors.includes(value)) throw new NotJson("it contains itself");
+  if (ancestors.length >= LIMITS.payloadDepth) throw new NotJson(`it is nested more than ${LIMITS.payloadDepth} deep`);
+  ancestors.push(value);
+  let unchanged = false;
+  const { toJSON } = value as { toJSON?: unknown };
+  if (typeof toJSON === "function") {
+    if (value instanceof Date && Number.isNaN(value.getTime())) throw new NotJson("an invalid Date has no JSON form");
+    inspectJson(toJSON.call(value), ancestors);
+  } else {
+    unchanged = inspectChildren(value, ancestors);
+  }
+  ancestors.pop();
+  return unchanged;
+}
+
+function inspectChildren(value: object, ancestors: object[]): boolean {
+  const isArray = Array.isArray(value);
+  let unchanged = isArray || Object.getPrototypeOf(value) === Object.prototype;
+  if (!unchanged) {
+    const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+    if (kind !== "Object") throw new NotJson(`${kind} objects have no JSON form`);
+  }
+  for (const key of isArray ? value.keys() : Object.keys(value)) {
+    const child = (value as Record<string | number, unknown>)[key];
+    try {
+      if ((child === undefined && !isArray) || !inspectJson(child, ancestors)) unchanged = false;
+    } catch (error) {
+      if (error instanceof NotJson) error.path.unshift(key);
+      throw error;
+    }
+  }
+  return unchanged;
+}
+
+/** A place in a payload, written as code would: `payload.items[2].id`. */
+export function payloadPath(path: readonly PropertyKey[]): string {
+  const steps = path.slice(0, 20).map((key) => {
+    if (typeof key === "number") return `[${key}]`;
+    const name = String(key).slice(0, 100);
+    return /^[A-Za-z_$][\w$]*$/.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`;
+  });
+  return `payload${steps.join("")}${path.length > 20 ? "…" : ""}`;
+}

@@ -1,0 +1,55 @@
+import { PgTopicError } from "./errors.ts";
+import { onAbort } from "./timers.ts";
+
+/** The work that a client has under way, so that `close` can end it in order. */
+export class Lifetime {
+  readonly #loops = new Map<AbortController, Promise<unknown>>();
+  readonly #work = new Set<Promise<unknown>>();
+  readonly #stop = new AbortController();
+  /** Aborts when `close` is called. */
+  readonly closing: AbortSignal = this.#stop.signal;
+  #closing: Promise<void> | undefined;
+  #closed = false;
+
+  /** Runs a loop until it ends, or until `signal` or `close` aborts the signal that it is given. */
+  async run<Result>(signal: AbortSignal | undefined, loop: (stop: AbortSignal) => Promise<Result>): Promise<Result> {
+    if (this.#closing) throw closedError();
+    const controller = new AbortController();
+    const forget = onAbort(signal, () => controller.abort());
+    try {
+      const running = loop(controller.signal);
+      this.#loops.set(controller, running);
+      return await running;
+    } finally {
+      this.#loops.delete(controller);
+      forget();
+    }
+  }
+
+  /** Makes `close` wait for the work. */
+  track<Result>(work: Promise<Result>): Promise<Result> {
+    const forget = (): void => void this.#work.delete(work);
+    this.#work.add(work);
+    work.then(forget, forget);
+    return work;
+  }
+
+  /** Handlers that are ending may still produce, so this throws only once they all have. */
+  assertOpen(): void {
+    if (this.#closed) throw closedError();
+  }
+
+  close(): Promise<void> {
+    return this.#closing ??= (async (): Promise<void> => {
+      this.#stop.abort();
+      for (const controller of this.#loops.keys()) controller.abort();
+      await Promise.allSettled(this.#loops.values());
+      this.#closed = true;
+      while (this.#work.size > 0) await Promise.allSettled(this.#work);
+    })();
+  }
+}
+
+function closedError(): PgTopicError {
+  return new PgTopicError("CLIENT_CLOSED", "The client is closed", { hint: "Make a new one with createClient." });
+}

@@ -1,0 +1,30 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Every bound in one place. docs/limits.md states them for users. */
+export const LIMITS = {
+  /** The default of the client's `maxPayloadBytes`, and the most it can be raised to. */
+  payloadBytes: MIB,
+  payloadBytesCeiling: 64 * MIB,
+  /** Postgres parses JSON recursively, and one payload must not fail the statement that it shares with others. */
+  payloadDepth: 256,
+  headerBytes: 16 * KIB,
+  keyBytes: KIB,
+  nameChars: 255,
+  errorChars: 4000,
+  /** One `produceBatch`, one claim, one page of a listing. */
+  batchMessages: 10_000,
+  batchBytes: 128 * MIB,
+  /** Each partition that a statement writes takes slots in the server's lock table. */
+  batchPartitions: 500,
+  /** Calls are coalesced, and messages claimed, until either bound is passed. */
+  coalescedMessages: 1000,
+  coalescedBytes: 4 * MIB,
+  claimBytes: 8 * MIB,
+  pageBytes: 64 * MIB,
+  /** Postgres caches 64 subtransactions a backend, and slows every session down beyond that. */
+  transactionalMessages: 64,
+  bindings: 64,
+  bindingChars: 255,
+  versionsPerGroup: 64,
+} as const;

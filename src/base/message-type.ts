@@ -1,0 +1,67 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import * as v from "valibot";
+import { check, integer, options, type Schema } from "./check.ts";
+import { describeError } from "./describe-error.ts";
+import { type Json, payloadPath } from "./json.ts";
+
+/** One version of a payload's shape. Producers give `Input`, and handlers get `Output`. */
+export interface MessageType<Version extends number = number, Input = unknown, Output = unknown> {
+  readonly version: Version;
+  readonly schema?: StandardSchemaV1<Input, Output> | undefined;
+}
+
+export type InputOf<Type> = Type extends MessageType<number, infer Input, unknown> ? Input : never;
+export type OutputOf<Type> = Type extends MessageType<number, unknown, infer Output> ? Output : never;
+
+/** The schema's input is what gets stored, checked as it will be after the trip through JSON. */
+export function defineMessage<const Version extends number, Input, Output>(
+  definition: { version: Version; schema: StandardSchemaV1<Input, Output> },
+): MessageType<Version, Input, Output>;
+/** With no schema, any JSON value comes back as it went in. */
+export function defineMessage<const Version extends number>(
+  definition: { version: Version; schema?: undefined },
+): MessageType<Version, unknown, Json>;
+export function defineMessage(definition: MessageType): MessageType {
+  return Object.freeze(checkMessageType(definition));
+}
+
+export function messageType(): Schema<MessageType> {
+  return options({
+    version: integer(1),
+    schema: v.optional(v.custom<StandardSchemaV1>(
+      (schema) => typeof (schema as StandardSchemaV1 | null)?.["~standard"]?.validate === "function",
+      "must be a Standard Schema, as valibot, zod and arktype make",
+    )),
+  });
+}
+
+export function checkMessageType(type: unknown): MessageType {
+  return check(messageType(), type, "message type");
+}
+
+/** A payload as the schema gives it, or why the schema refuses it. */
+export type Validated = { value: unknown; problem?: undefined } | { problem: string };
+
+/** Returns a promise only when the schema does, so that the usual case costs none. It never throws. */
+export function validate(type: MessageType, value: unknown): Validated | Promise<Validated> {
+  if (!type.schema) return { value };
+  try {
+    const result = type.schema["~standard"].validate(value);
+    return result instanceof Promise ? result.then(fromResult, fromThrown) : fromResult(result);
+  } catch (error) {
+    return fromThrown(error);
+  }
+}
+
+function fromResult(result: StandardSchemaV1.Result<unknown>): Validated {
+  if (!result.issues) return result;
+  const problems = result.issues.slice(0, 5).map((issue) => {
+    const path = Array.from(issue.path ?? [], (step) => typeof step === "object" ? step.key : step);
+    return `${payloadPath(path)}: ${issue.message.slice(0, 300)}`;
+  });
+  return { problem: problems.join("; ") || "the schema gave no reason" };
+}
+
+function fromThrown(error: unknown): Validated {
+  return { problem: `the schema threw: ${describeError(error)}` };
+}

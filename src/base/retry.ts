@@ -1,0 +1,58 @@
+/** Runs the library's own statements and transactions, and repeats them where that is safe. */
+import type { Context } from "./context.ts";
+import { isConflict, isLockTimeout, isOutage, toPgTopicError, unavailable } from "./database-errors.ts";
+import type { Queryable } from "./database.ts";
+import { execute } from "./sql.ts";
+import { backoffMs, sleep, within } from "./timers.ts";
+
+/** How long conflicts and held locks are waited out. */
+const CONTENTION_MS = 30_000;
+/** DDL that waits for a lock makes all traffic queue behind it, so it waits this long and then steps aside. */
+const DDL_LOCK_TIMEOUT_MS = 200;
+
+async function retrying<Result>(context: Context, work: () => Promise<Result>, outageMs: number): Promise<Result> {
+  let firstFailedAt: number | undefined;
+  for (let tries = 0;; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      firstFailedAt ??= performance.now();
+      const contended = isConflict(error) || isLockTimeout(error);
+      const patienceMs = contended ? CONTENTION_MS : isOutage(error) ? outageMs : 0;
+      // A client that was made on the caller's transaction cannot repeat it.
+      if ("native" in context.database || performance.now() - firstFailedAt >= patienceMs) throw toPgTopicError(error);
+      await sleep(isConflict(error) ? backoffMs(tries, 1, 100) : backoffMs(tries, 50, 1000));
+    }
+  }
+}
+
+/** For work that does no harm when run twice: it is also repeated after a lost connection. */
+export function repeatable<Result>(context: Context, work: (db: Queryable) => Promise<Result>): Promise<Result> {
+  return retrying(context, () => work(context.database), context.retryForMs);
+}
+
+/** As `repeatable`, for one short statement: a connection that stays silent is given up on, like one that closed. */
+export function roundTrip<Result>(context: Context, work: (db: Queryable) => Promise<Result>): Promise<Result> {
+  if (context.database.embedded) return repeatable(context, work);
+  return repeatable(context, (db) =>
+    within(context.queryTimeoutMs, work(db), () => {
+      throw unavailable(`no reply within ${context.queryTimeoutMs} ms`);
+    }));
+}
+
+/**
+ * A transaction of the library's own, repeated after a conflict. It is read committed whatever the database's
+ * default, because it takes a lock and then has to see what was committed while it waited.
+ */
+export function ownTransaction<Result>(context: Context, work: (tx: Queryable) => Promise<Result>): Promise<Result> {
+  return retrying(context, () =>
+    context.database.transaction(async (tx) => {
+      await execute(tx, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+      return await work(tx);
+    }), 0);
+}
+
+/** From here on, `ownTransaction` starts over instead of queueing for a lock. */
+export async function neverQueue(tx: Queryable): Promise<void> {
+  await execute(tx, `SET LOCAL lock_timeout = ${DDL_LOCK_TIMEOUT_MS}`);
+}

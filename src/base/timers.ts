@@ -1,0 +1,85 @@
+/** Timers overflow beyond this, and then fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Calls `fn` after `ms`, however long that is, unless the returned function is called first. */
+export function after(ms: number, fn: () => void): () => void {
+  let timer: ReturnType<typeof setTimeout>;
+  const arm = (leftMs: number): void => {
+    timer = leftMs > MAX_TIMER_MS
+      ? setTimeout(arm, MAX_TIMER_MS, leftMs - MAX_TIMER_MS)
+      : setTimeout(fn, Math.max(0, Math.ceil(leftMs)));
+  };
+  arm(ms);
+  return () => clearTimeout(timer);
+}
+
+/** Calls `fn` once, when the signal is or becomes aborted, unless the returned function is called first. */
+export function onAbort(signal: AbortSignal | undefined, fn: () => void): () => void {
+  if (signal?.aborted) fn();
+  else signal?.addEventListener("abort", fn, { once: true });
+  return () => signal?.removeEventListener("abort", fn);
+}
+
+/** Gives `work` a signal that aborts with `signal`, or after `ms`. Unlike `AbortSignal.timeout`, it leaves no timer. */
+export async function withTimeout<Result>(
+  signal: AbortSignal,
+  ms: number | undefined,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  if (ms === undefined) return await work(signal);
+  const controller = new AbortController();
+  const cleanups = [onAbort(signal, () => controller.abort()), after(ms, () => controller.abort())];
+  try {
+    return await work(controller.signal);
+  } finally {
+    for (const cleanup of cleanups) cleanup();
+  }
+}
+
+/** Resolves after `ms`, or as soon as the signal aborts. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  const alarm = new Alarm();
+  const forget = onAbort(signal, alarm.ring);
+  await alarm.wait(ms);
+  forget();
+}
+
+/** Settles as `work` does, or with the result of `onTimeout` if that takes more than `ms`. */
+export function within<Result>(ms: number, work: Promise<Result>, onTimeout: () => Result): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const cancel = after(ms, () => Promise.resolve().then(onTimeout).then(resolve, reject));
+    work.then(resolve, reject).finally(cancel);
+  });
+}
+
+/** Lets timers and sockets run. Awaiting a promise does not, and on PGlite neither does awaiting a query. */
+export function nextTurn(): Promise<void> {
+  const { setImmediate } = globalThis as { setImmediate?: (fn: () => void) => unknown };
+  return new Promise((resolve) => setImmediate ? setImmediate(resolve) : setTimeout(resolve, 0));
+}
+
+/** A wait that doubles with each try, from `firstMs` up to `maxMs`, with jitter. */
+export function backoffMs(tries: number, firstMs: number, maxMs: number): number {
+  return Math.min(maxMs, firstMs * 2 ** Math.min(tries, 30)) * (0.5 + Math.random() / 2);
+}
+
+/** Wakes one waiter. A ring while nobody waits ends the next wait at once, so none is missed. */
+export class Alarm {
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.#rung = true;
+    this.#wake?.();
+  };
+
+  async wait(ms: number = Infinity): Promise<void> {
+    if (!this.#rung) {
+      const cancel = ms === Infinity ? undefined : after(ms, this.ring);
+      await new Promise<void>((resolve) => this.#wake = resolve);
+      cancel?.();
+    }
+    this.#rung = false;
+    this.#wake = undefined;
+  }
+}

@@ -1,0 +1,15 @@
+import { invalidArgument } from "./errors.ts";
+import type { TransactionLike } from "./database.ts";
+
+/** Through a pool, a write would commit at once and survive the rollback that its caller relies on. */
+export function checkTx(tx: unknown): TransactionLike | undefined {
+  if (tx === undefined) return undefined;
+  const hint = "Pass the handle that client.transaction gives its callback, a PGlite transaction, a node-postgres " +
+    "client inside BEGIN, or postgresAdapter(tx) or drizzleAdapter(tx) of a transaction.";
+  const handle = Object(tx) as { query?: unknown; transaction?: unknown; totalCount?: unknown };
+  if (typeof handle.query !== "function") throw invalidArgument("Invalid tx: it has no query method", hint);
+  if ("totalCount" in handle || (typeof handle.transaction === "function" && !("native" in handle))) {
+    throw invalidArgument("Invalid tx: it is a pool or a whole database, not a transaction", hint);
+  }
+  return tx as TransactionLike;
+}

@@ -1,0 +1,25 @@
+import type { TopicShape } from "../base/context.ts";
+import { bindingRegex, idsIn, isWanted, leasedIds } from "../schema/fragments.ts";
+
+/**
+ * SQL for what the group with the cursor `c` has left to do: a row of `version`, `unread`, `unresolved` and `dead`
+ * for each version that it declares or has rows of. It reads the part of the log that the group has not reached.
+ */
+export function backlogSql(topic: TopicShape): string {
+  const { names: n } = topic;
+  const leased = leasedIds(n, "c.group_id");
+  return `
+    SELECT version, count(*) FILTER (WHERE kind = 'unread') AS unread,
+      count(*) FILTER (WHERE kind = 'unresolved') AS unresolved, count(*) FILTER (WHERE kind = 'dead') AS dead
+    FROM (
+      SELECT unnest(c.versions) AS version, 'declared' AS kind
+      UNION ALL
+      SELECT m.schema_version, 'unread' FROM ${n.messageLog} m
+      WHERE m.id > c.claimed AND ${isWanted(topic, "c.versions", bindingRegex(n, "c.group_id"))}
+      UNION ALL
+      SELECT m.schema_version, 'unresolved' FROM ${n.messageLog} m WHERE m.id = ANY (${idsIn(leased)})
+      UNION ALL
+      SELECT d.schema_version, CASE d.state WHEN 'dead' THEN 'dead' ELSE 'unresolved' END FROM ${n.delivery} d
+      WHERE d.group_id = c.group_id AND NOT d.message_id <@ ${leased}
+    ) message GROUP BY version`;
+}

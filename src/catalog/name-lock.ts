@@ -1,0 +1,11 @@
+import type { Context } from "../base/context.ts";
+import type { Queryable } from "../base/database.ts";
+import { advisoryLock } from "../schema/advisory-lock.ts";
+
+/**
+ * Whoever creates, changes, renames or destroys a topic holds its name's lock, and looks the name up after taking
+ * it. A row lock would not do, because a name that is free has no row.
+ */
+export function lockNames(context: Context, tx: Queryable, ...names: string[]): Promise<void> {
+  return advisoryLock(context, tx, ...names.map((name) => `topic:${name}`));
+}

@@ -1,0 +1,49 @@
+/** Places in a topic's log. */
+import * as v from "valibot";
+import { integer, oneOf, options, type Schema, time } from "../base/check.ts";
+import type { TopicShape } from "../base/context.ts";
+import type { Queryable } from "../base/database.ts";
+import { select } from "../base/sql.ts";
+
+/** `{ id }` and `{ time }` include the message that they name. `"latest"` is just after the last one visible now. */
+export type Position = "earliest" | "latest" | { id: number } | { time: Date };
+
+/** Times are read just after ids are drawn, so they are in id order to well within this. */
+const DISORDER_MS = 60_000;
+const SCAN_IDS = 50_000;
+
+export function position(): Schema<Position> {
+  return v.union(
+    [oneOf(["earliest", "latest"]), options({ id: integer(0) }), options({ time: time() })],
+    'must be "earliest", "latest", { id } or { time }',
+  );
+}
+
+/** The highest id that comes before the position. */
+export async function idBefore(db: Queryable, topic: TopicShape, at: Position): Promise<number> {
+  if (at === "earliest") return 0;
+  if (at !== "latest" && "id" in at) return Math.max(0, at.id - 1);
+  const [row] = await select<{ id: number }>(db, `SELECT coalesce(max(id), 0) AS id FROM ${topic.names.messageLog}`);
+  return at === "latest" ? row!.id : await idBeforeTime(db, topic, at.time, row!.id);
+}
+
+/** The log has no index on time, which every produce would pay for. Bisecting by id narrows the scan instead. */
+async function idBeforeTime(db: Queryable, { names: n }: TopicShape, at: Date, lastId: number): Promise<number> {
+  let [low, high] = [0, lastId];
+  while (high - low > SCAN_IDS) {
+    const middle = low + Math.floor((high - low) / 2);
+    const [row] = await select<{ time: string }>(
+      db,
+      `SELECT created_at AS time FROM ${n.messageLog} WHERE id >= $1::bigint AND id <= $2::bigint ORDER BY id LIMIT 1`,
+      [middle, high],
+    );
+    if (row && Date.parse(row.time) < at.getTime() - DISORDER_MS) low = middle;
+    else high = middle;
+  }
+  const [first] = await select<{ id: number }>(
+    db,
+    `SELECT id FROM ${n.messageLog} WHERE id > $1::bigint AND created_at >= $2::timestamptz ORDER BY id LIMIT 1`,
+    [low, at],
+  );
+  return first ? first.id - 1 : lastId;
+}

@@ -1,0 +1,72 @@
+import * as v from "valibot";
+import { check, duration, flag, integer, nameText, options } from "./base/check.ts";
+import type { Context, Release } from "./base/context.ts";
+import type { Database } from "./base/database.ts";
+import type { Duration } from "./base/duration.ts";
+import { invalidArgument } from "./base/errors.ts";
+import { LIMITS } from "./base/limits.ts";
+import { createLog, type Logger } from "./base/logger.ts";
+import { systemNames } from "./base/names.ts";
+
+export interface ClientOptions {
+  /** The Postgres schema that holds everything. Default `"pgtopic"`. */
+  schema?: string;
+  /** This application's name, for histories and listings. Default `"unnamed"`. */
+  identity?: string;
+  /** Default: warnings and errors on the console. `{}` logs nothing. */
+  logger?: Logger;
+  /** Whether producers `NOTIFY` and consumers `LISTEN`. Without it, consumers only poll. Default true. */
+  notify?: boolean;
+  /** The largest payload, as JSON. Default 1 MiB. */
+  maxPayloadBytes?: number;
+  /** How long a call keeps trying when the database cannot be reached. Default 5 seconds. */
+  retryFor?: Duration;
+  /** How long a produce, claim or settle waits for a reply before it gives that connection up. Default 30 seconds. */
+  queryTimeout?: Duration;
+}
+
+export function createContext<Native>(
+  database: Database<Native>,
+  given: ClientOptions,
+  release: Release,
+): Context<Native> {
+  // PGlite has both methods too, but its transactions are not the contract's.
+  if (typeof database?.query !== "function" || typeof database.transaction !== "function" || "exec" in database) {
+    throw invalidArgument(
+      "Invalid database: createClient takes what an adapter returns",
+      "Wrap the driver: pgliteAdapter(pglite), postgresAdapter(sql), pgAdapter(pool) or drizzleAdapter(db).",
+    );
+  }
+  const schemaName = v.custom<string>(
+    (name) => typeof name === "string" && /^(?!pg_)[A-Za-z_][\w-]{0,62}$/.test(name),
+    "must be 1 to 63 letters, digits, underscores or hyphens, and start with neither a digit, a hyphen nor pg_",
+  );
+  const checked = check(
+    options({
+      schema: v.optional(schemaName, "pgtopic"),
+      identity: v.optional(nameText(), "unnamed"),
+      logger: v.optional(v.custom<Logger>(
+        (logger) => typeof logger === "object" && logger !== null,
+        "must be an object with any of the methods debug, info, warn and error",
+      )),
+      notify: v.optional(flag(), true),
+      maxPayloadBytes: v.optional(integer(1, LIMITS.payloadBytesCeiling), LIMITS.payloadBytes),
+      retryFor: v.optional(duration(), "5s"),
+      queryTimeout: v.optional(duration(1), "30s"),
+    }),
+    given,
+    "client options",
+  );
+  return {
+    database,
+    release,
+    schema: checked.schema,
+    names: systemNames(checked.schema),
+    identity: checked.identity,
+    log: createLog(checked.logger),
+    notify: checked.notify,
+    maxPayloadBytes: checked.maxPayloadBytes,
+    retryForMs: checked.retryFor,
+    queryTimeoutMs: checked.queryTimeout,
+  };
+}

@@ -1,0 +1,155 @@
+/** Wires the parts together. */
+import type { Context } from "./base/context.ts";
+import type { Database, Transaction } from "./base/database.ts";
+import { Lifetime } from "./base/lifetime.ts";
+import type { StoredMessage } from "./base/message.ts";
+import type { MessageType } from "./base/message-type.ts";
+import { type DestroyOptions, destroyTopic } from "./catalog/destroy.ts";
+import { type TopicHealth, topicHealth } from "./catalog/health.ts";
+import { type Group, listGroups } from "./catalog/list-groups.ts";
+import { getTopic, listTopics } from "./catalog/lookup.ts";
+import { deleteGroup, seekGroup, setPaused } from "./catalog/operate-group.ts";
+import type { Position } from "./catalog/position.ts";
+import { type ReadOptions, readTopic } from "./catalog/read.ts";
+import { alterTopic, registerTopic } from "./catalog/register.ts";
+import { renameTopic } from "./catalog/rename.ts";
+import type { Topic, TopicSettings } from "./catalog/topic.ts";
+import { TopicHandle } from "./catalog/topic-handle.ts";
+import { topicHistory, type TopicSnapshot } from "./catalog/topic-log.ts";
+import { type ClientOptions, createContext } from "./client-options.ts";
+import { type Consumer, createConsumer, type MessageOf } from "./consume/consumer.ts";
+import {
+  changeDeadLetters,
+  type DeadLetter,
+  type DeadLetterFilter,
+  type DeadLetterSelection,
+  listDeadLetters,
+} from "./consume/dead-letters.ts";
+import type { HandlerContext, TransactionalContext } from "./consume/handler.ts";
+import { checkConsumer, type ConsumerOptions } from "./consume/options.ts";
+import { tail, type TailOptions } from "./consume/tail.ts";
+import { Wakeups } from "./consume/wakeups.ts";
+import { createKv, type Kv } from "./produce/kv.ts";
+import { createProducer, type Producer, type ProducerDefaults } from "./produce/producer.ts";
+import { migrate } from "./schema/migrate.ts";
+import { RELEASE } from "./schema/release.ts";
+
+export interface Topics {
+  /** Creates the topic, or gives it these settings. A mutable setting that is left out returns to its default. */
+  register(name: string, settings?: TopicSettings): Promise<Topic>;
+  /** Changes only the settings given, until the next `register`. */
+  alter(name: string, patch: TopicSettings): Promise<Topic>;
+  /** Running producers and consumers carry on. The old name is free at once. */
+  rename(from: string, to: string): Promise<Topic>;
+  get(name: string): Promise<Topic | undefined>;
+  list(): Promise<Topic[]>;
+  /** Drops the topic's tables. If it is cut short, call it again. */
+  destroy(name: string, options?: DestroyOptions): Promise<void>;
+  /** Oldest first. */
+  history(name: string): Promise<TopicSnapshot[]>;
+  /** Messages as they are stored, with no group involved. */
+  read(name: string, options?: ReadOptions): Promise<StoredMessage[]>;
+  /** Follows the log, with no group, and never skips a message that commits late. Resolves once `from` is fixed. */
+  tail(name: string, options?: TailOptions): Promise<AsyncIterableIterator<StoredMessage>>;
+  health(name: string): Promise<TopicHealth>;
+}
+
+export interface Groups {
+  list(topic: string): Promise<Group[]>;
+  /** Voids the group's leases and forgets its retries. It goes on from the position. */
+  seek(topic: string, group: string, position: Position): Promise<void>;
+  pause(topic: string, group: string): Promise<void>;
+  resume(topic: string, group: string): Promise<void>;
+  /** Its running consumers end with `GROUP_NOT_FOUND`. */
+  delete(topic: string, group: string): Promise<void>;
+}
+
+export interface DeadLetters {
+  /** In id order. */
+  list(topic: string, group: string, filter?: DeadLetterFilter): Promise<DeadLetter[]>;
+  /** Delivers them again, with all their attempts. Resolves to how many. */
+  redrive(topic: string, group: string, selection: DeadLetterSelection): Promise<number>;
+  discard(topic: string, group: string, selection: DeadLetterSelection): Promise<number>;
+}
+
+export interface Client<Native = unknown> {
+  /** Creates or upgrades the schema. Any number of processes may call it at once. */
+  migrate(): Promise<void>;
+  /** A transaction to give as `tx`. It is never retried. */
+  transaction<Result>(fn: (tx: Transaction<Native>) => Promise<Result>): Promise<Result>;
+  /** Stops consumers gracefully and flushes producers. The driver stays open. */
+  close(): Promise<void>;
+
+  readonly topics: Topics;
+  readonly groups: Groups;
+  readonly deadLetters: DeadLetters;
+
+  producer<Input>(
+    topic: string,
+    type: MessageType<number, Input, unknown>,
+    defaults?: ProducerDefaults,
+  ): Producer<Input>;
+  /** With several types, handlers get a union on `message.version`. */
+  consumer<
+    const Types extends MessageType | readonly MessageType[],
+    Transactional extends boolean = false,
+    Tombstones extends boolean = false,
+  >(
+    topic: string,
+    types: Types,
+    options: ConsumerOptions & { transactional?: Transactional; tombstones?: Tombstones },
+  ): Consumer<
+    MessageOf<Types, true extends Tombstones ? null : never>,
+    [Transactional] extends [true] ? TransactionalContext<Native> : HandlerContext
+  >;
+  kv<Input, Output>(topic: string, type: MessageType<number, Input, Output>): Kv<Input, Output>;
+}
+
+/** Does no I/O and starts no timer. */
+export function createClient<Native>(database: Database<Native>, options: ClientOptions = {}): Client<Native> {
+  return clientOf(createContext(database, options, RELEASE));
+}
+
+export function clientOf<Native>(context: Context<Native>): Client<Native> {
+  const lifetime = new Lifetime();
+  const wakeups = new Wakeups(context);
+
+  function consumer(topicName: string, types: unknown, options: unknown): Consumer {
+    const topic = new TopicHandle(context, topicName);
+    const settings = checkConsumer(types, options);
+    return createConsumer({ context, wakeups, topic, settings }, lifetime, (work) => work());
+  }
+
+  return {
+    migrate: () => migrate(context),
+    transaction: (fn) => context.database.transaction(fn),
+    close: () => lifetime.close(),
+    topics: {
+      register: (name, settings) => registerTopic(context, name, settings),
+      alter: (name, patch) => alterTopic(context, name, patch),
+      rename: (from, to) => renameTopic(context, from, to),
+      get: (name) => getTopic(context, name),
+      list: () => listTopics(context),
+      destroy: (name, options) => destroyTopic(context, name, options),
+      history: (name) => topicHistory(context, name),
+      read: (name, options) => readTopic(context, name, options),
+      tail: (name, options) => tail(context, lifetime, wakeups, name, options),
+      health: (name) => topicHealth(context, name),
+    },
+    groups: {
+      list: (topic) => listGroups(context, topic),
+      seek: (topic, group, position) => seekGroup(context, topic, group, position),
+      pause: (topic, group) => setPaused(context, topic, group, true),
+      resume: (topic, group) => setPaused(context, topic, group, false),
+      delete: (topic, group) => deleteGroup(context, topic, group),
+    },
+    deadLetters: {
+      list: (topic, group, filter) => listDeadLetters(context, topic, group, filter),
+      redrive: (topic, group, selection) => changeDeadLetters(context, "redrive", topic, group, selection),
+      discard: (topic, group, selection) => changeDeadLetters(context, "discard", topic, group, selection),
+    },
+    producer: (topic, type, defaults) => createProducer(context, lifetime, topic, type, defaults),
+    consumer: consumer as Client<Native>["consumer"],
+    kv: ((topic, type) => createKv(context, lifetime, topic, type)) as Client<Native>["kv"],
+  };
+}

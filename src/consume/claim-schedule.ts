@@ -1,0 +1,67 @@
+import { backoffMs } from "../base/timers.ts";
+import { type Claim, dueInMs } from "./claim.ts";
+import type { HeldLease } from "./held-lease.ts";
+import type { ConsumerSettings } from "./options.ts";
+
+/** How long a claim waits for a lease that probably holds the keys of the next messages. */
+const KEY_PATIENCE_MS = 25;
+/** For how many claims that is assumed, after one had to park messages. */
+const CROWDED_CLAIMS = 32;
+
+/** Most gaps close within a commit's time, and one that is rolled back sends no notification. */
+export function gapPollMs(tries: number, pollIntervalMs: number): number {
+  return backoffMs(tries, 4, pollIntervalMs);
+}
+
+/** Decides when a consumer's next claim is worth its round trip. Times are those of `performance.now()`. */
+export class ClaimSchedule {
+  /** How many claims in a row have ended at an open transaction's gap with nothing to show. */
+  gapTries = 0;
+  readonly #settings: ConsumerSettings;
+  #dueAt = 0;
+  #notBefore = 0;
+  #crowded = 0;
+  #wantsSolo = false;
+
+  constructor(settings: ConsumerSettings) {
+    this.#settings = settings;
+  }
+
+  /** Something can be claimed in that long. */
+  expect(inMs: number): void {
+    this.#dueAt = Math.min(this.#dueAt, performance.now() + inMs);
+  }
+
+  /** No claim for that long, whatever is expected. */
+  pause(forMs: number): void {
+    this.#notBefore = performance.now() + forMs;
+    this.expect(forMs);
+  }
+
+  /** Called before a claim is sent, so that what is heard while it is under way still counts. */
+  claiming(): void {
+    this.#dueAt = Infinity;
+  }
+
+  claimed(claim: Claim): void {
+    const { pollInterval } = this.#settings;
+    this.gapTries = claim.atGap && claim.count === 0 ? this.gapTries + 1 : 0;
+    this.#crowded = claim.parked > 0 ? CROWDED_CLAIMS : this.#crowded - 1;
+    this.#wantsSolo = claim.wantsSolo;
+    const pollMs = claim.atGap ? gapPollMs(this.gapTries, pollInterval) : pollInterval;
+    this.expect(claim.more ? 0 : Math.min(pollMs, dueInMs(claim)));
+  }
+
+  /** How long to wait before claiming. `Infinity` means until one of the leases has closed. */
+  waitMs(leases: ReadonlySet<HeldLease>): number {
+    const { concurrency } = this.#settings;
+    if (leases.size > concurrency + 2 || (this.#wantsSolo && leases.size > 0)) return Infinity;
+    let at = Math.max(this.#dueAt, this.#notBefore);
+    for (const { claim } of leases) {
+      // Parking a message for its key costs two writes, and with a single handler it would break the order by id.
+      if (claim.solo || (claim.keyed && concurrency === 1)) return Infinity;
+      if (claim.keyed && this.#crowded > 0) at = Math.max(at, claim.receivedAt + KEY_PATIENCE_MS);
+    }
+    return at - performance.now();
+  }
+}

@@ -1,0 +1,138 @@
+import * as v from "valibot";
+import { abortSignal, check, duration, flag, integer, messageIds, options } from "../base/check.ts";
+import type { Duration } from "../base/duration.ts";
+import { invalidArgument } from "../base/errors.ts";
+import type { Lifetime } from "../base/lifetime.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { Message } from "../base/message.ts";
+import type { MessageType } from "../base/message-type.ts";
+import { withTimeout } from "../base/timers.ts";
+import { checkHandler, type Handler, type HandlerContext } from "./handler.ts";
+import { consume, drain, type DrainResult } from "./loop.ts";
+import type { Member } from "./member.ts";
+import { pull, type Pulled } from "./pull.ts";
+import { extend, type Failure, settle, toFailure } from "./settle.ts";
+
+/** What a consumer of these types receives: a union on `version`. `Extra` is `null` if it takes tombstones. */
+export type MessageOf<Types, Extra = never> = Types extends readonly (infer Type)[] ? MessageOf<Type, Extra>
+  : Types extends MessageType<infer Version, unknown, infer Output> ? Message<Output | Extra, Version>
+  : never;
+
+export interface ConsumeOptions {
+  /** Stops the consumer gracefully. */
+  signal?: AbortSignal;
+}
+
+export interface DrainOptions extends ConsumeOptions {
+  /** After this long it stops gracefully. */
+  timeout?: Duration;
+  /** The most messages to take. */
+  max?: number;
+}
+
+export interface PullOptions {
+  /** Default: the consumer's `batchSize`. */
+  max?: number;
+  /** How long to wait if there is nothing. Default 0. */
+  wait?: Duration;
+  /** Ends the call with no messages. Any that it had claimed go back. */
+  signal?: AbortSignal;
+}
+
+export interface FailedMessage {
+  id: number;
+  /** Text, or whatever a handler could throw. */
+  error: unknown;
+  /** Makes the message dead at once. */
+  permanent?: boolean;
+  /** Delivers it again after this long, without using an attempt. */
+  retryAfter?: Duration;
+}
+
+/** A message in neither list goes back without using an attempt. */
+export interface Settlement {
+  done?: readonly number[];
+  failed?: readonly FailedMessage[];
+}
+
+export interface Consumer<Received = Message, Context = HandlerContext> {
+  /** Runs until the signal aborts or the client closes, and resolves once handlers have ended and leases are freed. */
+  consume(handler: Handler<Received, Context>, options?: ConsumeOptions): Promise<void>;
+  /** Handles what is due, and returns. */
+  drain(handler: Handler<Received, Context>, options?: DrainOptions): Promise<DrainResult>;
+  pull(options?: PullOptions): Promise<Pulled<Received>>;
+  /** Ends a lease that `pull` gave. `LEASE_LOST` if it has been taken over. */
+  settle(lease: string, settlement?: Settlement): Promise<void>;
+  /** Gives the lease its full duration again. */
+  extend(lease: string): Promise<{ expiresAt: Date }>;
+}
+
+/** Runs `work` with whatever should run beside a consumer. */
+export type Beside = (work: () => Promise<void>) => Promise<void>;
+
+export function createConsumer(member: Member, lifetime: Lifetime, beside: Beside): Consumer {
+  const signal = v.optional(abortSignal());
+  return {
+    async consume(givenHandler, given = {}): Promise<void> {
+      const handler = checkHandler(givenHandler);
+      const checked = check(options({ signal }), given, "consume options");
+      await lifetime.run(checked.signal, (stop) => beside(() => consume(member, handler, stop)));
+    },
+
+    async drain(givenHandler, given = {}): Promise<DrainResult> {
+      const handler = checkHandler(givenHandler);
+      const checked = check(
+        options({ signal, timeout: v.optional(duration()), max: v.optional(integer(1)) }),
+        given,
+        "drain options",
+      );
+      return await lifetime.run(
+        checked.signal,
+        (stop) => withTimeout(stop, checked.timeout, (ended) => drain(member, handler, ended, checked.max ?? Infinity)),
+      );
+    },
+
+    async pull(given = {}): Promise<Pulled> {
+      const max = v.optional(integer(1, LIMITS.batchMessages), member.settings.batchSize);
+      const checked = check(options({ signal, max, wait: v.optional(duration(), 0) }), given, "pull options");
+      return await lifetime.run(checked.signal, (stop) => pull(member, checked.max, checked.wait, stop));
+    },
+
+    async settle(lease, given = {}): Promise<void> {
+      await lifetime.track(settle(member, checkLease(lease), checkSettlement(given), "strict"));
+    },
+
+    async extend(lease): Promise<{ expiresAt: Date }> {
+      return { expiresAt: await extend(member, checkLease(lease)) };
+    },
+  };
+}
+
+function checkLease(lease: unknown): string {
+  if (typeof lease === "string" && /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(lease)) return lease;
+  throw invalidArgument("Invalid lease", "Pass the lease exactly as pull gave it. A pull without messages has none.");
+}
+
+function checkSettlement(given: unknown): { done: readonly number[]; failed: Failure[] } {
+  const failure = options({
+    id: integer(1),
+    error: v.unknown(),
+    permanent: v.optional(flag()),
+    retryAfter: v.optional(duration()),
+  });
+  const { done, failed } = check(
+    options({ done: v.optional(messageIds(), []), failed: v.optional(v.array(failure, "must be an array"), []) }),
+    given,
+    "settlement",
+  );
+  const doneIds = new Set(done);
+  const both = failed.find(({ id }) => doneIds.has(id));
+  if (both) throw invalidArgument(`Invalid settlement: message ${both.id} is both done and failed`, "List it once.");
+  return {
+    done,
+    failed: failed.map(({ id, error, permanent, retryAfter }) => {
+      const thrown = toFailure(id, error);
+      return { ...thrown, permanent: permanent ?? thrown.permanent, retryAfterMs: retryAfter ?? thrown.retryAfterMs };
+    }),
+  };
+}

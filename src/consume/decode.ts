@@ -1,0 +1,39 @@
+/** Gives each claimed message the payload that its own version's schema makes of it. */
+import { describeError } from "../base/describe-error.ts";
+import { type Message, type MessageTuple, toMessage } from "../base/message.ts";
+import { validate, type Validated } from "../base/message-type.ts";
+import type { Claim } from "./claim.ts";
+import type { ConsumerSettings } from "./options.ts";
+import type { Failure } from "./settle.ts";
+
+export interface Decoded {
+  messages: Message[];
+  /** No further attempt would make these fit, so they are dead at once. */
+  refused: Failure[];
+}
+
+export async function decode(settings: ConsumerSettings, claim: Claim): Promise<Decoded> {
+  const decoded: Decoded = { messages: [], refused: [] };
+  const messages: Message[] = (JSON.parse(claim.messages ?? "[]") as MessageTuple[]).map(toMessage);
+  const isTombstone = (message: Message): boolean => message.payload === null && claim.topic.compacted;
+  const results = messages.map((message) =>
+    settings.tombstones && isTombstone(message)
+      ? { value: null }
+      : validate(settings.types.get(message.version)!, message.payload)
+  );
+  const validated = results.some((result) => result instanceof Promise) ? await Promise.all(results) : results;
+
+  messages.forEach((message, index) => {
+    const result = validated[index] as Validated;
+    if (result.problem === undefined) {
+      message.payload = result.value;
+      decoded.messages.push(message);
+      return;
+    }
+    const error = isTombstone(message)
+      ? "It is a tombstone, which the schema does not allow. Give the consumer `tombstones: true`, and redrive it."
+      : `The payload does not fit version ${message.version}: ${result.problem}`;
+    decoded.refused.push({ id: message.id, error: describeError(error), permanent: true });
+  });
+  return decoded;
+}

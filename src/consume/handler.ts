@@ -1,0 +1,30 @@
+import type { Transaction } from "../base/database.ts";
+import { invalidArgument } from "../base/errors.ts";
+import type { Message } from "../base/message.ts";
+
+export interface HandlerContext {
+  /** Aborts when the handler's time is up, its lease is lost, or the consumer will wait for it no longer. */
+  readonly signal: AbortSignal;
+}
+
+export interface TransactionalContext<Native = unknown> extends HandlerContext {
+  /** What is written here commits together with the message's settling, or not at all. */
+  readonly tx: Transaction<Native>;
+}
+
+export type BatchContext<Context = HandlerContext> = Context & {
+  /** Fails one message as throwing would, and leaves the others alone. Later ones of its key run again after it. */
+  fail(message: { id: number }, error: unknown): void;
+};
+
+/** Returning settles a message, and throwing retries it. A batch handler that throws fails its whole batch. */
+export type Handler<Received = Message, Context = HandlerContext> =
+  | ((message: Received, context: Context) => unknown)
+  | { batch(messages: Received[], context: BatchContext<Context>): unknown };
+
+export function checkHandler(handler: unknown): Handler {
+  if (typeof handler === "function" || typeof (handler as { batch?: unknown } | null)?.batch === "function") {
+    return handler as Handler;
+  }
+  throw invalidArgument("Invalid handler", "Pass (message, context) => … or { batch: (messages, context) => … }.");
+}

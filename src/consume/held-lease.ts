@@ -1,0 +1,229 @@
+import { hasCode } from "../base/errors.ts";
+import type { Message } from "../base/message.ts";
+import { after } from "../base/timers.ts";
+import type { Claim } from "./claim.ts";
+import type { Decoded } from "./decode.ts";
+import { logFields, type Member } from "./member.ts";
+import { extend, type Failure, leaseLost, settle, type Settled } from "./settle.ts";
+
+/** How long a finished message waits for the slower ones of its lease before it is settled without them. */
+const CHECKPOINT_MS = 250;
+/** Messages that this consumer will not start within about twice this long are left to others. */
+const PACE_WINDOW_MS = 1000;
+
+/** One message on its way through a consumer. */
+export interface Job {
+  readonly lease: HeldLease;
+  readonly message: Message;
+  /** Null if the message has no key, or order does not matter. */
+  readonly key: string | null;
+  state: "unstarted" | "running" | "done" | "failed" | "returned";
+}
+
+export interface LeaseEvents {
+  settled(reply: Settled): void;
+  /** The lease's handlers should stop: another consumer has their messages, or may have. */
+  lost(lease: HeldLease, reason: Error): void;
+  /** A write failed. Returns whether to keep trying. */
+  trouble(error: unknown): boolean;
+  closed(lease: HeldLease): void;
+}
+
+/** A lease while its messages are handled: it collects their outcomes, renews itself, and settles. */
+export class HeldLease {
+  readonly token: string;
+  readonly claim: Claim;
+  jobs: Job[] = [];
+  /** How many jobs have yet to start. */
+  unstarted: number;
+  started = 0;
+  /** Cleared while an open transaction holds the lease's row, which needs no renewal and must not see one. */
+  renewing = true;
+
+  readonly #member: Member;
+  readonly #events: LeaseEvents;
+  #unfinished = Infinity;
+  #failed: Failure[] = [];
+  /** Whether some outcome has yet to reach the database. */
+  #dirty = false;
+  /** For each key, the id of a message that will run again. Later ones may not overtake it. */
+  readonly #stoppedKeys = new Map<string, number>();
+  #renewedAt: number;
+  #lost = false;
+  #closed = false;
+  #writing: Promise<void> | undefined;
+  #writingSince = 0;
+  #cancelTick: () => void;
+  #window: { since: number; started: number };
+
+  constructor(member: Member, claim: Claim, events: LeaseEvents) {
+    this.token = claim.token!;
+    this.claim = claim;
+    this.unstarted = claim.count;
+    this.#member = member;
+    this.#events = events;
+    this.#renewedAt = claim.sentAt;
+    this.#window = { since: performance.now(), started: 0 };
+    this.#cancelTick = this.#scheduleTick();
+  }
+
+  get finished(): boolean {
+    return this.#unfinished === 0;
+  }
+
+  open({ messages, refused }: Decoded): void {
+    const ordered = this.#member.settings.ordering === "key";
+    this.jobs = messages.map((message) => ({
+      lease: this,
+      message,
+      key: ordered ? message.key : null,
+      state: "unstarted",
+    }));
+    this.unstarted = this.#unfinished = messages.length;
+    this.#failed = refused;
+    this.#dirty = refused.length > 0;
+    if (messages.length === 0) this.#write();
+  }
+
+  /**
+   * Marks the job as running, unless it must not run. After a pause longer than the lease, another consumer may be
+   * handling the same key.
+   */
+  start(job: Job, now: number): boolean {
+    if (job.state !== "unstarted") return false;
+    const expired = this.renewing && now > this.#renewedAt + this.#member.settings.lease;
+    if (this.#lost || expired || this.#isBlocked(job)) {
+      this.handBack(job);
+      return false;
+    }
+    job.state = "running";
+    this.unstarted--;
+    this.started++;
+    return true;
+  }
+
+  /** Whether an earlier message of the job's key will run again. */
+  #isBlocked({ key, message }: Job): boolean {
+    return key !== null && this.#stoppedKeys.size > 0 && message.id > (this.#stoppedKeys.get(key) ?? Infinity);
+  }
+
+  succeed(job: Job): void {
+    this.#finish(job, "done");
+  }
+
+  fail(job: Job, failure: Failure): void {
+    this.#failed.push(failure);
+    if (!failure.permanent) this.#stopKey(job);
+    this.#finish(job, "failed");
+  }
+
+  /** The message goes back without using an attempt. */
+  handBack(job: Job): void {
+    if (job.state === "unstarted") this.unstarted--;
+    this.#stopKey(job);
+    this.#finish(job, "returned");
+  }
+
+  /** Hands back the jobs that have not started, but for the first `keep` of them. */
+  handBackUnstarted(keep = 0): void {
+    for (const job of this.jobs) if (job.state === "unstarted" && keep-- <= 0) this.handBack(job);
+  }
+
+  /** Resolves when no renewal is under way. */
+  async quiet(): Promise<void> {
+    await this.#writing;
+  }
+
+  #stopKey(job: Job): void {
+    if (job.key !== null && !this.#isBlocked(job)) this.#stoppedKeys.set(job.key, job.message.id);
+  }
+
+  #finish(job: Job, state: Job["state"]): void {
+    job.state = state;
+    this.#dirty = true;
+    if (--this.#unfinished === 0) this.#write();
+  }
+
+  #scheduleTick(): () => void {
+    return after(Math.min(CHECKPOINT_MS, this.#member.settings.lease / 3), () => this.#tick());
+  }
+
+  #tick(): void {
+    const { context, settings } = this.#member;
+    const now = performance.now();
+    this.#cancelTick = this.#scheduleTick();
+    if (!this.renewing && !this.finished) return;
+
+    if (now - this.#window.since >= PACE_WINDOW_MS) {
+      const started = this.started - this.#window.started;
+      if (this.unstarted > 2 * started) this.handBackUnstarted(started);
+      this.#window = { since: now, started: this.started };
+    }
+    // A renewal always gets some time: the lease may have run out only because this process was busy.
+    const overdue = now > Math.max(this.#renewedAt + settings.lease, this.#writingSince + settings.lease / 3);
+    if (this.#writing && overdue && !context.database.embedded) this.#lose();
+    if (this.#dirty || this.finished || now > this.#renewedAt + settings.lease / 3) this.#write();
+  }
+
+  /** One write at a time. One that fails is made again at the next tick. */
+  #write(): void {
+    if (this.#writing || this.#closed) return;
+    this.#writingSince = performance.now();
+    const final = this.finished;
+    this.#writing = this.#send(final).then((retry) => {
+      this.#writing = undefined;
+      if (final && !retry) this.#close();
+      else if (this.finished && !final) this.#write();
+    });
+  }
+
+  /** Returns whether it has to be tried again. */
+  async #send(final: boolean): Promise<boolean> {
+    const sentAt = performance.now();
+    const hasNews = this.#dirty || final;
+    const failures = this.#failed.length;
+    this.#dirty = false;
+    try {
+      if (hasNews) {
+        const done: number[] = [];
+        const keep: number[] = [];
+        for (const { state, message } of this.jobs) {
+          if (state === "done") done.push(message.id);
+          else if (state === "unstarted" || state === "running") keep.push(message.id);
+        }
+        this.#events.settled(await settle(this.#member, this.token, { done, failed: this.#failed.slice(), keep }));
+        this.#failed.splice(0, failures);
+      } else {
+        await extend(this.#member, this.token);
+      }
+      this.#renewedAt = sentAt;
+      return false;
+    } catch (error) {
+      if (hasCode(error, "LEASE_LOST")) {
+        this.#lose();
+        return false;
+      }
+      this.#dirty ||= hasNews;
+      if (performance.now() > this.#renewedAt + this.#member.settings.lease) this.#lose();
+      return this.#events.trouble(error);
+    }
+  }
+
+  #lose(): void {
+    if (this.#lost) return;
+    this.#lost = true;
+    this.#member.context.log(
+      "warn",
+      "A lease was lost; what it left unsettled is delivered again",
+      logFields(this.#member),
+    );
+    this.#events.lost(this, leaseLost(this.#member));
+    this.handBackUnstarted();
+  }
+
+  #close(): void {
+    this.#closed = true;
+    this.#cancelTick();
+    this.#events.closed(this);
+  }
+}

@@ -1,0 +1,219 @@
+/** The one loop behind `drain` and `consume`: claim, hand over to a runner, and wait for leases to close. */
+import { isDriverClosed } from "../base/database-errors.ts";
+import { hasCode, PgTopicError } from "../base/errors.ts";
+import { after, Alarm, backoffMs, nextTurn, onAbort } from "../base/timers.ts";
+import { batchRunner } from "./batch-runner.ts";
+import { Calls } from "./calls.ts";
+import { type Claim, claim } from "./claim.ts";
+import { ClaimSchedule } from "./claim-schedule.ts";
+import { decode } from "./decode.ts";
+import { EachRunner } from "./each-runner.ts";
+import type { Handler } from "./handler.ts";
+import { HeldLease, type LeaseEvents } from "./held-lease.ts";
+import { logFields, type Member } from "./member.ts";
+import { Presence } from "./presence.ts";
+import type { Runner, RunnerHost } from "./runner.ts";
+import type { Settled } from "./settle.ts";
+import { TransactionalRunner } from "./transactional-runner.ts";
+
+export interface DrainResult {
+  /** Messages that are done. */
+  handled: number;
+  /** Attempts that failed, whether their messages will be retried or are dead. */
+  failed: number;
+  /** Whether messages were left that are due, or that wait only for a producer's open transaction. */
+  more: boolean;
+  /** When the next retry or delayed message falls due, or another consumer's lease expires. */
+  nextDueAt: Date | null;
+}
+
+/** How long a handler has to end after its signal aborts at a stop. */
+const ABORT_GRACE_MS = 1000;
+/** A drain looks this many times, some 100 ms in all, before it leaves a gap to a later call. */
+const DRAIN_GAP_TRIES = 5;
+const MAX_OUTAGE_PAUSE_MS = 5000;
+
+export async function drain(member: Member, handler: Handler, stop: AbortSignal, max: number): Promise<DrainResult> {
+  const loop = new Loop(member, handler, undefined, max);
+  const last = await loop.run(stop) ?? await look(member);
+  const nextDueAt = last.nextDueAt === null ? null : new Date(last.nextDueAt);
+  return { handled: loop.handled, failed: loop.failed, more: last.more || last.atGap, nextDueAt };
+}
+
+export async function consume(member: Member, handler: Handler, stop: AbortSignal): Promise<void> {
+  const presence = new Presence(member);
+  try {
+    await new Loop(member, handler, presence, Infinity).run(stop);
+  } finally {
+    await presence.leave();
+  }
+}
+
+function look(member: Member): Promise<Claim> {
+  return claim(member, { max: 0, held: [] });
+}
+
+/** With a presence it runs until it is stopped, and waits out errors that may pass. Without, it ends when idle. */
+class Loop implements RunnerHost, LeaseEvents {
+  readonly member: Member;
+  readonly calls: Calls;
+  handled = 0;
+  failed = 0;
+
+  readonly #presence: Presence | undefined;
+  readonly #runner: Runner;
+  readonly #schedule: ClaimSchedule;
+  readonly #leases = new Set<HeldLease>();
+  readonly #alarm = new Alarm();
+  #allowance: number;
+  #stopping = false;
+  #fatal: { error: unknown } | undefined;
+  #outages = 0;
+  #unsubscribe: (() => Promise<void>) | undefined;
+  #cancelStopTimer: (() => void) | undefined;
+
+  constructor(member: Member, handler: Handler, presence: Presence | undefined, max: number) {
+    this.member = member;
+    this.calls = new Calls(member.settings.timeout);
+    this.#presence = presence;
+    this.#allowance = max;
+    this.#schedule = new ClaimSchedule(member.settings);
+    if (member.settings.transactional) this.#runner = new TransactionalRunner(this, handler);
+    else this.#runner = typeof handler === "function" ? new EachRunner(this, handler) : batchRunner(this, handler);
+  }
+
+  /** Returns the claim that found nothing left to do, if that is how it ended. */
+  async run(stop: AbortSignal): Promise<Claim | undefined> {
+    const forget = onAbort(stop, () => this.#stop());
+    const last = await this.#claimUntilStopped();
+    while (this.#leases.size > 0) await this.#alarm.wait();
+    forget();
+    this.#cancelStopTimer?.();
+    this.calls.close();
+    await this.#unsubscribe?.();
+    if (this.#fatal) throw this.#fatal.error;
+    return last;
+  }
+
+  async #claimUntilStopped(): Promise<Claim | undefined> {
+    let turnedAt = performance.now();
+    while (!this.#stopping && this.#allowance > 0) {
+      const max = Math.min(this.#allowance, this.#runner.wanted(this.#leases));
+      const waitMs = max === 0 ? Infinity : this.#schedule.waitMs(this.#leases);
+      if (waitMs > 0) {
+        await this.#alarm.wait(waitMs);
+        continue;
+      }
+      const wasIdle = this.#leases.size === 0;
+      const claimed = await this.#claim(max);
+      if (claimed && !this.#presence && wasIdle && claimed.token === null && !claimed.more) {
+        if (!claimed.atGap || this.#schedule.gapTries >= DRAIN_GAP_TRIES) return claimed;
+      }
+      if (this.member.context.database.embedded && performance.now() - turnedAt > 20) {
+        await nextTurn();
+        turnedAt = performance.now();
+      }
+    }
+    return undefined;
+  }
+
+  async #claim(max: number): Promise<Claim | undefined> {
+    const { member } = this;
+    this.#schedule.claiming();
+    let claimed: Claim;
+    try {
+      claimed = await claim(member, {
+        max,
+        held: [...this.#leases].map((lease) => lease.token),
+        presence: this.#presence,
+      });
+    } catch (error) {
+      if (this.#presence && hasCode(error, "GROUP_CONFLICT") && error.retryable) {
+        this.#schedule.pause(member.settings.pollInterval);
+        await this.#presence.waiting(error).catch((failure: unknown) => this.trouble(failure));
+      } else {
+        this.trouble(error);
+      }
+      return undefined;
+    }
+    if (this.#outages > 0) member.context.log("info", "The database answers again", logFields(member));
+    this.#outages = 0;
+    if (this.#presence) this.#unsubscribe ??= member.wakeups.subscribe(claimed.topic.id, () => this.#expect(0));
+    this.#schedule.claimed(claimed);
+    this.#allowance -= claimed.count;
+    if (claimed.token !== null) void this.#open(claimed);
+    else if (claimed.more) this.#runner.widen?.();
+    return claimed;
+  }
+
+  async #open(claimed: Claim): Promise<void> {
+    const lease = new HeldLease(this.member, claimed, this);
+    this.#leases.add(lease);
+    // The next claim gets onto the wire before this one's messages take up the thread.
+    if (claimed.more && !this.member.context.database.embedded) await nextTurn();
+    lease.open(await decode(this.member.settings, claimed));
+    if (this.#stopping) lease.handBackUnstarted();
+    else this.#runner.run(lease);
+    this.changed();
+  }
+
+  #expect(inMs: number): void {
+    this.#schedule.expect(inMs);
+    this.changed();
+  }
+
+  /** Starts nothing more, and gives running handlers their time. */
+  #stop(): void {
+    if (this.#stopping) return;
+    this.#stopping = true;
+    for (const lease of this.#leases) lease.handBackUnstarted();
+    this.#cancelStopTimer = after(this.member.settings.stopTimeout, () => {
+      const reason = new DOMException("The consumer is stopping", "AbortError");
+      this.calls.interrupt(reason);
+      this.#cancelStopTimer = after(ABORT_GRACE_MS, () => this.calls.abandonAll(reason));
+    });
+    this.changed();
+  }
+
+  changed(): void {
+    this.#alarm.ring();
+  }
+
+  trouble(error: unknown): boolean {
+    const { context } = this.member;
+    const passing = this.#presence !== undefined && error instanceof PgTopicError && mayPass(error, this.#presence);
+    if (!passing) {
+      this.#fatal ??= { error };
+      this.#stop();
+      return false;
+    }
+    if (this.#outages === 0) {
+      const fields = { ...logFields(this.member), error: error.message };
+      context.log("warn", "The consumer cannot use the database, and keeps trying", fields);
+    }
+    this.#schedule.pause(backoffMs(this.#outages++, 100, MAX_OUTAGE_PAUSE_MS));
+    return !this.#stopping;
+  }
+
+  settled({ done, failures, dueInMs }: Settled): void {
+    this.handled += done;
+    for (const { ids } of failures) this.failed += ids.length;
+    if (dueInMs !== null) this.#expect(dueInMs);
+  }
+
+  lost(lease: HeldLease, reason: Error): void {
+    this.calls.interrupt(reason, lease);
+  }
+
+  closed(lease: HeldLease): void {
+    this.#leases.delete(lease);
+    // A drain ends on a claim made with nothing in hand, which also sees what its handlers produced.
+    if (!this.#presence && this.#leases.size === 0) this.#schedule.expect(0);
+    this.changed();
+  }
+}
+
+/** A database error at the very start is a mistake in the set-up. Later it is more likely a full disk or a timeout. */
+function mayPass(error: PgTopicError, presence: Presence): boolean {
+  return error.retryable || (error.code === "DATABASE_ERROR" && presence.hasRun && !isDriverClosed(error));
+}

@@ -1,0 +1,65 @@
+import type { Context } from "../base/context.ts";
+import type { Unlisten } from "../base/database.ts";
+import { describeError } from "../base/describe-error.ts";
+import { after, backoffMs, within } from "../base/timers.ts";
+
+/** Stopping does not wait longer for a server that may be gone. */
+const UNLISTEN_MS = 1000;
+
+/** One `LISTEN` for all of a client's waiting consumers, for as long as there are any. It only shortens their waits. */
+export class Wakeups {
+  readonly #context: Context;
+  readonly #sleepers = new Set<{ topicId: string; wake: () => void }>();
+  #stop: (() => Promise<void>) | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Calls `wake` when the topic may have something new, until the returned function is called. */
+  subscribe(topicId: number, wake: () => void): () => Promise<void> {
+    const { database, notify } = this.#context;
+    if (!notify || !database.listen) return () => Promise.resolve();
+    const sleeper = { topicId: String(topicId), wake };
+    this.#sleepers.add(sleeper);
+    // Whatever was produced between the caller's last look and this call went unheard.
+    if (this.#stop) wake();
+    this.#stop ??= this.#listen();
+    return async () => {
+      this.#sleepers.delete(sleeper);
+      if (this.#sleepers.size > 0) return;
+      const stop = this.#stop;
+      this.#stop = undefined;
+      await stop?.();
+    };
+  }
+
+  #listen(): () => Promise<void> {
+    const { database, names, log } = this.#context;
+    const onNotify = (topicId: string): void => {
+      for (const sleeper of this.#sleepers) if (sleeper.topicId === topicId) sleeper.wake();
+    };
+    let stopped = false;
+    let cancelRetry: (() => void) | undefined;
+    let listening: Promise<Unlisten | undefined>;
+
+    const attempt = async (tries: number): Promise<Unlisten | undefined> => {
+      try {
+        const unlisten = await database.listen!(names.channel, onNotify);
+        for (const sleeper of this.#sleepers) sleeper.wake();
+        return unlisten;
+      } catch (error) {
+        if (tries === 0) log("info", "Cannot LISTEN, so consumers only poll", { error: describeError(error) });
+        if (!stopped) cancelRetry = after(backoffMs(tries, 1000, 60_000), () => listening = attempt(tries + 1));
+        return undefined;
+      }
+    };
+    listening = attempt(0);
+
+    return () => {
+      stopped = true;
+      cancelRetry?.();
+      return within(UNLISTEN_MS, listening.then((unlisten) => unlisten?.()).catch(() => {}), () => {});
+    };
+  }
+}

@@ -1,0 +1,96 @@
+import type { Context } from "../base/context.ts";
+import type { Lifetime } from "../base/lifetime.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { ResolvedTopic } from "../catalog/lookup.ts";
+import type { TopicHandle } from "../catalog/topic-handle.ts";
+import { append, assertFits, maxBatch, type ProduceResult } from "./append.ts";
+import type { Entry } from "./entry.ts";
+
+interface Call {
+  /** A promise while an asynchronous schema is at work. The call keeps its place in the queue meanwhile. */
+  entries: Entry[] | Promise<Entry[]>;
+  resolve(results: ProduceResult[]): void;
+  reject(error: unknown): void;
+}
+
+/** Promise steps to wait for more calls: about as many as lie between a result and its caller's next call. */
+const GATHER_STEPS = 8;
+
+/**
+ * Lets one producer's concurrent calls share statements. One statement is under way at a time, which keeps ids in
+ * call order, and the calls that arrive meanwhile make up the next. No timer is involved.
+ */
+export class Coalescer {
+  readonly #context: Context;
+  readonly #lifetime: Lifetime;
+  readonly #topic: TopicHandle;
+  readonly #version: number;
+  #queue: Call[] = [];
+  /** Calls before this index have been taken. Shifting a long queue would cost its length each time. */
+  #next = 0;
+  #running = false;
+
+  constructor(context: Context, lifetime: Lifetime, topic: TopicHandle, version: number) {
+    this.#context = context;
+    this.#lifetime = lifetime;
+    this.#topic = topic;
+    this.#version = version;
+  }
+
+  add(entries: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
+    return new Promise((resolve, reject) => {
+      this.#queue.push({ entries, resolve, reject });
+      if (entries instanceof Promise) entries.catch(reject);
+      if (this.#running) return;
+      this.#running = true;
+      this.#lifetime.track(this.#run());
+    });
+  }
+
+  async #run(): Promise<void> {
+    while (this.#next < this.#queue.length) {
+      for (let step = 0; step < GATHER_STEPS; step++) await undefined;
+      const taken: Taken[] = [];
+      try {
+        await this.#topic.use((topic) => this.#flush(topic, taken));
+      } catch (error) {
+        // With nothing taken, the look-up failed, and it would for every call that waits.
+        for (const { reject } of taken.length > 0 ? taken : this.#queue.splice(this.#next)) reject(error);
+      }
+      if (this.#next * 2 >= this.#queue.length) {
+        this.#queue = this.#queue.slice(this.#next);
+        this.#next = 0;
+      }
+    }
+    this.#running = false;
+  }
+
+  async #flush(topic: ResolvedTopic, taken: Taken[]): Promise<void> {
+    const maxEntries = Math.min(LIMITS.coalescedMessages, maxBatch(topic));
+    const batch: Entry[] = [];
+    let size = 0;
+    for (let call; size < LIMITS.coalescedBytes && (call = this.#queue[this.#next]); this.#next++) {
+      try {
+        const entries = call.entries instanceof Promise ? await call.entries : call.entries;
+        if (batch.length > 0 && batch.length + entries.length > maxEntries) break;
+        assertFits(topic, entries);
+        taken.push({ resolve: call.resolve, reject: call.reject, from: batch.length, count: entries.length });
+        for (const entry of entries) {
+          batch.push(entry);
+          size += entry.size;
+        }
+      } catch (error) {
+        call.reject(error);
+      }
+    }
+    if (batch.length === 0) return;
+    const results = await append(this.#context, topic, this.#version, batch);
+    for (const { resolve, from, count } of taken) resolve(results.slice(from, from + count));
+  }
+}
+
+/** A call, and the place of its entries in a batch. */
+interface Taken extends Pick<Call, "resolve" | "reject"> {
+  from: number;
+  count: number;
+}

@@ -1,0 +1,128 @@
+/** Checks a message and turns it into what is sent. Everything that can be refused is refused here, before any SQL. */
+import * as v from "valibot";
+import { duration, integer, keyText, lazily, type Schema, time } from "../base/check.ts";
+import type { Duration } from "../base/duration.ts";
+import { describeError } from "../base/describe-error.ts";
+import { invalidArgument, PgTopicError } from "../base/errors.ts";
+import { inspectJson, NotJson, payloadPath } from "../base/json.ts";
+import { LIMITS } from "../base/limits.ts";
+import { type MessageType, validate, type Validated } from "../base/message-type.ts";
+import { exceedsBytes } from "../base/text.ts";
+
+export interface MessageOptions {
+  /** Messages with one key are handled one at a time, in order. On a compacted topic it names the value. */
+  key?: string;
+  /** Dot-separated words, which groups choose from with bindings. */
+  routingKey?: string;
+  headers?: Record<string, string>;
+  /** A second message with the same text is not stored, for as long as the topic remembers it. */
+  idempotencyKey?: string;
+  /** On a compacted topic, a higher rank wins among values of one version. Default 0. */
+  rank?: number;
+  /** How long after it is stored the message falls due, by the database's clock. */
+  delay?: Duration;
+  deliverAt?: Date;
+}
+
+export type CheckedOptions = Omit<MessageOptions, "delay"> & { delay?: number };
+
+export interface Entry {
+  /** JSON text, which never holds a line break. */
+  payload: string;
+  headers: string | undefined;
+  options: CheckedOptions;
+  /** Close to the bytes that it adds to a statement. */
+  size: number;
+  /** Why the schema refuses this `null`, which is then good only as a tombstone. */
+  refusedNull: PgTopicError | undefined;
+}
+
+type OptionSchemas = { [Name in keyof MessageOptions]-?: Schema<MessageOptions[Name], CheckedOptions[Name]> };
+
+export const optionSchemas: () => OptionSchemas = lazily(() => ({
+  key: v.optional(keyText()),
+  routingKey: v.optional(keyText()),
+  // valibot's own record accepts arrays, and drops a header called "constructor".
+  headers: v.optional(v.custom<Record<string, string>>(
+    (headers) =>
+      Object.prototype.toString.call(headers) === "[object Object]" &&
+      Object.values(headers as object).every((value) => typeof value === "string"),
+    "must be a plain object whose values are text",
+  )),
+  idempotencyKey: v.optional(v.string("must be text")),
+  rank: v.optional(integer(-Number.MAX_SAFE_INTEGER)),
+  delay: v.optional(duration()),
+  deliverAt: v.optional(time()),
+}));
+
+/** A call's own options win. Headers are merged, and either way to say when replaces the other. */
+export function withDefaults(defaults: CheckedOptions | undefined, own: CheckedOptions): CheckedOptions {
+  if (!defaults) return own;
+  const { delay, deliverAt } = own.delay === undefined && own.deliverAt === undefined ? defaults : own;
+  return {
+    key: own.key ?? defaults.key,
+    routingKey: own.routingKey ?? defaults.routingKey,
+    headers: own.headers && defaults.headers
+      ? { ...defaults.headers, ...own.headers }
+      : own.headers ?? defaults.headers,
+    idempotencyKey: own.idempotencyKey,
+    rank: own.rank ?? defaults.rank,
+    delay,
+    deliverAt,
+  };
+}
+
+/** Returns a promise only if the schema does. */
+export function toEntry(
+  type: MessageType,
+  value: unknown,
+  options: CheckedOptions,
+  maxPayloadBytes: number,
+): Entry | Promise<Entry> {
+  if (options.delay !== undefined && options.deliverAt !== undefined) {
+    throw invalidArgument("Invalid message options: both delay and deliverAt are given", "Give only one of them.");
+  }
+  const headers = options.headers && JSON.stringify(options.headers);
+  if (headers && exceedsBytes(headers, LIMITS.headerBytes)) {
+    throw invalidArgument(
+      `Invalid message options: headers take more than ${LIMITS.headerBytes} bytes as JSON`,
+      "Move large values into the payload.",
+    );
+  }
+  const { payload, unchanged } = toJson(value);
+  if (exceedsBytes(payload, maxPayloadBytes)) {
+    throw new PgTopicError("PAYLOAD_TOO_LARGE", `The payload takes more than ${maxPayloadBytes} bytes as JSON`, {
+      hint: "Store the data elsewhere and send a reference to it, or raise the client's maxPayloadBytes.",
+    });
+  }
+
+  const size = payload.length + (headers?.length ?? 0) + (options.idempotencyKey?.length ?? 0);
+  const entry: Entry = { payload, headers, options, size, refusedNull: undefined };
+  if (!type.schema) return entry;
+  const validated = validate(type, unchanged ? value : JSON.parse(payload));
+  return validated instanceof Promise
+    ? validated.then((result) => accept(type, entry, result))
+    : accept(type, entry, validated);
+}
+
+function toJson(value: unknown): { payload: string; unchanged: boolean } {
+  try {
+    const unchanged = inspectJson(value);
+    return { payload: JSON.stringify(value), unchanged };
+  } catch (error) {
+    const problem = error instanceof NotJson ? `${payloadPath(error.path)}: ${error.message}` : describeError(error);
+    throw new PgTopicError("INVALID_PAYLOAD", `The payload is not JSON: ${problem}`, {
+      hint: "Use plain objects, arrays, text, finite numbers, booleans and null.",
+    });
+  }
+}
+
+function accept(type: MessageType, entry: Entry, { problem }: Validated): Entry {
+  if (problem === undefined) return entry;
+  const error = new PgTopicError("INVALID_PAYLOAD", `The payload does not fit version ${type.version}: ${problem}`, {
+    hint: "The schema checks the payload as it will be after the trip through JSON, where a Date is text.",
+  });
+  // Whether the topic is compacted may not be known yet.
+  if (entry.payload === "null" && entry.options.key !== undefined) return { ...entry, refusedNull: error };
+  throw error;
+}

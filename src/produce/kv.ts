@@ -1,0 +1,181 @@
+/** A compacted topic, seen as a map from each key to its current value. */
+import * as v from "valibot";
+import { check, integer, keyText, options } from "../base/check.ts";
+import type { Context } from "../base/context.ts";
+import type { Queryable } from "../base/database.ts";
+import { invalidArgument, PgTopicError, quote } from "../base/errors.ts";
+import type { Lifetime } from "../base/lifetime.ts";
+import { LIMITS } from "../base/limits.ts";
+import { type MessageType, validate } from "../base/message-type.ts";
+import { messageTupleSql, toMessage } from "../base/message.ts";
+import { ownTransaction, repeatable } from "../base/retry.ts";
+import { execute, type Param } from "../base/sql.ts";
+import { checkTx } from "../base/tx-option.ts";
+import type { ResolvedTopic } from "../catalog/lookup.ts";
+import { boundedPage } from "../catalog/read.ts";
+import { TopicHandle } from "../catalog/topic-handle.ts";
+import { lockHeads } from "../schema/fragments.ts";
+import { appendIn, type ProduceResult } from "./append.ts";
+import { toEntry } from "./entry.ts";
+import { createProducer, type ProduceOptions } from "./producer.ts";
+
+export interface KvListOptions {
+  prefix?: string;
+  /** Start after this key: the last one of the previous page. */
+  after?: string;
+  /** Default 100. A page of large values may be shorter: only an empty one means the end. */
+  limit?: number;
+}
+
+export type KvWriteOptions = Omit<ProduceOptions, "key">;
+
+export interface Kv<Input = unknown, Output = unknown> {
+  /** `VERSION_MISMATCH` if the value has another version. */
+  get(key: string): Promise<Output | undefined>;
+  /** In the byte order of the keys. */
+  list(options?: KvListOptions): Promise<{ key: string; value: Output }[]>;
+  /** Produces the value. Like any message, it loses to a value of a newer version or a higher rank. */
+  set(key: string, value: Input, options?: KvWriteOptions): Promise<ProduceResult>;
+  delete(key: string, options?: KvWriteOptions): Promise<ProduceResult>;
+  /**
+   * Replaces the value with what `change` returns, or deletes it for `null`, with no other write in between. The key
+   * is locked while `change` runs, and it may run again after a deadlock. Resolves to the new value.
+   */
+  update(
+    key: string,
+    change: (current: Output | undefined) => Input | null | Promise<Input | null>,
+  ): Promise<Output | undefined>;
+}
+
+interface Head {
+  key: string;
+  version: number;
+  rank: number;
+  /** Null for a tombstone. */
+  payload: unknown;
+}
+
+/** What a caller's function threw. Wrapped, it passes the library's handling of database errors unchanged. */
+class ChangeFailed extends PgTopicError {
+  constructor(readonly thrown: unknown) {
+    super("INVALID_ARGUMENT", "The function given to update threw", { hint: "" });
+  }
+}
+
+export function createKv(context: Context, lifetime: Lifetime, topicName: string, type: MessageType): Kv {
+  const producer = createProducer(context, lifetime, topicName, type);
+  const handle = new TopicHandle(context, topicName);
+
+  function compacted<Result>(
+    work: (topic: ResolvedTopic) => Promise<Result>,
+    tx?: ProduceOptions["tx"],
+  ): Promise<Result> {
+    return handle.use((topic) => {
+      if (topic.compacted) return work(topic);
+      throw invalidArgument(
+        `Topic ${quote(topicName)} is not compacted, so it has no current values`,
+        "Use a topic that was registered with { compacted: true }.",
+      );
+    }, tx);
+  }
+
+  async function write(key: string, value: unknown, given: KvWriteOptions = {}): Promise<ProduceResult> {
+    check(keyText(), key, "key");
+    // The write joins the producer's queue only after the look-up, so `close` has to know of it before.
+    return await lifetime.track(compacted(() => producer.produce(value, { ...given, key }), checkTx(given?.tx)));
+  }
+
+  async function update(key: string, change: (current: unknown) => unknown, topic: ResolvedTopic): Promise<unknown> {
+    return await ownTransaction(context, async (tx) => {
+      // The log before the head, as a produce takes them.
+      await execute(tx, `SELECT FROM ONLY ${topic.names.messageLog}`);
+      await execute(tx, lockHeads(topic.names, "ARRAY[$1]"), [key]);
+      const [head] = await selectHeads(tx, topic, "h.key = $1", [key]);
+      if (head && head.version > type.version) throw versionMismatch(type, head);
+      const current = await valueOf(type, head);
+      const next = await (async (): Promise<unknown> => await change(current))().catch((error: unknown) => {
+        throw new ChangeFailed(error);
+      });
+      const rank = head?.version === type.version ? Math.max(head.rank, 0) : 0;
+      const entry = await toEntry(type, next, { key, rank }, context.maxPayloadBytes);
+      await appendIn(context, tx, topic, type.version, [entry]);
+      return await valueOf(type, { key, version: type.version, rank, payload: JSON.parse(entry.payload) });
+    });
+  }
+
+  return {
+    async get(key): Promise<unknown> {
+      check(keyText(), key, "key");
+      const [head] = await compacted((topic) =>
+        repeatable(context, (db) => selectHeads(db, topic, "h.key = $1", [key]))
+      );
+      return await valueOf(type, head);
+    },
+
+    async list(given = {}): Promise<{ key: string; value: unknown }[]> {
+      const { prefix, after, limit } = check(
+        options({
+          prefix: v.optional(keyText(), ""),
+          after: v.optional(keyText()),
+          limit: v.optional(integer(1, LIMITS.batchMessages), 100),
+        }),
+        given,
+        "list options",
+      );
+      // No key is long enough to sort after its prefix followed by that many of the last character.
+      const where = `NOT h.tombstone AND h.key >= $1 AND h.key <= $1 || repeat(chr(1114111), ${LIMITS.keyBytes / 4})
+        AND ${after === undefined ? "$2 IS NULL" : "h.key > $2"} ORDER BY h.key LIMIT $3::integer`;
+      const heads = await compacted((topic) =>
+        repeatable(context, (db) => selectHeads(db, topic, where, [prefix, after, limit]))
+      );
+      return await Promise.all(heads.map(async (head) => ({ key: head.key, value: await valueOf(type, head) })));
+    },
+
+    set: write,
+    delete: (key, given) => write(key, null, given),
+
+    async update(key, change): Promise<unknown> {
+      lifetime.assertOpen();
+      check(keyText(), key, "key");
+      check(v.function("must be a function"), change, "update function");
+      return await lifetime.track(compacted((topic) => update(key, change, topic))).catch((error: unknown) => {
+        throw error instanceof ChangeFailed ? error.thrown : error;
+      });
+    },
+  };
+}
+
+async function selectHeads(
+  db: Queryable,
+  { names: n }: ResolvedTopic,
+  where: string,
+  params: Param[],
+): Promise<Head[]> {
+  const page = boundedPage(
+    `SELECT m.* FROM (SELECT h.head_id FROM ${n.compactionHead} h WHERE ${where}) h,
+       LATERAL (SELECT * FROM ${n.messageLog} WHERE id = h.head_id LIMIT 1) m`,
+    "key",
+  );
+  const rows = await execute<{ tuple: string }>(db, `SELECT ${messageTupleSql()} AS tuple FROM ${page}`, params);
+  return rows.map((row) => toMessage(JSON.parse(row.tuple)) as Head);
+}
+
+async function valueOf(type: MessageType, head: Head | undefined): Promise<unknown> {
+  if (!head || head.payload === null) return undefined;
+  if (head.version !== type.version) throw versionMismatch(type, head);
+  const validated = await validate(type, head.payload);
+  if (validated.problem === undefined) return validated.value;
+  throw new PgTopicError(
+    "INVALID_PAYLOAD",
+    `The value of key ${quote(head.key)} does not fit version ${type.version}: ${validated.problem}`,
+    { hint: "It was written with another schema. Set a value that fits, and give a changed schema a new version." },
+  );
+}
+
+function versionMismatch(type: MessageType, head: Head): PgTopicError {
+  return new PgTopicError(
+    "VERSION_MISMATCH",
+    `Key ${quote(head.key)} has a value of version ${head.version}, and this kv has version ${type.version}`,
+    { hint: `Use the type of version ${head.version} for it, or bridge the topic to one version.` },
+  );
+}

@@ -1,0 +1,136 @@
+import * as v from "valibot";
+import { check, lazily, options } from "../base/check.ts";
+import type { Context } from "../base/context.ts";
+import type { TransactionLike } from "../base/database.ts";
+import { invalidArgument, PgTopicError } from "../base/errors.ts";
+import type { Lifetime } from "../base/lifetime.ts";
+import { LIMITS } from "../base/limits.ts";
+import { checkMessageType, type MessageType } from "../base/message-type.ts";
+import { checkTx } from "../base/tx-option.ts";
+import { TopicHandle } from "../catalog/topic-handle.ts";
+import { appendIn, assertFits, type ProduceResult } from "./append.ts";
+import { Coalescer } from "./coalescer.ts";
+import { type CheckedOptions, type Entry, type MessageOptions, optionSchemas, toEntry, withDefaults } from "./entry.ts";
+
+export interface BatchOptions {
+  /** Produce inside this transaction, so that the message commits with your own writes or not at all. */
+  tx?: TransactionLike;
+}
+
+export interface ProduceOptions extends MessageOptions, BatchOptions {}
+
+export type ProducerDefaults = Omit<MessageOptions, "idempotencyKey">;
+
+/** On a compacted topic, a `null` payload is a tombstone: it deletes the key. */
+export type BatchMessage<Payload> = MessageOptions & ({ payload: Payload } | { payload: null; key: string });
+
+/** Keep a producer and use it again: it looks its topic up once, and only its own calls share statements. */
+export interface Producer<Payload = unknown> {
+  /** Resolves after the commit. Concurrent calls share a statement, and get ids in call order. */
+  produce(payload: Payload, options?: ProduceOptions): Promise<ProduceResult>;
+  /** On a compacted topic, `null` is a tombstone: it deletes the key. */
+  produce(payload: Payload | null, options: ProduceOptions & { key: string }): Promise<ProduceResult>;
+  /** Stores all the messages, in order, or none. */
+  produceBatch(messages: readonly BatchMessage<Payload>[], options?: BatchOptions): Promise<ProduceResult[]>;
+}
+
+const schemas = lazily(() => {
+  const { idempotencyKey: _idempotencyKey, ...defaults } = optionSchemas();
+  const tx = v.optional(v.unknown());
+  return {
+    defaults: v.optional(options(defaults)),
+    produce: options({ ...optionSchemas(), tx }),
+    message: options({ ...optionSchemas(), payload: v.optional(v.unknown()) }),
+    batch: options({ tx }),
+  };
+});
+
+export function createProducer(
+  context: Context,
+  lifetime: Lifetime,
+  topicName: string,
+  messageType: MessageType,
+  givenDefaults?: ProducerDefaults,
+): Producer {
+  const topic = new TopicHandle(context, topicName);
+  const type = checkMessageType(messageType);
+  const defaults = check(schemas().defaults, givenDefaults, "producer defaults");
+  const coalescer = new Coalescer(context, lifetime, topic, type.version);
+
+  function prepare(payload: unknown, own: CheckedOptions): Entry | Promise<Entry> {
+    return toEntry(type, payload, withDefaults(defaults, own), context.maxPayloadBytes);
+  }
+
+  async function storeIn(tx: TransactionLike, pending: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
+    const entries = await pending;
+    return await topic.use((resolved) => {
+      assertFits(resolved, entries);
+      return appendIn(context, tx, resolved, type.version, entries);
+    }, tx);
+  }
+
+  function store(tx: TransactionLike | undefined, entries: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
+    return tx ? lifetime.track(storeIn(tx, entries)) : coalescer.add(entries);
+  }
+
+  return {
+    async produce(payload: unknown, given?: ProduceOptions): Promise<ProduceResult> {
+      lifetime.assertOpen();
+      const own = given === undefined ? {} : check(schemas().produce, given, "produce options");
+      const tx = checkTx(given?.tx);
+      const entry = prepare(payload, own);
+      return (await store(tx, entry instanceof Promise ? Promise.all([entry]) : [entry]))[0]!;
+    },
+
+    async produceBatch(messages, given = {}): Promise<ProduceResult[]> {
+      lifetime.assertOpen();
+      const tx = checkTx(check(schemas().batch, given, "produceBatch options").tx);
+      const entries = prepareBatch(messages, (message) => {
+        const own = check(schemas().message, message, "message");
+        return prepare(own.payload, own);
+      });
+      return messages.length === 0 ? [] : await store(tx, entries);
+    },
+  };
+}
+
+/** An error names the message that it is about by its index. */
+function prepareBatch(
+  messages: readonly unknown[],
+  prepare: (message: unknown) => Entry | Promise<Entry>,
+): Entry[] | Promise<Entry[]> {
+  if (!Array.isArray(messages) || messages.length > LIMITS.batchMessages) {
+    throw invalidArgument(
+      `Invalid batch: it must be an array of at most ${LIMITS.batchMessages} messages`,
+      "Split a larger batch. To keep it all or nothing, send its parts in one transaction.",
+    );
+  }
+  let size = 0;
+  let pending = false;
+  const count = (entry: Entry): Entry => {
+    size += entry.size;
+    if (size <= LIMITS.batchBytes) return entry;
+    throw new PgTopicError("PAYLOAD_TOO_LARGE", `The batch passes ${LIMITS.batchBytes} characters of JSON here`, {
+      hint: "Split the batch. To keep it all or nothing, send its parts in one transaction.",
+    });
+  };
+  const entries = Array.from(messages, (message, index) => {
+    try {
+      const entry = prepare(message);
+      if (!(entry instanceof Promise)) return count(entry);
+      pending = true;
+      const checked = entry.then(count).catch((error: unknown) => Promise.reject(atIndex(error, index)));
+      // A later message may throw at once, and nobody then waits for this one.
+      checked.catch(() => {});
+      return checked;
+    } catch (error) {
+      throw atIndex(error, index);
+    }
+  });
+  return pending ? Promise.all(entries) : entries as Entry[];
+}
+
+function atIndex(error: unknown, index: number): unknown {
+  if (!(error instanceof PgTopicError)) return error;
+  return new PgTopicError(error.code, `messages[${index}]: ${error.message}`, { hint: error.hint, cause: error });
+}

@@ -1,0 +1,90 @@
+import type { SystemNames } from "../base/names.ts";
+
+/** The shared tables: those whose rows can belong to the system as a whole, or that turn names into topic ids. */
+export function systemTables(n: SystemNames): string {
+  return `
+    -- Every time is read through this function, which a test harness can replace. It gives whole milliseconds, so
+    -- that a time survives the trip through a JavaScript Date.
+    CREATE FUNCTION ${n.schema}.now() RETURNS timestamptz LANGUAGE sql VOLATILE
+      AS 'SELECT pg_catalog.date_trunc(''milliseconds'', pg_catalog.clock_timestamp())';
+
+    CREATE TABLE ${n.system} (
+      id smallint PRIMARY KEY CHECK (id = 1),
+      created_at timestamptz NOT NULL
+    );
+    INSERT INTO ${n.system} VALUES (1, ${n.now});
+
+    CREATE TABLE ${n.topic} (
+      id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+      name text COLLATE "C" NOT NULL UNIQUE,
+      partition_size bigint NOT NULL,
+      compacted boolean NOT NULL,
+      retention_ms bigint,
+      drop_unsettled boolean NOT NULL,
+      idempotency_key_ttl_ms bigint NOT NULL,
+      delivery_log text NOT NULL,
+      -- Set by the first of the transactions that destroy the topic, which is hidden from then on.
+      destroying boolean NOT NULL DEFAULT false,
+      created_at timestamptz NOT NULL
+    );
+
+    CREATE TABLE ${n.topicLog} (
+      topic_id bigint NOT NULL REFERENCES ${n.topic} ON DELETE CASCADE,
+      id bigint GENERATED ALWAYS AS IDENTITY,
+      change text NOT NULL,
+      name text COLLATE "C" NOT NULL,
+      partition_size bigint NOT NULL,
+      compacted boolean NOT NULL,
+      retention_ms bigint,
+      drop_unsettled boolean NOT NULL,
+      idempotency_key_ttl_ms bigint NOT NULL,
+      delivery_log text NOT NULL,
+      declared_by text NOT NULL,
+      declared_at timestamptz NOT NULL,
+      PRIMARY KEY (topic_id, id)
+    );
+
+    CREATE TABLE ${n.consumerGroup} (
+      id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+      topic_id bigint NOT NULL REFERENCES ${n.topic} ON DELETE CASCADE,
+      name text COLLATE "C" NOT NULL,
+      created_at timestamptz NOT NULL,
+      UNIQUE (topic_id, name)
+    );
+
+    -- What should run. Each group owns one of kind 'consume'.
+    CREATE TABLE ${n.worker} (
+      id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+      kind text NOT NULL,
+      system_id smallint REFERENCES ${n.system},
+      topic_id bigint REFERENCES ${n.topic} ON DELETE CASCADE,
+      group_id bigint REFERENCES ${n.consumerGroup} ON DELETE CASCADE,
+      CHECK (num_nonnulls(system_id, topic_id, group_id) = 1),
+      UNIQUE NULLS NOT DISTINCT (group_id, topic_id, kind)
+    );
+
+    -- Who runs it now. A row counts until expires_at, which its heartbeat keeps moving.
+    CREATE TABLE ${n.workerInstance} (
+      id uuid PRIMARY KEY,
+      worker_id bigint NOT NULL REFERENCES ${n.worker} ON DELETE CASCADE,
+      identity text NOT NULL,
+      -- The declaration that a consumer is waiting to make, or null once it runs.
+      waiting_for text,
+      started_at timestamptz NOT NULL,
+      heartbeat_at timestamptz NOT NULL,
+      expires_at timestamptz NOT NULL
+    );
+
+    CREATE TABLE ${n.migrationLog} (
+      -- Null for a step of the system's scope.
+      topic_id bigint REFERENCES ${n.topic} ON DELETE CASCADE,
+      step integer NOT NULL,
+      name text NOT NULL,
+      min_library text NOT NULL,
+      -- Null once the step is applied.
+      error text,
+      run_by text NOT NULL,
+      run_at timestamptz NOT NULL,
+      UNIQUE NULLS NOT DISTINCT (topic_id, step)
+    );`;
+}
