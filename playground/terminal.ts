@@ -1,0 +1,115 @@
+/** Plays scenarios as lines of text, for `npm start` and `pgtopic play`. */
+import { type Database, PgTopicError } from "pgtopic";
+import { type Outcome, play } from "./play.ts";
+import { scenarios } from "./scenarios.ts";
+import type { StageEvent } from "./stage.ts";
+
+export interface RunOptions {
+  /** Called once, after the numbers have been checked. A server's pool needs at least five connections. */
+  open(): Promise<{ database: Database; close(): Promise<unknown> }>;
+  /** Such as `"04"` or `"4"`. None means all. */
+  numbers: readonly string[];
+  print(line: string): void;
+  /** Whether to use ANSI colours. Default false. */
+  color?: boolean;
+  /** How the reader runs scenarios, for hints. Default `"npm start --"`. */
+  command?: string;
+  /** Ends the run at the next step. The schema is still dropped. */
+  signal?: AbortSignal;
+}
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+type Paint = (style: keyof typeof STYLES, text: string) => string;
+
+/** One line for each scenario. */
+export function listScenarios(): string[] {
+  return [...scenarios].map(([number, { title }]) => `${number}  ${title}`);
+}
+
+/** Each scenario gets a new schema, which is then dropped. Resolves to whether all ran and none failed. */
+export async function runScenarios(options: RunOptions): Promise<boolean> {
+  const { print, signal, command = "npm start --" } = options;
+  const paint: Paint = (style, text) => options.color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text;
+  const numbers = choose(options.numbers);
+  const outcomes = new Map<string, Outcome>();
+
+  const { database, close } = await options.open();
+  try {
+    // An unreachable server is one error, not a failure of every scenario.
+    await database.query("SELECT 1");
+    for (const number of numbers) {
+      if (signal?.aborted) break;
+      const scenario = scenarios.get(number)!;
+      const schema = `pgtopic_play_${crypto.randomUUID().slice(0, 8)}`;
+      const onServer = `${command} ${number} --database-url postgres://…`;
+      print(paint("bold", `${number}  ${scenario.title}`));
+      print(paint("dim", `    ${scenario.summary}`));
+      const outcome = await play(scenario, {
+        database,
+        schema,
+        beforeStep: () => signal?.throwIfAborted(),
+        emit(event): void {
+          if (event.kind === "error" && signal?.aborted) return;
+          for (const line of linesOf(event, paint, onServer)) print(line && `    ${line}`);
+        },
+      });
+      await database.query(`DROP SCHEMA IF EXISTS ${schema} CASCADE`);
+      outcomes.set(number, outcome);
+      print("");
+    }
+  } finally {
+    await close();
+  }
+
+  print(signal?.aborted ? paint("yellow", "Interrupted.") : summarize(outcomes, paint));
+  return !signal?.aborted && [...outcomes.values()].every(({ status }) => status !== "failed");
+}
+
+function choose(given: readonly string[]): string[] {
+  const unknown = given.find((number) => !scenarios.has(number.padStart(2, "0")));
+  if (unknown !== undefined) {
+    throw new PgTopicError("INVALID_ARGUMENT", `There is no scenario ${JSON.stringify(unknown)}`, {
+      hint: `Give any of these numbers, or none to run them all:\n${listScenarios().join("\n")}`,
+    });
+  }
+  return given.length > 0 ? [...new Set(given.map((number) => number.padStart(2, "0")))] : [...scenarios.keys()];
+}
+
+function linesOf(event: StageEvent, paint: Paint, onServer: string): string[] {
+  switch (event.kind) {
+    case "step":
+      return ["", event.text];
+    case "say":
+      return [`  ${event.text}`];
+    case "check":
+      return event.passed ? [`  ${paint("green", "✓")} ${event.text}${paint("dim", `: ${event.actual}`)}`] : [
+        paint("red", `  ✗ ${event.text}`),
+        `      expected ${event.expected}`,
+        `      got      ${event.actual}`,
+      ];
+    case "refusal":
+      return [event.text, event.hint].map((text) => paint("dim", `      ${text}`));
+    case "log":
+      return [paint("dim", `  log: ${event.text}`)];
+    case "needs-server":
+      return ["", paint("yellow", event.text), `On a server: ${onServer}`];
+    case "error":
+      return [
+        paint("red", `  ✗ ${event.text}`),
+        ...event.hint ? [`    ${event.hint}`] : [],
+        ...event.stack?.split("\n").filter((line) => /^\s+at /.test(line)).map((line) => paint("dim", line)) ?? [],
+      ];
+  }
+}
+
+function summarize(outcomes: Map<string, Outcome>, paint: Paint): string {
+  const having = (status: Outcome["status"]): string[] =>
+    [...outcomes].filter(([, outcome]) => outcome.status === status).map(([number]) => number);
+  const [failed, leftOut] = [having("failed"), having("needs-server")];
+  const checks = [...outcomes.values()].reduce((sum, outcome) => sum + outcome.checks, 0);
+  return [
+    `${having("passed").length} of ${outcomes.size} passed, with ${checks} checks.`,
+    ...leftOut.length > 0 ? [paint("yellow", `A server is needed for the rest of ${leftOut.join(", ")}.`)] : [],
+    ...failed.length > 0 ? [paint("red", `Failed: ${failed.join(", ")}.`)] : [],
+  ].join(" ");
+}
