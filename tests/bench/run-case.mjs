@@ -1,0 +1,93 @@
+// Runs one case: its sides take turns, each turn in a new process and on a new database.
+
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import process from "node:process";
+import { pgliteSnapshot } from "../../tools/pglite-snapshot.mjs";
+
+let databases = 0;
+
+/** Resolves to each side's metrics, one entry for each run. */
+export async function runCase(
+  bench,
+  { name, sides, workload, params, database, fixedRate },
+  runs,
+) {
+  const pgliteDump = database === "pglite" ? await pgliteSnapshot() : undefined;
+  const samples = Object.fromEntries(sides.map(({ id }) => [id, []]));
+
+  async function turn({ id, contender, ...side }) {
+    const trial = {
+      workload,
+      contender,
+      params: { ...params, ...side.params },
+      driver: bench.driver,
+      profile: contender === "pgtopic" && bench.profiles
+        ? join(bench.profiles, `${name}-${id}`)
+        : undefined,
+      pgliteDump,
+    };
+    try {
+      return await (database
+        ? inProcess(bench, trial)
+        : onNewDatabase(bench, trial));
+    } catch (error) {
+      throw new Error(`${id}: ${error.message}`, { cause: error });
+    }
+  }
+
+  for (const side of sides) if (side.primed) await turn(side);
+  for (let run = 0; run < runs; run++) {
+    // The order rotates, so that no side always comes first.
+    const order = sides.map((_, index) => sides[(index + run) % sides.length])
+      .filter((side) => bench.uncapped || run < (side.runs ?? runs));
+    const measure = async (side) => {
+      const start = performance.now();
+      samples[side.id].push(await turn(side));
+      console.error(
+        `  ${name} ${run + 1}/${runs} ${side.id}: ${
+          ((performance.now() - start) / 1000).toFixed(1)
+        } s`,
+      );
+    };
+    if (fixedRate && bench.sideBySide) await Promise.all(order.map(measure));
+    else for (const side of order) await measure(side);
+  }
+  return samples;
+}
+
+async function onNewDatabase(bench, trial) {
+  const name = `bench_${++databases}`;
+  await bench.sql.unsafe(`CREATE DATABASE ${name}`);
+  try {
+    return await inProcess(bench, {
+      ...trial,
+      url: new URL(name, bench.url).href,
+    });
+  } finally {
+    await bench.sql.unsafe(`DROP DATABASE ${name} WITH (FORCE)`);
+  }
+}
+
+async function inProcess({ node, timeoutMs }, trial) {
+  const child = fork(new URL("trial.mjs", import.meta.url), {
+    execPath: node,
+    execArgv: ["--expose-gc"],
+    env: { ...process.env, NODE_ENV: "production" },
+    stdio: ["ignore", 2, 2, "ipc"],
+    timeout: timeoutMs,
+    killSignal: "SIGKILL",
+  });
+  let metrics;
+  child.on("message", (message) => metrics = message.metrics).send(trial);
+  const [code, signal] = await once(child, "close");
+  if (metrics) return metrics;
+  throw new Error(
+    child.killed
+      ? `it did not finish in ${
+        timeoutMs / 1000
+      } s, so it is stuck or has lost a message`
+      : `its process ended with ${signal ?? `code ${code}`}`,
+  );
+}
