@@ -1,0 +1,125 @@
+/** What each route takes and gives. The route table is checked against it, and Hono's typed client is made from it. */
+import type { ClientErrorStatusCode, ServerErrorStatusCode } from "hono/utils/http-status";
+import type { Duration } from "../base/duration.ts";
+import type { Message, StoredMessage } from "../base/message.ts";
+import type { TopicHealth } from "../catalog/health.ts";
+import type { Group } from "../catalog/list-groups.ts";
+import type { Topic, TopicSettings } from "../catalog/topic.ts";
+import type { TopicSnapshot } from "../catalog/topic-log.ts";
+import type { HealthWarning } from "../catalog/warnings.ts";
+import type { Client } from "../client.ts";
+import type { FailedMessage } from "../consume/consumer.ts";
+import type { DeadLetter, DeadLetterSelection } from "../consume/dead-letters.ts";
+import type { ConsumerOptions } from "../consume/options.ts";
+import type { Pulled } from "../consume/pull.ts";
+import type { ProduceResult } from "../produce/append.ts";
+import type { MessageOptions } from "../produce/entry.ts";
+import type { Access } from "./auth.ts";
+import type { ErrorBody } from "./errors.ts";
+import type { WirePosition } from "./fields.ts";
+
+/** A value after the trip through JSON, where times are text. */
+export type Wire<Value> = Value extends Date ? string
+  : Value extends object ? { [Key in keyof Value]: Key extends "payload" ? unknown : Wire<Value[Key]> }
+  : Value;
+
+/** In a body, `null` is as good as leaving a field out. */
+type Unset<Fields> = { [Key in keyof Fields]?: Wire<Fields[Key]> | null | undefined };
+type Query<Name extends string> = { [Key in Name]?: string | undefined };
+type Flag = "true" | "false" | undefined;
+type Done = Record<string, never>;
+type ResultOf<Call extends (...given: never[]) => unknown> = Awaited<ReturnType<Call>>;
+
+export type MessageBody = { version: number; payload: unknown } & Unset<MessageOptions>;
+
+export type PullBody =
+  & { versions: number[] }
+  & Unset<{ max: number; wait: Duration; start: WirePosition; retry: Unset<Required<ConsumerOptions>["retry"]> }>
+  & Unset<Pick<ConsumerOptions, "bindings" | "batchSize" | "ordering" | "lease" | "pollInterval" | "tombstones">>;
+
+export interface SettleBody {
+  lease: string;
+  done?: readonly number[] | null | undefined;
+  failed?: readonly (Pick<FailedMessage, "id" | "error"> & Unset<Omit<FailedMessage, "id" | "error">>)[] | null;
+}
+
+type Selection = Pick<DeadLetterSelection, "ids"> & Unset<Omit<DeadLetterSelection, "ids">>;
+
+export interface Api {
+  "GET /topics": { reply: Topic[] };
+  "GET /topics/:topic": { reply: Topic };
+  "PUT /topics/:topic": { json: Unset<TopicSettings>; reply: Topic };
+  "PATCH /topics/:topic": { json: Unset<TopicSettings>; reply: Topic };
+  "DELETE /topics/:topic": { query: { force?: Flag }; reply: Done };
+  "POST /topics/:topic/rename": { json: { name: string }; reply: Topic };
+  "GET /topics/:topic/history": { reply: TopicSnapshot[] };
+  "GET /topics/:topic/health": { reply: TopicHealth };
+  "GET /topics/:topic/warnings": { reply: HealthWarning[] };
+
+  "POST /topics/:topic/messages": {
+    json: MessageBody | readonly MessageBody[];
+    reply: ProduceResult | ProduceResult[];
+  };
+  "GET /topics/:topic/messages": {
+    query: Query<"from" | "limit" | "key" | "version"> & { reverse?: Flag };
+    reply: StoredMessage[];
+  };
+  "GET /topics/:topic/stream": { query: Query<"from" | "key" | "version">; reply: string };
+  "GET /topics/:topic/keys/:key": { query: Query<"version">; reply: unknown };
+
+  "POST /topics/:topic/groups/:group/pull": { json: PullBody; reply: Pulled<Message> };
+  "POST /topics/:topic/groups/:group/settle": { json: SettleBody; reply: Done };
+  "POST /topics/:topic/groups/:group/extend": { json: { lease: string }; reply: { expiresAt: Date } };
+
+  "GET /topics/:topic/groups": { reply: Group[] };
+  "DELETE /topics/:topic/groups/:group": { reply: Done };
+  "POST /topics/:topic/groups/:group/seek": { json: { position: WirePosition }; reply: Done };
+  "POST /topics/:topic/groups/:group/pause": { reply: Done };
+  "POST /topics/:topic/groups/:group/resume": { reply: Done };
+  "GET /topics/:topic/groups/:group/dead": {
+    query: Query<"ids" | "since" | "until" | "after" | "limit">;
+    reply: DeadLetter[];
+  };
+  "POST /topics/:topic/groups/:group/dead/redrive": { json: Selection; reply: number };
+  "POST /topics/:topic/groups/:group/dead/discard": { json: Selection; reply: number };
+
+  "GET /schedules": { reply: ResultOf<Client["schedules"]["list"]> };
+  "DELETE /schedules/:schedule": { reply: Done };
+  "POST /schedules/:schedule/pause": { reply: Done };
+  "POST /schedules/:schedule/resume": { reply: Done };
+  "POST /schedules/:schedule/run": { reply: ResultOf<Client["schedules"]["runNow"]> };
+  "GET /workers": { reply: ResultOf<Client["upkeep"]["workers"]> };
+  "GET /metrics": {
+    query: Query<"topic"> & { format?: "json" | "prometheus" | undefined };
+    reply: ResultOf<Client["metrics"]["get"]>;
+  };
+  "POST /upkeep": { json: Unset<{ timeout: Duration }>; reply: ResultOf<Client["upkeep"]["runOnce"]> };
+
+  "GET /access": { reply: Access };
+  "GET /openapi.json": { reply: Record<string, unknown> };
+}
+
+type PathOf<Name> = Name extends `${string} ${infer Path}` ? Path : never;
+type MethodOf<Name, Path extends string> = Name extends `${infer Method} ${Path}` ? `$${Lowercase<Method>}` : never;
+type ParamsOf<Path> = Path extends `${string}:${infer Rest}`
+  ? Rest extends `${infer Name}/${infer More}` ? Name | ParamsOf<More> : Rest
+  : never;
+
+type InputOf<Name extends keyof Api> =
+  & ([ParamsOf<Name>] extends [never] ? unknown : { param: Record<ParamsOf<Name>, string> })
+  & Partial<Pick<Api[Name], "query" & keyof Api[Name]>>
+  & Pick<Api[Name], "json" & keyof Api[Name]>;
+
+type Endpoint<Name extends keyof Api> =
+  | { input: InputOf<Name>; output: Wire<Api[Name]["reply"]>; outputFormat: "json"; status: 200 }
+  | {
+    input: InputOf<Name>;
+    output: ErrorBody;
+    outputFormat: "json";
+    status: ClientErrorStatusCode | ServerErrorStatusCode;
+  };
+
+/** `Api` in the form that Hono gives its own routes. */
+export type ApiSchema = {
+  [Path in PathOf<keyof Api>]: { [Name in keyof Api as MethodOf<Name, Path>]: Endpoint<Name> };
+};

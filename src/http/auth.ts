@@ -1,0 +1,130 @@
+/** Who a caller is, and what they may do. */
+import type { Context, Env } from "hono";
+import * as v from "valibot";
+import { check, nameText, oneOf, options } from "../base/check.ts";
+import { invalidArgument, quote } from "../base/errors.ts";
+import { Refusal } from "./errors.ts";
+
+export const SCOPES = ["read", "produce", "consume", "admin"] as const;
+
+/** No scope includes another. */
+export type Scope = "read" | "produce" | "consume" | "admin";
+
+export interface Access {
+  scopes: readonly Scope[];
+  /** Exact names. Default: every topic. */
+  topics?: readonly string[] | undefined;
+}
+
+export interface Token extends Access {
+  token: string;
+}
+
+/** Bearer tokens, a function that gives `undefined` for a stranger, or `false` to let anyone do anything. */
+export type Auth<E extends Env = Env> =
+  | { tokens: readonly Token[] }
+  | ((c: Context<E>) => Access | undefined | Promise<Access | undefined>)
+  | false;
+
+export type Authenticate = (c: Context) => Promise<Access>;
+
+export function createAuthenticate(auth: unknown): Authenticate {
+  const identify = identifier(auth);
+  return async (c) => {
+    const access = await identify(c);
+    if (!access) {
+      throw new Refusal(
+        "UNAUTHORIZED",
+        "The request has no valid credentials",
+        typeof auth === "function" ? "Sign in, and try again." : "Send the header `Authorization: Bearer <token>`.",
+      );
+    }
+    refuseForgedPost(c.req.raw);
+    return access;
+  };
+}
+
+function identifier(auth: unknown): (c: Context) => Access | undefined | Promise<Access | undefined> {
+  if (auth === false) return () => ({ scopes: SCOPES });
+  const entries = {
+    scopes: v.array(oneOf(SCOPES), "must be an array of scopes"),
+    topics: v.optional(v.array(nameText(), "must be an array of topic names")),
+  };
+
+  if (typeof auth === "function") {
+    const schema = options(entries);
+    return async (c) => {
+      const access: unknown = await auth(c);
+      if (!access) return undefined;
+      try {
+        return check(schema, access, "result of the auth function");
+      } catch (cause) {
+        // The fault is the server's, and must not reach the caller as a 400.
+        throw new Error("The auth function must give { scopes, topics? } or undefined", { cause });
+      }
+    };
+  }
+
+  if (typeof auth !== "object" || auth === null) {
+    throw invalidArgument(
+      "Invalid router options: auth is required",
+      "Give { tokens: [{ token, scopes }] }, a function of the request, or false to let anyone do anything.",
+    );
+  }
+  const token = v.custom<string>(
+    (text) => typeof text === "string" && /^[\x21-\x7e]+$/.test(text),
+    "must be printable ASCII text without spaces",
+  );
+  const { tokens } = check(
+    options({ tokens: v.array(options({ token, ...entries }), "must be an array") }),
+    auth,
+    "auth",
+  );
+  if (new Set(tokens.map((each) => each.token)).size < tokens.length) {
+    throw invalidArgument("Invalid auth: a token is listed twice", "List each token once, with all its scopes.");
+  }
+  return (c) => {
+    const given = /^Bearer +(\S+)$/i.exec(c.req.header("Authorization") ?? "")?.[1] ?? "";
+    // `find` would stop early, and so tell by its time which token matched.
+    const [match] = tokens.filter((each) => isSameSecret(given, each.token));
+    return match && { scopes: match.scopes, topics: match.topics };
+  };
+}
+
+/** Takes a time that depends only on the length of `given`, which the caller knows already. */
+function isSameSecret(given: string, secret: string): boolean {
+  let difference = given.length ^ secret.length;
+  for (let at = 0; at < given.length; at++) difference |= given.charCodeAt(at) ^ secret.charCodeAt(at % secret.length);
+  return difference === 0;
+}
+
+/**
+ * Bodies need no content type, so a form on any site could post one, with the visitor's cookies or to a server with no
+ * auth. A bearer token or a JSON content type proves that the browser asked CORS first.
+ */
+function refuseForgedPost({ method, headers, url }: Request): void {
+  if (method !== "POST" || /^Bearer /i.test(headers.get("Authorization") ?? "")) return;
+  if (/^application\/[\w.+-]*json/i.test(headers.get("Content-Type") ?? "")) return;
+  const [site, origin] = [headers.get("Sec-Fetch-Site"), headers.get("Origin")];
+  const foreign = site ? site.endsWith("-site") : origin !== null && origin.split("//")[1] !== new URL(url).host;
+  if (!foreign) return;
+  throw new Refusal(
+    "FORBIDDEN",
+    "A page of another origin may not post this without a content type",
+    "Send the header `Content-Type: application/json`.",
+  );
+}
+
+export function mayUse(access: Access, topic: string | null | undefined): boolean {
+  return access.topics === undefined || (typeof topic === "string" && access.topics.includes(topic));
+}
+
+export function requireScope(access: Access, scope: Scope): void {
+  if (access.scopes.includes(scope)) return;
+  throw new Refusal("FORBIDDEN", `This route needs the scope ${quote(scope)}`, "GET /access lists your scopes.");
+}
+
+export function requireTopic(access: Access, topic: string): void {
+  if (mayUse(access, topic)) return;
+  throw new Refusal("FORBIDDEN", `You have no access to topic ${quote(topic)}`, "GET /access lists your topics.");
+}

@@ -1,0 +1,128 @@
+/** Reads a request's body as JSON values, whatever its content type says. */
+import type { HonoRequest } from "hono";
+import { quote } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { Refusal } from "./errors.ts";
+
+export interface BodyValue {
+  value: unknown;
+  /** Where it starts, from 1. */
+  line: number;
+}
+
+/** A payload may stand in a message in an array. */
+const MAX_DEPTH = LIMITS.payloadDepth + 2;
+
+/** None for an empty body, and several for NDJSON. */
+export async function readValues(request: HonoRequest, maxBytes: number): Promise<BodyValue[]> {
+  const encoding = request.header("Content-Encoding") ?? "identity";
+  if (encoding.toLowerCase() !== "identity") {
+    throw new Refusal("UNSUPPORTED_ENCODING", `The body is encoded as ${quote(encoding)}`, "Send it uncompressed.");
+  }
+  return parseValues(decode(await readBytes(request, maxBytes)));
+}
+
+async function readBytes(request: HonoRequest, maxBytes: number): Promise<Uint8Array> {
+  const tooLarge = (): Refusal =>
+    new Refusal(
+      "BODY_TOO_LARGE",
+      `The body takes more than ${maxBytes} bytes`,
+      "Send fewer messages in each request, or raise the router's maxBodyBytes.",
+    );
+  if (Number(request.header("Content-Length")) > maxBytes) throw tooLarge();
+
+  // If a middleware has read the body, Hono has kept it.
+  const reader = (request.raw.bodyUsed ? new Response(await request.arrayBuffer()) : request.raw).body?.getReader();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  while (reader) {
+    const { done, value } = await reader.read().catch(() => {
+      throw new Refusal("INVALID_BODY", "The body was cut short", "Nothing was changed. Send it again.");
+    });
+    if (done) break;
+    size += value.length;
+    if (size > maxBytes) {
+      // Cancelling would close the connection on some runtimes, before the caller has heard why.
+      reader.releaseLock();
+      throw tooLarge();
+    }
+    chunks.push(value);
+  }
+  const bytes = new Uint8Array(size);
+  chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
+  return bytes;
+}
+
+/** Windows PowerShell saves text as UTF-16, with a byte order mark. */
+function decode(bytes: Uint8Array): string {
+  const mark = (bytes[0]! << 8) | bytes[1]!;
+  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const [before] = new TextDecoder(encoding).decode(bytes).split("\ufffd", 1);
+    throw invalid(before!.split("\n").length, `is not valid ${encoding.toUpperCase()}`, "Save or send it as UTF-8.");
+  }
+}
+
+/**
+ * Splits the text where a top-level value ends, not at line breaks: `curl -d @file` drops those, and `jq` adds more.
+ * On the way it refuses what `JSON.parse` would be slow on, or would change without a word.
+ */
+function parseValues(text: string): BodyValue[] {
+  const values: BodyValue[] = [];
+  let [line, depth] = [1, 0];
+  let start: { at: number; line: number } | undefined;
+
+  function finish(end: number): void {
+    if (values.length === LIMITS.batchMessages) {
+      throw new Refusal("BODY_TOO_LARGE", `The body has more than ${LIMITS.batchMessages} messages`, "Split it.");
+    }
+    try {
+      values.push({ value: JSON.parse(text.slice(start!.at, end)), line: start!.line });
+    } catch (error) {
+      throw invalid(
+        start!.line,
+        `starts a value that is not JSON: ${(error as Error).message.slice(0, 200)}`,
+        "Send one JSON value, or one message on each line. Nothing was changed.",
+      );
+    }
+    start = undefined;
+  }
+
+  // A byte order mark counts as space, because files that were joined have one each.
+  const tokens = /\r\n?|[\n"[\]{}]|[^\s"[\]{},:]+|[,:]/g;
+  for (let match; (match = tokens.exec(text));) {
+    const [token] = match;
+    if (token[0] === "\n" || token[0] === "\r") {
+      line++;
+      continue;
+    }
+    start ??= { at: match.index, line };
+    if (token === '"') tokens.lastIndex = endOfString(text, tokens.lastIndex);
+    else if (token === "[" || token === "{") depth++;
+    else if (token === "]" || token === "}") depth--;
+    else if (token.length > 15 && /^-?[1-9]\d+$/.test(token) && String(Number(token)) !== token) {
+      throw invalid(line, `has the number ${token.slice(0, 40)}, which would lose digits`, "Send it as text.");
+    }
+    if (depth > MAX_DEPTH) throw invalid(line, `is nested more than ${LIMITS.payloadDepth} deep`, "Flatten it.");
+    if (depth <= 0) finish(tokens.lastIndex);
+  }
+  if (start) finish(text.length);
+  return values;
+}
+
+/** Just after the closing quote. A string that is left open ends with its line. */
+function endOfString(text: string, from: number): number {
+  for (let at = from; at < text.length; at++) {
+    const char = text[at];
+    if (char === '"') return at + 1;
+    if (char === "\n") return at;
+    if (char === "\\") at++;
+  }
+  return text.length;
+}
+
+function invalid(line: number, problem: string, hint: string): Refusal {
+  return new Refusal("INVALID_BODY", `Line ${line} of the body ${problem}`, hint);
+}

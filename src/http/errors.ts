@@ -1,0 +1,81 @@
+/** Turns whatever a request threw into a reply that shows no SQL, address or stack. */
+import { isOutage, toPgTopicError } from "../base/database-errors.ts";
+import { describeError } from "../base/describe-error.ts";
+import { type ErrorCode, PgTopicError } from "../base/errors.ts";
+import type { Log, LogFields } from "../base/logger.ts";
+
+const ROUTER_STATUS = {
+  BODY_TOO_LARGE: 413,
+  FORBIDDEN: 403,
+  INVALID_BODY: 400,
+  KEY_NOT_FOUND: 404,
+  ROUTE_NOT_FOUND: 404,
+  UNAUTHORIZED: 401,
+  UNSUPPORTED_ENCODING: 415,
+} as const;
+
+const LIBRARY_STATUS: Partial<Record<ErrorCode, number>> = {
+  CLIENT_CLOSED: 503,
+  GROUP_CONFLICT: 409,
+  INVALID_ARGUMENT: 400,
+  INVALID_PAYLOAD: 422,
+  LEASE_LOST: 409,
+  LIBRARY_TOO_OLD: 500,
+  NOT_MIGRATED: 503,
+  PAYLOAD_TOO_LARGE: 413,
+  TOPIC_BUSY: 503,
+  TOPIC_CONFIG_MISMATCH: 409,
+  TOPIC_NAME_TAKEN: 409,
+  TOPIC_NOT_EMPTY: 409,
+  VERSION_MISMATCH: 409,
+};
+
+const RETRY_AFTER_SECONDS = "2";
+
+export interface ErrorBody {
+  error: { code: ErrorCode | keyof typeof ROUTER_STATUS | "INTERNAL_ERROR"; message: string; hint: string };
+}
+
+/** A refusal of the router's own, for which the library has no code. */
+export class Refusal extends Error {
+  readonly code: keyof typeof ROUTER_STATUS;
+  readonly hint: string;
+
+  constructor(code: keyof typeof ROUTER_STATUS, message: string, hint: string) {
+    super(message);
+    this.code = code;
+    this.hint = hint;
+  }
+}
+
+export interface Explained extends ErrorBody {
+  status: number;
+  retryable: boolean;
+}
+
+/** What the caller is told. What is kept from the caller goes to the log. */
+export function explain(thrown: unknown, log: Log, fields: LogFields): Explained {
+  if (thrown instanceof Refusal || thrown instanceof PgTopicError) {
+    const { code, message, hint } = thrown;
+    const status = thrown instanceof Refusal
+      ? ROUTER_STATUS[thrown.code]
+      : LIBRARY_STATUS[thrown.code] ?? (code.endsWith("_NOT_FOUND") ? 404 : undefined);
+    const retryable = status === 503 || (thrown instanceof PgTopicError && thrown.retryable);
+    if (status) return { status, retryable, error: { code, message, hint } };
+  }
+
+  log("error", "A request failed", { ...fields, error: describeError(thrown) });
+  if (isOutage(thrown) || toPgTopicError(thrown).retryable) {
+    const hint = "Try again. A write may have been committed: send an Idempotency-Key header to repeat it safely.";
+    const error = { code: "DATABASE_UNAVAILABLE", message: "The database is unavailable", hint } as const;
+    return { status: 503, retryable: true, error };
+  }
+  const code = thrown instanceof PgTopicError ? thrown.code : "INTERNAL_ERROR";
+  const error = { code, message: "The request failed on the server", hint: "The server's log has the cause." } as const;
+  return { status: 500, retryable: false, error };
+}
+
+export function errorHeaders({ status, retryable }: Explained): Record<string, string> {
+  if (status === 401) return { "WWW-Authenticate": 'Bearer realm="pgtopic"' };
+  return retryable ? { "Retry-After": RETRY_AFTER_SECONDS } : {};
+}

@@ -1,0 +1,98 @@
+/**
+ * Values as they are on the wire. Unlike the library's own schemas these have a JSON Schema form, so they check a
+ * value's shape and leave its finer bounds to the library.
+ */
+import * as v from "valibot";
+import { oneOf, options, type Schema } from "../base/check.ts";
+import { type Duration, DURATION_FORMS } from "../base/duration.ts";
+import type { Position } from "../catalog/position.ts";
+
+export type WirePosition = "earliest" | "latest" | { id: number } | { time: string };
+
+const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
+const TIME_FORM = 'a time with its zone, such as "2030-01-31T09:00:00Z"';
+
+export function text(): Schema<string> {
+  return v.string("must be text");
+}
+
+export function whole(min: number = Number.MIN_SAFE_INTEGER): Schema<number> {
+  const message = `must be a whole number${min === Number.MIN_SAFE_INTEGER ? "" : ` of ${min} or more`}`;
+  return v.pipe(v.number(message), v.integer(message), v.minValue(min, message));
+}
+
+export function list<Input, Output>(item: Schema<Input, Output>): Schema<readonly Input[], Output[]> {
+  return v.array(item, "must be an array");
+}
+
+export function duration(): Schema<Duration> {
+  return v.pipe(v.union([v.number(), v.string()], `must be ${DURATION_FORMS}`), v.description(DURATION_FORMS));
+}
+
+export function time(): Schema<string, Date> {
+  return v.pipe(
+    v.string(`must be ${TIME_FORM}`),
+    v.regex(ISO_TIME, `must be ${TIME_FORM}`),
+    v.transform((given) => new Date(isRealDay(given.slice(0, 10)) ? given : NaN)),
+    v.date("is no real time"),
+  );
+}
+
+/** `Date` would turn 30 February into a day in March. */
+function isRealDay(day: string): boolean {
+  return new Date(day).toJSON()?.startsWith(day) === true;
+}
+
+export function position(): Schema<WirePosition, Position> {
+  return v.union(
+    [oneOf(["earliest", "latest"]), options({ id: whole(0) }), options({ time: time() })],
+    `must be "earliest", "latest", { id } or { time }, with ${TIME_FORM}`,
+  );
+}
+
+/** valibot's own record accepts arrays, and drops a header called "constructor". */
+export function headers(): Schema<Record<string, string>> {
+  const schema = v.custom<Record<string, string>>(
+    (given) => isObject(given) && Object.values(given).every((value) => typeof value === "string"),
+    "must be an object whose values are text",
+  );
+  return Object.assign(schema, { jsonSchema: { type: "object", additionalProperties: { type: "string" } } });
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Many languages write `null` for a field that was not set. */
+export function maybe<Input, Output>(
+  schema: Schema<Input, Output>,
+): v.OptionalSchema<Schema<Input | null, Output | undefined>, undefined> {
+  return v.optional(v.pipe(v.nullable(schema), v.transform((value) => value ?? undefined)));
+}
+
+export function queryNumber(): Schema<string, number> {
+  return v.pipe(v.string(), v.regex(/^\d{1,16}$/, "must be a whole number"), v.transform(Number));
+}
+
+export function queryIds(): Schema<string, number[]> {
+  return v.pipe(
+    v.string(),
+    v.regex(/^\d{1,16}(,\d{1,16})*$/, "must be message ids, separated by commas"),
+    v.transform((ids) => ids.split(",").map(Number)),
+  );
+}
+
+export function queryFlag(): Schema<"true" | "false", boolean> {
+  return v.pipe(oneOf(["true", "false"]), v.transform((given) => given === "true"));
+}
+
+export function queryPosition(): Schema<string, Position> {
+  return v.union(
+    [
+      oneOf(["earliest", "latest"]),
+      v.pipe(queryNumber(), v.transform((id) => ({ id }))),
+      v.pipe(time(), v.transform((at) => ({ time: at }))),
+    ],
+    `must be "earliest", "latest", a message id, or ${TIME_FORM}`,
+  );
+}

@@ -1,0 +1,62 @@
+/** One entry of the route table. The router, the OpenAPI document and the checks of access are all made from it. */
+import type { Context } from "hono";
+import type { Schema } from "../base/check.ts";
+import type { Client } from "../client.ts";
+import type { Api } from "./api.ts";
+import type { Access, Scope } from "./auth.ts";
+import type { BodyValue } from "./body.ts";
+import type { ErrorBody } from "./errors.ts";
+import type { TopicTypes } from "./topic-types.ts";
+
+export interface Call<Query = unknown, Body = unknown> {
+  c: Context;
+  /** Made on first use, so that a request that is refused opens no connection. */
+  client(): Promise<Client>;
+  access: Access;
+  types: TopicTypes;
+  /** The path's parameters. The caller is known to have access to `topic`. */
+  params: Record<"topic" | "group" | "key" | "schedule", string>;
+  query: Query;
+  body: Body;
+  /** Keeps the client beyond the reply, until the returned function is called. */
+  holdClient(): () => void;
+  /** For an error that comes after the status has been sent. */
+  explain(error: unknown): ErrorBody;
+}
+
+type Part<Name extends keyof Api, Key extends string> = Api[Name] extends Record<Key, infer Value> ? Value : never;
+
+export interface Route<Name extends keyof Api = keyof Api, Query = unknown, Body = unknown> {
+  name: Name;
+  /** The operation's name in the OpenAPI document. */
+  id: string;
+  summary: string;
+  /** With `"any"`, valid credentials are enough. */
+  scope: Scope | "any";
+  query?: Schema<Part<Name, "query">, Query>;
+  body?: Schema<Part<Name, "json">, Body>;
+  /** Optional request headers, and what each is for. */
+  headers?: Record<string, string>;
+  /** In place of checking one value against `body`: for a route that takes NDJSON. */
+  parse?(values: BodyValue[], c: Context): Body;
+  /** The reply's schema, by content type if it is not JSON alone. */
+  reply: Schema<unknown> | Record<`${string}/${string}`, Schema<unknown>>;
+  handle(call: Call<Query, Body>): Promise<Part<Name, "reply"> | Response>;
+}
+
+/** Has the compiler check an entry against `Api`. */
+export function route<Name extends keyof Api, Query = undefined, Body = undefined>(
+  entry: Route<Name, Query, Body>,
+): Route {
+  return entry as unknown as Route;
+}
+
+export function methodAndPath({ name }: Route): [method: string, path: string] {
+  return name.split(" ") as [string, string];
+}
+
+/** The reply of a call that has no result. It is an object so that every reply can be parsed as JSON. */
+export async function done(work: Promise<void>): Promise<Record<string, never>> {
+  await work;
+  return {};
+}

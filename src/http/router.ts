@@ -1,0 +1,69 @@
+import { type Context, type Env, Hono } from "hono";
+import * as v from "valibot";
+import { check, integer, options } from "../base/check.ts";
+import { LIMITS } from "../base/limits.ts";
+import { createLog, type Logger } from "../base/logger.ts";
+import type { MessageType } from "../base/message-type.ts";
+import type { Client } from "../client.ts";
+import type { ApiSchema } from "./api.ts";
+import { type Auth, createAuthenticate } from "./auth.ts";
+import { explain, Refusal } from "./errors.ts";
+import { isObject } from "./fields.ts";
+import { methodAndPath } from "./route.ts";
+import { routeTable } from "./routes/table.ts";
+import { errorReply, type RequestClient, serve, type Settings } from "./serve.ts";
+import { createTopicTypes } from "./topic-types.ts";
+
+export interface RouterOptions<E extends Env = Env> {
+  /** One client, or a function that makes one for each request that needs the database. */
+  client: Client | ((c: Context<E>) => RequestClient | Promise<RequestClient>);
+  auth: Auth<E>;
+  /** By topic name. Such a topic takes only these versions, and only payloads that fit their schemas. */
+  types?: Readonly<Record<string, MessageType | readonly MessageType[]>>;
+  /** Default 4 MiB. */
+  maxBodyBytes?: number;
+  /** Gets the causes of 5xx replies. Default: the console. */
+  logger?: Logger;
+}
+
+/** Give `typeof router` to Hono's `hc` for a typed client. */
+export type Router<E extends Env = Env> = Hono<E, ApiSchema>;
+
+const BODY_BYTES = 4 * 1024 * 1024;
+
+/** The routes without the dashboard, which then stays out of a bundle. It does no I/O. */
+export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
+  const settings = checkOptions(given);
+  // No middleware and no error handler: mounted at the root, they would apply to the application's own routes too.
+  const app = new Hono();
+  for (const route of routeTable()) app.on(...methodAndPath(route), (c) => serve(settings, route, c));
+  app.notFound((c) => {
+    const refusal = new Refusal("ROUTE_NOT_FOUND", "There is no such route", "GET /openapi.json lists the routes.");
+    return errorReply(c, explain(refusal, settings.log, {}));
+  });
+  return app as unknown as Router<E>;
+}
+
+function checkOptions(given: unknown): Settings {
+  const { client, auth, types, maxBodyBytes, logger } = check(
+    options({
+      client: v.custom<Client | Settings["openClient"]>(
+        (value) => typeof value === "function" || (isObject(value) && typeof value.producer === "function"),
+        "must be what createClient returns, or a function that gives { client, dispose }",
+      ),
+      auth: v.optional(v.unknown()),
+      types: v.optional(v.unknown()),
+      maxBodyBytes: v.optional(integer(1, LIMITS.batchBytes), BODY_BYTES),
+      logger: v.optional(v.custom<Logger>(isObject, "must be an object with the methods warn and error")),
+    }),
+    given,
+    "router options",
+  );
+  return {
+    openClient: typeof client === "function" ? client : () => ({ client }),
+    authenticate: createAuthenticate(auth),
+    types: createTopicTypes(types),
+    maxBodyBytes,
+    log: createLog(logger),
+  };
+}

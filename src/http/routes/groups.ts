@@ -1,0 +1,82 @@
+import * as v from "valibot";
+import { flag, options } from "../../base/check.ts";
+import { list, maybe, position, queryIds, queryNumber, time, whole } from "../fields.ts";
+import { replies } from "../replies.ts";
+import { done, type Route, route } from "../route.ts";
+
+export function groupRoutes(): Route[] {
+  const { DeadLetter, Done, Group } = replies();
+  const selection = options({
+    ids: v.optional(list(whole(1))),
+    since: maybe(time()),
+    until: maybe(time()),
+    after: maybe(whole(0)),
+    limit: maybe(whole(1)),
+    all: maybe(flag()),
+  });
+  return [
+    route({
+      name: "GET /topics/:topic/groups",
+      id: "listGroups",
+      summary: "List a topic's groups, with their positions and lag",
+      scope: "read",
+      reply: v.array(Group),
+      handle: async ({ client, params }) => (await client()).groups.list(params.topic),
+    }),
+    route({
+      name: "DELETE /topics/:topic/groups/:group",
+      id: "deleteGroup",
+      summary: "Delete a group, with its retries and dead letters",
+      scope: "admin",
+      reply: Done,
+      handle: async ({ client, params }) => done((await client()).groups.delete(params.topic, params.group)),
+    }),
+    route({
+      name: "POST /topics/:topic/groups/:group/seek",
+      id: "seekGroup",
+      summary: "Move a group to a position, voiding its leases",
+      scope: "admin",
+      body: options({ position: position() }),
+      reply: Done,
+      handle: async ({ client, params, body }) =>
+        done((await client()).groups.seek(params.topic, params.group, body.position)),
+    }),
+    ...(["pause", "resume"] as const).map((action) =>
+      route({
+        name: `POST /topics/:topic/groups/:group/${action}`,
+        id: `${action}Group`,
+        summary: action === "pause" ? "Stop delivering to a group" : "Deliver to a paused group again",
+        scope: "admin",
+        reply: Done,
+        handle: async ({ client, params }) => done((await client()).groups[action](params.topic, params.group)),
+      })
+    ),
+    route({
+      name: "GET /topics/:topic/groups/:group/dead",
+      id: "listDeadLetters",
+      summary: "List a group's dead letters, in id order",
+      scope: "read",
+      query: options({
+        ids: v.optional(queryIds()),
+        since: v.optional(time()),
+        until: v.optional(time()),
+        after: v.optional(queryNumber()),
+        limit: v.optional(queryNumber()),
+      }),
+      reply: v.array(DeadLetter),
+      handle: async ({ client, params, query }) => (await client()).deadLetters.list(params.topic, params.group, query),
+    }),
+    ...(["redrive", "discard"] as const).map((action) =>
+      route({
+        name: `POST /topics/:topic/groups/:group/dead/${action}`,
+        id: `${action}DeadLetters`,
+        summary: `${action === "redrive" ? "Deliver dead letters again" : "Forget dead letters"}, and count them`,
+        scope: "admin",
+        body: selection,
+        reply: whole(0),
+        handle: async ({ client, params, body }) =>
+          (await client()).deadLetters[action](params.topic, params.group, body),
+      })
+    ),
+  ];
+}

@@ -1,0 +1,131 @@
+import type { Context } from "hono";
+import * as v from "valibot";
+import { check, options } from "../../base/check.ts";
+import { toPgTopicError } from "../../base/database-errors.ts";
+import { invalidArgument, PgTopicError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/limits.ts";
+import type { ProduceResult } from "../../produce/append.ts";
+import type { MessageOptions } from "../../produce/entry.ts";
+import type { BatchOptions } from "../../produce/producer.ts";
+import type { BodyValue } from "../body.ts";
+import { Refusal } from "../errors.ts";
+import { duration, headers, isObject, list, maybe, text, time, whole } from "../fields.ts";
+import { replies } from "../replies.ts";
+import { type Call, type Route, route } from "../route.ts";
+
+type Incoming = MessageOptions & { version: number; payload: unknown };
+
+interface Batch {
+  messages: Incoming[];
+  /** Whether the body was one message, and the reply is one result. */
+  single: boolean;
+  /** Puts a message's place in the body before an error about it. */
+  locate(error: unknown, index: number): unknown;
+}
+
+const NDJSON = /^application\/(x-)?(ndjson|jsonl|jsonlines|json-lines)\b/i;
+
+export function produceRoute(): Route {
+  const { ProduceResult } = replies();
+  const message = options({
+    version: whole(1),
+    payload: v.unknown(),
+    key: maybe(text()),
+    routingKey: maybe(text()),
+    headers: maybe(headers()),
+    idempotencyKey: maybe(text()),
+    rank: maybe(whole()),
+    delay: maybe(duration()),
+    deliverAt: maybe(time()),
+  });
+  const parse = (values: BodyValue[], c: Context): Batch =>
+    toBatch(values, c, (value) => check(message, isObject(value) ? value : null, "message"));
+
+  return route({
+    name: "POST /topics/:topic/messages",
+    id: "produce",
+    summary: "Store one message, or an array or NDJSON of them: all or none, in order",
+    scope: "produce",
+    headers: { "Idempotency-Key": "Repeating the request with the same key stores nothing twice." },
+    body: v.union([message, list(message)]) as never,
+    parse,
+    reply: v.union([ProduceResult, v.array(ProduceResult)]),
+    async handle(call) {
+      const results = await store(call);
+      return call.body.single ? results[0]! : results;
+    },
+  });
+}
+
+function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown) => Incoming): Batch {
+  const saysLines = NDJSON.test(c.req.header("Content-Type") ?? "");
+  if (values.length === 0 && !saysLines) {
+    throw new Refusal("INVALID_BODY", "The body is empty", 'Send a message, such as { "version": 1, "payload": {} }.');
+  }
+  const array = values.length === 1 && Array.isArray(values[0]!.value) ? values[0]!.value as unknown[] : undefined;
+  const single = !array && values.length === 1 && !saysLines;
+  const items = array ?? values.map(({ value }) => value);
+  if (items.length > LIMITS.batchMessages) {
+    throw new Refusal("BODY_TOO_LARGE", `The body has more than ${LIMITS.batchMessages} messages`, "Split it.");
+  }
+
+  function locate(error: unknown, index: number): unknown {
+    if (single || !(error instanceof PgTopicError)) return error;
+    const place = array ? `messages[${index}]` : `Line ${values[index]!.line}`;
+    return new PgTopicError(error.code, `${place}: ${error.message}`, { hint: `Nothing was stored. ${error.hint}` });
+  }
+
+  const requestKey = c.req.header("Idempotency-Key");
+  if (requestKey === "") {
+    throw invalidArgument("The Idempotency-Key header is empty", "Give it a value, or leave it out.");
+  }
+  const messages = items.map((item, index) => {
+    try {
+      const message = checkMessage(item);
+      // No header holds a line break, so a batch's keys cannot meet another request's.
+      if (requestKey !== undefined) message.idempotencyKey ??= index === 0 ? requestKey : `${requestKey}\n${index}`;
+      return message;
+    } catch (error) {
+      throw locate(error, index);
+    }
+  });
+  return { messages, single, locate };
+}
+
+/** Producers are made anew for each request, because one that was kept would follow its topic through a rename. */
+async function store({ client: open, types, params: { topic }, body }: Call<unknown, Batch>): Promise<ProduceResult[]> {
+  const { messages, locate } = body;
+  const runs: { version: number; first: number; messages: Omit<Incoming, "version">[] }[] = [];
+  for (const [index, { version, ...message }] of messages.entries()) {
+    if (runs.at(-1)?.version !== version) runs.push({ version, first: index, messages: [] });
+    runs.at(-1)!.messages.push(message);
+  }
+  const client = await open();
+  const producers = new Map(runs.map(({ version, first }) => {
+    try {
+      return [version, client.producer(topic, types(topic, version))];
+    } catch (error) {
+      throw locate(error, first);
+    }
+  }));
+
+  async function send(batchOptions: BatchOptions): Promise<ProduceResult[]> {
+    const results: ProduceResult[] = [];
+    for (const run of runs) {
+      const stored = producers.get(run.version)!.produceBatch(run.messages, batchOptions);
+      results.push(
+        ...await stored.catch((error: unknown) => {
+          const index = error instanceof PgTopicError && /^messages\[(\d+)\]/.exec(error.message)?.[1];
+          throw index ? locate(error.cause, run.first + Number(index)) : error;
+        }),
+      );
+    }
+    return results;
+  }
+
+  if (runs.length <= 1) return await send({});
+  // A statement stores one version, so it takes a transaction to keep a mixed batch whole.
+  return await client.transaction((tx) => send({ tx })).catch((error: unknown) => {
+    throw toPgTopicError(error);
+  });
+}

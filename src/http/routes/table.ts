@@ -1,0 +1,41 @@
+import * as v from "valibot";
+import { lazily } from "../../base/check.ts";
+import { openApiDocument } from "../openapi.ts";
+import { replies } from "../replies.ts";
+import { type Route, route } from "../route.ts";
+import { consumeRoutes } from "./consume.ts";
+import { groupRoutes } from "./groups.ts";
+import { produceRoute } from "./produce.ts";
+import { readRoutes } from "./read.ts";
+import { streamRoute } from "./stream.ts";
+import { topicRoutes } from "./topics.ts";
+import { upkeepRoutes } from "./upkeep.ts";
+
+export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
+  const document = lazily(() => openApiDocument(routeTable()));
+  return [
+    ...topicRoutes(),
+    produceRoute(),
+    ...readRoutes(),
+    streamRoute(),
+    ...consumeRoutes(),
+    ...groupRoutes(),
+    ...upkeepRoutes(),
+    route({
+      name: "GET /access",
+      id: "getAccess",
+      summary: "Get the caller's scopes, and topics if they are limited",
+      scope: "any",
+      reply: replies().Access,
+      handle: ({ access }) => Promise.resolve(access),
+    }),
+    route({
+      name: "GET /openapi.json",
+      id: "getOpenApi",
+      summary: "Get this document",
+      scope: "any",
+      reply: v.looseObject({ openapi: v.string() }),
+      handle: () => Promise.resolve(document()),
+    }),
+  ];
+});

@@ -1,0 +1,130 @@
+/** The way of every request: credentials, scope, topic, input, and only then the database. */
+import type { Context } from "hono";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { check, options } from "../base/check.ts";
+import { describeError } from "../base/describe-error.ts";
+import { hasCode, invalidArgument, PgTopicError, quote } from "../base/errors.ts";
+import type { Log } from "../base/logger.ts";
+import type { Client } from "../client.ts";
+import { type Access, type Authenticate, requireScope, requireTopic } from "./auth.ts";
+import { readValues } from "./body.ts";
+import { errorHeaders, explain, type Explained, Refusal } from "./errors.ts";
+import type { Call, Route } from "./route.ts";
+import type { TopicTypes } from "./topic-types.ts";
+
+export interface RequestClient {
+  client: Client;
+  /** Called once, when the request or its stream has ended. */
+  dispose?(): unknown;
+}
+
+export interface Settings {
+  openClient(c: Context): RequestClient | Promise<RequestClient>;
+  authenticate: Authenticate;
+  types: TopicTypes;
+  maxBodyBytes: number;
+  log: Log;
+}
+
+export async function serve(settings: Settings, route: Route, c: Context): Promise<Response> {
+  const fields = { route: route.name };
+  let opened: Promise<RequestClient> | undefined;
+  let held: Promise<void> | undefined;
+  let access: Access | undefined;
+
+  async function answer(): Promise<Response> {
+    access = await settings.authenticate(c);
+    // Taken by name, because the path that the router is mounted under may have parameters too.
+    const names = Array.from(route.name.matchAll(/:(\w+)/g), (match) => match[1]!);
+    const params = Object.fromEntries(names.map((name) => [name, c.req.param(name)])) as Call["params"];
+    if (route.scope !== "any") requireScope(access, route.scope);
+    if (names.includes("topic")) requireTopic(access, params.topic);
+
+    const reply = await route.handle({
+      c,
+      access,
+      params,
+      types: settings.types,
+      query: readQuery(route, c),
+      body: await readBody(route, c, settings.maxBodyBytes),
+      client: async () => (await (opened ??= Promise.resolve(settings.openClient(c)))).client,
+      holdClient() {
+        let release!: () => void;
+        held = new Promise((resolve) => release = resolve);
+        return release;
+      },
+      explain: (error) => ({ error: explain(error, settings.log, fields).error }),
+    });
+    return isResponse(reply) ? reply : c.json(reply as object);
+  }
+
+  async function dispose(): Promise<void> {
+    await held;
+    try {
+      await (await opened?.catch(() => undefined))?.dispose?.();
+    } catch (error) {
+      settings.log("warn", "Disposing of a request's client failed", { ...fields, error: describeError(error) });
+    }
+  }
+
+  c.header("Cache-Control", "no-store");
+  c.header("X-Content-Type-Options", "nosniff");
+  const reply = answer().catch((error: unknown) => {
+    // Hono's HTTPException, from an auth or client function that wants a reply of its own.
+    if (error instanceof Error && "getResponse" in error) throw error;
+    return errorReply(c, explain(withHttpHint(error, c, access), settings.log, fields));
+  });
+  const disposed = reply.then(dispose, dispose);
+  if (outlive(c, disposed)) return await reply;
+  return await reply.finally(() => held ? undefined : disposed);
+}
+
+/** Workers cancel a request whose caller has gone, which would leave what it had claimed leased. */
+function outlive(c: Context, work: Promise<void>): boolean {
+  try {
+    c.executionCtx.waitUntil(work);
+    return true;
+  } catch {
+    // Hono throws where the runtime has no execution context.
+    return false;
+  }
+}
+
+/** Not `instanceof`: Hono's Node server replaces the global class. */
+function isResponse(reply: unknown): reply is Response {
+  return typeof (reply as Response | null)?.arrayBuffer === "function";
+}
+
+export function errorReply(c: Context, explained: Explained): Response {
+  return c.json({ error: explained.error }, explained.status as ContentfulStatusCode, errorHeaders(explained));
+}
+
+function readQuery(route: Route, c: Context): unknown {
+  const entries = Object.entries(c.req.queries()) as [string, string[]][];
+  const repeated = entries.find(([, values]) => values.length > 1);
+  if (repeated) throw invalidArgument(`Invalid query: ${quote(repeated[0])} is given twice`, "Give it once.");
+  return check(
+    route.query ?? options({}),
+    Object.fromEntries(entries.map(([name, [value]]) => [name, value])),
+    "query",
+  );
+}
+
+async function readBody(route: Route, c: Context, maxBytes: number): Promise<unknown> {
+  if (!route.body) return undefined;
+  const values = await readValues(c.req, maxBytes);
+  if (route.parse) return route.parse(values, c);
+  if (values.length > 1 || Array.isArray(values[0]?.value)) {
+    throw new Refusal("INVALID_BODY", "The body must be one JSON object", "Send one request for each.");
+  }
+  return check(route.body, values.length === 0 ? {} : values[0]!.value, "body");
+}
+
+/** The library's hint names a method, or a topic's new name, which a caller with a list of topics may not learn. */
+function withHttpHint(error: unknown, c: Context, access: Access | undefined): unknown {
+  if (!hasCode(error, "TOPIC_NOT_FOUND") || !c.req.param("topic")) return error;
+  if (!access?.topics && error.hint.includes("renamed")) return error;
+  return new PgTopicError(error.code, error.message, {
+    hint: "Register it with PUT /topics/:topic, or check the spelling.",
+  });
+}

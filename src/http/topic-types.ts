@@ -1,0 +1,44 @@
+/** The message types that the router enforces. */
+import { invalidArgument, quote } from "../base/errors.ts";
+import { checkMessageType, type MessageType } from "../base/message-type.ts";
+import { isObject } from "./fields.ts";
+
+/** The type of a version in a topic. A topic that has types takes no other version. */
+export type TopicTypes = (topic: string, version: number) => MessageType;
+
+export function createTopicTypes(given: unknown = {}): TopicTypes {
+  if (!isObject(given) || given instanceof Map) {
+    throw invalidArgument("Invalid router options: types must be a plain object", "Write { orders: [OrderPlaced] }.");
+  }
+  const topics = new Map(
+    Object.entries(given).map(([topic, types]) => [topic, [types].flat().map(checkMessageType).map(checkOnly)]),
+  );
+  return (topic, version) => {
+    const types = topics.get(topic);
+    const type = types ? types.find((each) => each.version === version) : { version };
+    if (type) return type;
+    throw invalidArgument(
+      `Topic ${quote(topic)} has no message type of version ${version}`,
+      `Its versions are: ${types!.map((each) => each.version).join(", ")}.`,
+    );
+  };
+}
+
+/** A schema's output may be no JSON, or no valid input. Over HTTP a payload is checked, and stays as it was sent. */
+function checkOnly({ version, schema }: MessageType): MessageType {
+  if (!schema) return { version };
+  return {
+    version,
+    schema: {
+      "~standard": {
+        version: 1,
+        vendor: "pgtopic",
+        validate(value) {
+          const result = schema["~standard"].validate(value);
+          const keep = (outcome: Awaited<typeof result>) => outcome.issues ? outcome : { value };
+          return result instanceof Promise ? result.then(keep) : keep(result);
+        },
+      },
+    },
+  };
+}
