@@ -28,13 +28,17 @@ const PARTS = {
   // client.ts and client-options.ts
   "src/client": { parts: UPKEEP },
   "mod.ts": { parts: CORE },
-  "src/dashboard/": { parts: CORE },
+  // Preact is bundled into the page, and is no dependency of the package.
+  "src/dashboard/": { parts: CORE, packages: ["preact"] },
   "src/http/": { parts: [...CORE, "src/dashboard/"], packages: ["hono", "@valibot/to-json-schema"] },
   "src/testing/": { parts: [...CORE, "adapters/"], packages: ["@electric-sql/pglite"] },
   "src/otel/": { parts: CORE, packages: ["@opentelemetry/api"] },
   "src/cli/": { parts: [], application: true },
   "playground/": { parts: ["src/dashboard/"], application: true },
 };
+
+/** It loads Node's modules by computed names, where they exist, so that its entry point still bundles for a browser. */
+const NODE_TYPES_ALLOWED_IN = "src/testing/pglite/cache.ts";
 
 const entryPoints = Object.entries(JSON.parse(readFileSync(join(root, "deno.json"), "utf8")).exports)
   .map(([name, path]) => ({ specifier: `pgtopic${name.slice(1)}`, path: posix.normalize(path) }));
@@ -91,6 +95,7 @@ function objection(file, { specifier, typeOnly }) {
     return entryPoints.some((entry) => entry.specifier === specifier) ? undefined : "there is no such entry point";
   }
   if (application || CORE_PACKAGES.includes(name) || packages.includes(name)) return undefined;
+  if (isBuiltin(specifier) && typeOnly && file === NODE_TYPES_ALLOWED_IN) return undefined;
   if (isBuiltin(specifier)) return `${part} may use only web-standard APIs`;
   if (types.includes(name)) return typeOnly ? undefined : `${part} may use a driver only through "import type"`;
   return `${part} may not depend on ${name}`;

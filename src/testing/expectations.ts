@@ -1,0 +1,127 @@
+import * as v from "valibot";
+import { check, integer, options } from "../base/check.ts";
+import { quote } from "../base/errors.ts";
+import type { StoredMessage } from "../base/message.ts";
+import type { Client } from "../client.ts";
+import type { DeadLetter } from "../consume/dead-letters.ts";
+import { HarnessError } from "./errors.ts";
+import { compare, type DeadLetterPattern, type MessagePattern } from "./pattern.ts";
+import { show, showMessage } from "./show.ts";
+
+export interface ExpectOptions {
+  /** Exactly this many messages must match. Default: at least one. */
+  count?: number;
+}
+
+/** Each looks at what has been committed. A topic or group that does not exist is an error, never a pass. */
+export interface Expectations {
+  /** The topic's messages that match, as they are stored, in id order. */
+  produced(topic: string, pattern?: MessagePattern): Promise<StoredMessage[]>;
+  /** Resolves to the first match. */
+  expectProduced(topic: string, pattern?: MessagePattern, options?: ExpectOptions): Promise<StoredMessage>;
+  expectNotProduced(topic: string, pattern?: MessagePattern): Promise<void>;
+  /** Resolves to the first match. */
+  expectDeadLettered(
+    topic: string,
+    group: string,
+    pattern?: DeadLetterPattern,
+    options?: ExpectOptions,
+  ): Promise<DeadLetter>;
+  expectNotDeadLettered(topic: string, group: string, pattern?: DeadLetterPattern): Promise<void>;
+}
+
+/** The messages that an expectation is about, and the words for them. */
+interface Found<Item extends StoredMessage> {
+  noun: string;
+  place: string;
+  pattern: object;
+  all: Item[];
+  matching: Item[];
+}
+
+const MESSAGE_FIELDS = ["id", "version", "payload", "key", "routingKey", "headers", "rank", "createdAt"];
+const DEAD_LETTER_FIELDS = [...MESSAGE_FIELDS, "error", "attempt", "failedAt"];
+const PAGE = 1000;
+const MAX_LISTED = 10;
+
+export function expectations(client: Client): Expectations {
+  async function messages(topic: string, pattern: object = {}): Promise<Found<StoredMessage>> {
+    checkPattern(pattern, MESSAGE_FIELDS);
+    const all = await readAll((after) => client.topics.read(topic, { from: { id: after + 1 }, limit: PAGE }));
+    return found("message", `topic ${quote(topic)}`, pattern, all);
+  }
+
+  async function deadLetters(topic: string, group: string, pattern: object = {}): Promise<Found<DeadLetter>> {
+    checkPattern(pattern, DEAD_LETTER_FIELDS);
+    const all = await readAll((after) => client.deadLetters.list(topic, group, { after, limit: PAGE }));
+    return found("dead letter", `group ${quote(group)} of topic ${quote(topic)}`, pattern, all);
+  }
+
+  return {
+    produced: async (topic, pattern) => (await messages(topic, pattern)).matching,
+    expectProduced: async (topic, pattern, given) => expectSome(await messages(topic, pattern), given),
+    expectNotProduced: async (topic, pattern) => expectNone(await messages(topic, pattern)),
+    expectDeadLettered: async (topic, group, pattern, given) =>
+      expectSome(await deadLetters(topic, group, pattern), given),
+    expectNotDeadLettered: async (topic, group, pattern) => expectNone(await deadLetters(topic, group, pattern)),
+  };
+}
+
+/** A misspelt field would match nothing, and make a "not" pass whatever happened. */
+function checkPattern(pattern: unknown, fields: string[]): void {
+  const anyValues = Object.fromEntries(fields.map((field) => [field, v.optional(v.unknown())]));
+  check(options(anyValues), pattern, `pattern, whose fields are ${fields.join(", ")}`);
+}
+
+async function readAll<Item extends StoredMessage>(page: (afterId: number) => Promise<Item[]>): Promise<Item[]> {
+  const all: Item[] = [];
+  for (let items; (items = await page(all.at(-1)?.id ?? 0)).length > 0;) all.push(...items);
+  return all;
+}
+
+function found<Item extends StoredMessage>(noun: string, place: string, given: object, all: Item[]): Found<Item> {
+  const pattern = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+  return { noun, place, pattern, all, matching: all.filter((item) => compare(pattern, item).differences.length === 0) };
+}
+
+function expectSome<Item extends StoredMessage>(found: Found<Item>, given: ExpectOptions = {}): Item {
+  const { count } = check(options({ count: v.optional(integer(1)) }), given, "expectation options");
+  const { noun, all, matching } = found;
+  if (count === undefined ? matching.length > 0 : matching.length === count) return matching[0]!;
+
+  const wanted = count === undefined ? `a ${noun}` : `exactly ${counted(count, noun)}`;
+  if (matching.length > (count ?? 0)) throw failure(found, wanted, list("Matching", matching));
+  const everything = all.length === 0 ? [`It has no ${noun}s.`] : list(`It has ${counted(all.length, noun)}`, all);
+  throw failure(found, wanted, [...nearestMiss(found), ...everything]);
+}
+
+function expectNone(found: Found<StoredMessage>): void {
+  if (found.matching.length > 0) throw failure(found, `no ${found.noun}`, list("Matching", found.matching));
+}
+
+function failure({ place, pattern, matching }: Found<StoredMessage>, wanted: string, details: string[]): HarnessError {
+  const like = Object.keys(pattern).length === 0 ? "" : ` like ${show(pattern)}`;
+  return new HarnessError(
+    [`Expected ${wanted}${like} in ${place}, and found ${matching.length || "none"}.`, ...details].join("\n"),
+  );
+}
+
+/** The message with the most parts that match, and of those the fewest that differ. */
+function nearestMiss({ pattern, all }: Found<StoredMessage>): string[] {
+  const [nearest] = all
+    .map((message) => ({ message, ...compare(pattern, message) }))
+    .filter(({ differences }) => differences.length > 0)
+    .sort((a, b) => b.matches - a.matches || a.differences.length - b.differences.length);
+  if (!nearest) return [];
+  return [`Nearest miss: ${showMessage(nearest.message)}`, ...nearest.differences.map((line) => `  ${line}`)];
+}
+
+function list(title: string, items: StoredMessage[]): string[] {
+  const rest = items.length - MAX_LISTED;
+  const lines = items.slice(0, MAX_LISTED).map((item) => `  ${showMessage(item)}`);
+  return [`${title}:`, ...lines, ...rest > 0 ? [`  and ${rest} more`] : []];
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,155 @@
+import type { PGlite, Transaction as PGliteTransaction } from "@electric-sql/pglite";
+import * as v from "valibot";
+import { check, options, time } from "../base/check.ts";
+import type { Database } from "../base/database.ts";
+import { invalidArgument } from "../base/errors.ts";
+import type { LogFields, Logger, LogLevel } from "../base/logger.ts";
+import { within } from "../base/timers.ts";
+import type { ClientOptions } from "../client-options.ts";
+import { type Client, createClient } from "../client.ts";
+import type { Consumer } from "../consume/consumer.ts";
+import type { Handler } from "../consume/handler.ts";
+import type { Pulled } from "../consume/pull.ts";
+import { type Clock, startClock } from "./clock.ts";
+import { type Expectations, expectations } from "./expectations.ts";
+import { openInDatabase } from "./given-database.ts";
+import { openInPglite } from "./pglite/open.ts";
+import { type RunOptions, type RunResult, runUntilIdle } from "./run-until-idle.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+export interface HarnessOptions<Native = PGliteTransaction, Embedded = PGlite> {
+  /** Runs the test in this database, in two schemas that `close` drops again. Default: this process's PGlite. */
+  database?: Database<Native>;
+  /** Creates the application's own tables: SQL with any number of statements, or a function. */
+  setup?: string | ((database: Database<Native>, harness: Harness<Native, Embedded>) => unknown);
+  /** Where the clock starts: a `Date`, ISO text or epoch milliseconds. Default: the real time. */
+  now?: Date | string | number;
+  /** For `harness.client`. Without a `logger`, its lines go only to `harness.logs`. */
+  client?: Omit<ClientOptions, "schema">;
+}
+
+export interface LogLine {
+  level: LogLevel;
+  message: string;
+  fields: LogFields;
+}
+
+export interface Harness<Native = PGliteTransaction, Embedded = PGlite> extends Expectations, AsyncDisposable {
+  readonly client: Client<Native>;
+  /** Plain table names are this harness's own, here and in every `tx`. */
+  readonly database: Database<Native>;
+  /** The same, for code that wants the driver. `undefined` when a database was given. */
+  readonly pglite: Embedded;
+  /** The library's schema, for a client that the application makes itself. On the process's PGlite, `"pgtopic"`. */
+  readonly schema: string;
+  readonly clock: Clock;
+  /** What `client` has logged. */
+  readonly logs: readonly LogLine[];
+
+  /** Drains, moving the clock over each retry, delay and lease, until the group has nothing left to wait for. */
+  runUntilIdle<Received, Context>(
+    consumer: Consumer<Received, Context>,
+    handler: Handler<NoInfer<Received>, NoInfer<Context>>,
+    options?: RunOptions,
+  ): Promise<RunResult>;
+  /** Claims what is due, then dies without settling. The messages come again when the clock passes their lease. */
+  crash<Received, Context>(consumer: Consumer<Received, Context>): Promise<Pulled<Received>>;
+  /** Stops the client's consumers, rolls back what is still open, and removes all that the test made. */
+  close(): Promise<void>;
+}
+
+/** A handler that is stuck should fail its own test, not hold up the next ones. */
+const CLOSE_GRACE_MS = 1000;
+
+/** An isolated, migrated database with a client on it, and a clock that stands still. */
+export function createHarness(options?: HarnessOptions & { database?: undefined }): Promise<Harness>;
+export function createHarness<Native>(
+  options: HarnessOptions<Native, undefined> & { database: Database<Native> },
+): Promise<Harness<Native, undefined>>;
+export function createHarness(
+  options: HarnessOptions<unknown, PGlite | undefined>,
+): Promise<Harness<unknown, PGlite | undefined>>;
+export async function createHarness(given: unknown = {}): Promise<Harness<unknown, PGlite | undefined>> {
+  const { database, setup, now, client } = checkOptions(given);
+  const sandbox = await (database === undefined ? openInPglite() : openInDatabase(database));
+  let harness: Harness<unknown, PGlite | undefined> | undefined;
+  try {
+    harness = await harnessOn(sandbox, now, client);
+    await (typeof setup === "string" ? sandbox.runScript(setup) : setup?.(harness.database, harness));
+    return harness;
+  } catch (error) {
+    await (harness ?? sandbox).close().catch(() => {});
+    throw error;
+  }
+}
+
+type AnyOptions = HarnessOptions<unknown, PGlite | undefined>;
+
+function checkOptions(given: unknown): Pick<AnyOptions, "database" | "setup"> & { now: Date; client: ClientOptions } {
+  const toDate = (
+    now: unknown,
+  ): Date => (typeof now === "string" || typeof now === "number" ? new Date(now) : now as Date);
+  return check(
+    options({
+      database: v.optional(v.any()),
+      setup: v.optional(v.custom<AnyOptions["setup"]>(
+        (setup) => typeof setup === "string" || typeof setup === "function",
+        "must be SQL text or a function",
+      )),
+      now: v.optional(v.pipe(v.unknown(), v.transform(toDate), time()), Date.now()),
+      client: v.optional(
+        v.custom<ClientOptions>(
+          (client) => typeof client === "object" && client !== null && !("schema" in client),
+          "must be client options, without a schema",
+        ),
+        {},
+      ),
+    }),
+    given,
+    "harness options",
+  );
+}
+
+async function harnessOn(
+  sandbox: Sandbox,
+  now: Date,
+  clientOptions: ClientOptions,
+): Promise<Harness<unknown, PGlite | undefined>> {
+  const { schema, database, clientDatabase, pglite } = sandbox;
+  const logs: LogLine[] = [];
+  const logger = recordTo(logs, clientOptions.logger);
+  const client = createClient(clientDatabase, { ...clientOptions, schema, logger });
+  const clock = await startClock(clientDatabase, schema, client, now);
+
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    closing ??= within(CLOSE_GRACE_MS, client.close(), () => {}).finally(() => sandbox.close());
+
+  return {
+    ...expectations(client),
+    client,
+    database,
+    pglite,
+    schema,
+    clock,
+    logs,
+    runUntilIdle: async (consumer, handler, given) =>
+      await runUntilIdle({ database: clientDatabase, schema, clock }, checkConsumer(consumer as never), handler, given),
+    crash: async (consumer) => await checkConsumer(consumer).pull(),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+function recordTo(logs: LogLine[], also: Logger | undefined): Logger {
+  const record = (level: LogLevel) => (message: string, fields: LogFields): void => {
+    logs.push({ level, message, fields });
+    also?.[level]?.(message, fields);
+  };
+  return { debug: record("debug"), info: record("info"), warn: record("warn"), error: record("error") };
+}
+
+function checkConsumer<Received, Context>(consumer: Consumer<Received, Context>): Consumer<Received, Context> {
+  if (typeof consumer?.drain === "function") return consumer;
+  throw invalidArgument("Invalid consumer", "Pass what client.consumer(topic, Type, { group }) returns.");
+}

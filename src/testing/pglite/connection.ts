@@ -1,0 +1,125 @@
+/** Shares PGlite's one connection among the open harnesses. Each statement or transaction takes a turn. */
+import type { PGlite } from "@electric-sql/pglite";
+import { pgliteAdapter } from "../../../adapters/pglite.ts";
+import { after } from "../../base/timers.ts";
+import { prepareSchema } from "../prepare.ts";
+import { SCHEMA, type Slot } from "./slots.ts";
+
+/** Less than the five seconds after which Vitest and Bun give a test up. */
+const STALL_MS = 2000;
+/** PGlite runs no autovacuum and no checkpoints, and keeps its files in memory. */
+const VACUUM_EVERY = 50;
+
+const SESSION_SETTINGS = `SELECT name, setting FROM pg_catalog.pg_settings WHERE source = 'session'
+  UNION ALL SELECT 'role', current_setting('role') WHERE current_setting('role') <> 'none'`;
+
+type Settings = { name: string; setting: string }[];
+
+export class Connection {
+  readonly pglite: PGlite;
+  /** The slot whose schemas have their real names. */
+  active: Slot | undefined;
+  /** True while a transaction has kept others waiting for so long that it may never end. */
+  stalled = false;
+
+  /** The open slots, each with what it had `SET` when its last turn ended. */
+  readonly #open = new Map<Slot, Settings>();
+  readonly #waiting: { slot: Slot | undefined; start(): void }[] = [];
+  #busy = false;
+  #cancelWatch: (() => void) | undefined;
+  #freed = 0;
+
+  constructor(pglite: PGlite) {
+    this.pglite = pglite;
+  }
+
+  take(): Promise<Slot> {
+    return this.#turn(undefined, async () => {
+      await this.#leave();
+      const { rows } = await this.pglite.query<{ slot: Slot }>("SELECT pgtopic_harness.take() AS slot");
+      const { slot } = rows[0]!;
+      if (!slot.prepared) {
+        await prepareSchema(pgliteAdapter(this.pglite), SCHEMA);
+        await this.pglite.exec("SELECT pgtopic_harness.record_baseline()");
+      }
+      this.#open.set(slot, []);
+      return this.active = slot;
+    });
+  }
+
+  /** Runs `work` with the slot active and the connection to itself. */
+  use<Result>(slot: Slot, work: () => Promise<Result>): Promise<Result> {
+    return this.#turn(slot, async () => {
+      if (this.active !== slot) await this.#enter(slot);
+      return await work();
+    });
+  }
+
+  free(slot: Slot): Promise<void> {
+    return this.use(slot, async () => {
+      const { pglite } = this;
+      if (pglite.isInTransaction()) await pglite.exec("ROLLBACK");
+      this.#open.delete(slot);
+      if (this.#open.size === 0) await pglite.exec("DISCARD ALL");
+      else await this.#leave();
+      this.active = undefined;
+      await pglite.exec("SELECT pgtopic_harness.free()");
+      if (this.#open.size === 0) await pglite.exec("SELECT pgtopic_harness.drop_roles()");
+      if (++this.#freed % VACUUM_EVERY !== 0) return;
+      await pglite.exec("VACUUM");
+      await pglite.exec("CHECKPOINT");
+    });
+  }
+
+  async #enter(slot: Slot): Promise<void> {
+    await this.#leave();
+    await this.pglite.query("SELECT pgtopic_harness.activate($1)", [slot.id]);
+    for (const { name, setting } of this.#open.get(slot)!) {
+      await this.pglite.query("SELECT pg_catalog.set_config($1, $2, false)", [name, setting]);
+    }
+    this.active = slot;
+  }
+
+  async #leave(): Promise<void> {
+    if (!this.active) return;
+    const { rows } = await this.pglite.query<Settings[number]>(SESSION_SETTINGS);
+    if (this.#open.has(this.active)) this.#open.set(this.active, rows);
+    if (rows.length > 0) await this.pglite.exec(`RESET ROLE; ${rows.map(({ name }) => `RESET ${name};`).join("")}`);
+    this.active = undefined;
+  }
+
+  async #turn<Result>(slot: Slot | undefined, work: () => Promise<Result>): Promise<Result> {
+    await new Promise<void>((start) => {
+      this.#waiting.push({ slot, start });
+      this.#next();
+    });
+    try {
+      return await work();
+    } finally {
+      this.#busy = this.stalled = false;
+      this.#cancelWatch?.();
+      this.#cancelWatch = undefined;
+      this.#next();
+    }
+  }
+
+  #next(): void {
+    if (!this.#busy) {
+      // A plain BEGIN outlasts its turn, and no other slot may join that transaction.
+      const pinned = this.pglite.isInTransaction();
+      const index = this.#waiting.findIndex(({ slot }) => !pinned || slot === this.active);
+      this.#busy = index >= 0;
+      if (this.#busy) this.#waiting.splice(index, 1)[0]!.start();
+    }
+    if (this.#waiting.length > 0) this.#cancelWatch ??= after(STALL_MS, () => this.#stall());
+  }
+
+  #stall(): void {
+    if (!this.pglite.isInTransaction()) return;
+    this.stalled = true;
+    console.warn(
+      `pgtopic/testing: a statement has waited ${STALL_MS} ms for an open transaction. PGlite has one connection, ` +
+        "so inside a transaction every query must go through its tx, and produce must be given { tx }.",
+    );
+  }
+}

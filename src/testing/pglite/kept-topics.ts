@@ -1,0 +1,35 @@
+/** Spares a new topic its DDL when an earlier test left the very same tables and functions behind, emptied. */
+import type { TopicShape } from "../../base/context.ts";
+import type { TransactionLike } from "../../base/database.ts";
+import { systemNames, topicNames } from "../../base/names.ts";
+import { RELEASE } from "../../schema/release.ts";
+import { type KeptTopic, SCHEMA, STEP_PREFIX } from "./slots.ts";
+
+export function shapeOf(topic: KeptTopic): TopicShape {
+  return { ...topic, names: topicNames(systemNames(SCHEMA), topic.id) };
+}
+
+/**
+ * Gives the statement to run in place of `sql`. It goes by the statement's text, and so serves every client on the
+ * harness's database alike, whoever made it.
+ */
+export function reuseKept(topics: readonly KeptTopic[]): (tx: TransactionLike, sql: string) => Promise<string> {
+  const kept = new Map(topics.map((topic) => [topic.id, topic]));
+  const logOfTopic = new RegExp(`"${SCHEMA}"\\.message_log_(\\d+)`);
+
+  return async (tx, sql) => {
+    const topic = sql.startsWith(STEP_PREFIX) && kept.get(Number(logOfTopic.exec(sql)?.[1]));
+    if (!topic) return sql;
+    const shape = shapeOf(topic);
+    if (RELEASE.topicSteps.some((step) => sql.includes(step.sql(shape)))) return "SELECT";
+
+    const { tables, messageIds, produce, claim, settle } = shape.names;
+    kept.delete(topic.id);
+    await tx.query("SELECT pgtopic_harness.drop_kept($1, $2, $3)", [
+      tables.join(),
+      messageIds,
+      [produce, claim, settle].join(),
+    ]);
+    return sql;
+  };
+}

@@ -1,0 +1,169 @@
+/**
+ * Lets one PGlite stand for many databases. A slot is a set of schemas. The active slot's have their real names,
+ * `public` and `pgtopic` among them, and all others are parked under names that no test uses.
+ *
+ * DDL is what is slow on PGlite, so a freed slot keeps the library's tables, emptied. That is sound only while they
+ * are as migration made them, so an event trigger notes any other DDL that may concern them, and then they go.
+ */
+
+export const SCHEMA = "pgtopic";
+/** How each migration step's statement begins. */
+export const STEP_PREFIX = "DO $step$";
+
+/** Emptying costs a little for every table, so a slot with more topics than this starts afresh. */
+const MAX_KEPT_TOPICS = 8;
+
+/** A topic whose emptied tables and functions are still there. */
+export interface KeptTopic {
+  id: number;
+  partitionSize: number;
+  compacted: boolean;
+}
+
+export interface Slot {
+  id: number;
+  /** False if the library's schema has yet to be made. */
+  prepared: boolean;
+  topics: KeptTopic[];
+}
+
+const OWN_SCHEMAS = `SELECT oid, nspname FROM pg_namespace
+  WHERE nspname !~ '^(pg_|pgtopic_parked_|(information_schema|pgtopic_harness)$)'`;
+const LIBRARY_RELATIONS =
+  `SELECT oid::regclass AS name FROM pg_class WHERE relnamespace = to_regnamespace('${SCHEMA}')`;
+const FUNCTION = "LANGUAGE plpgsql SET search_path = pg_catalog SET event_triggers = off";
+
+export const SLOTS_SQL: string = `
+  CREATE SCHEMA pgtopic_harness;
+  CREATE TABLE pgtopic_harness.slot (
+    id serial PRIMARY KEY,
+    active boolean NOT NULL DEFAULT false,
+    taken boolean NOT NULL DEFAULT false,
+    -- The real names of its parked schemas, by oid.
+    parked jsonb NOT NULL DEFAULT '{}',
+    -- The statements that bring back the rows and sequence values of a newly migrated schema. Null once it is altered.
+    baseline text,
+    topics jsonb NOT NULL DEFAULT '{}'
+  );
+
+  CREATE FUNCTION pgtopic_harness.activate(p_slot integer) RETURNS void ${FUNCTION} AS $$
+  DECLARE
+    v_parked jsonb := '{}';
+    v_schema record;
+  BEGIN
+    IF (SELECT active FROM pgtopic_harness.slot WHERE id = p_slot) THEN RETURN; END IF;
+    FOR v_schema IN ${OWN_SCHEMAS} LOOP
+      EXECUTE format('ALTER SCHEMA %I RENAME TO pgtopic_parked_%s', v_schema.nspname, v_schema.oid);
+      v_parked := v_parked || jsonb_build_object(v_schema.oid, v_schema.nspname);
+    END LOOP;
+    UPDATE pgtopic_harness.slot SET active = false, parked = v_parked WHERE active;
+    UPDATE pgtopic_harness.slot SET active = true WHERE id = p_slot RETURNING parked INTO v_parked;
+    FOR v_schema IN SELECT * FROM jsonb_each_text(v_parked) LOOP
+      EXECUTE format('ALTER SCHEMA pgtopic_parked_%s RENAME TO %I', v_schema.key, v_schema.value);
+    END LOOP;
+  END $$;
+
+  -- Gives the JSON of a Slot, which it activates.
+  CREATE FUNCTION pgtopic_harness.take() RETURNS json ${FUNCTION} AS $$
+  DECLARE
+    v_slot pgtopic_harness.slot;
+  BEGIN
+    SELECT * INTO v_slot FROM pgtopic_harness.slot WHERE NOT taken ORDER BY active DESC, id LIMIT 1;
+    IF NOT FOUND THEN INSERT INTO pgtopic_harness.slot DEFAULT VALUES RETURNING * INTO v_slot; END IF;
+    UPDATE pgtopic_harness.slot SET taken = true WHERE id = v_slot.id;
+    PERFORM pgtopic_harness.activate(v_slot.id);
+    CREATE SCHEMA public AUTHORIZATION pg_database_owner;
+    GRANT USAGE ON SCHEMA public TO PUBLIC;
+    RETURN json_build_object('id', v_slot.id, 'prepared', v_slot.baseline IS NOT NULL,
+      'topics', ARRAY(SELECT value FROM jsonb_each(v_slot.topics)));
+  END $$;
+
+  CREATE FUNCTION pgtopic_harness.record_baseline() RETURNS void ${FUNCTION} AS $$
+  DECLARE
+    v_name regclass;
+    v_rows json;
+    v_baseline text := '';
+  BEGIN
+    FOR v_name IN ${LIBRARY_RELATIONS} AND relkind = 'r' LOOP
+      EXECUTE format('SELECT json_agg(t) FROM %s t', v_name) INTO v_rows;
+      CONTINUE WHEN v_rows IS NULL;
+      v_baseline := v_baseline || format(
+        'INSERT INTO %1$s OVERRIDING SYSTEM VALUE SELECT * FROM json_populate_recordset(NULL::%1$s, %2$L);',
+        v_name, v_rows);
+    END LOOP;
+    FOR v_name IN ${LIBRARY_RELATIONS} AND relkind = 'S' LOOP
+      CONTINUE WHEN pg_sequence_last_value(v_name) IS NULL;
+      v_baseline := v_baseline || format('SELECT setval(%L, %s);', v_name, pg_sequence_last_value(v_name));
+    END LOOP;
+    UPDATE pgtopic_harness.slot SET baseline = v_baseline WHERE active;
+  END $$;
+
+  -- Frees the active slot. The replica role switches foreign keys off, so tables can be emptied in any order.
+  CREATE FUNCTION pgtopic_harness.free() RETURNS void ${FUNCTION} SET session_replication_role = replica AS $$
+  DECLARE
+    v_slot pgtopic_harness.slot := (SELECT s FROM pgtopic_harness.slot s WHERE active);
+    v_count integer;
+    v_name regclass;
+    v_schema record;
+  BEGIN
+    IF v_slot.baseline IS NOT NULL THEN
+      v_slot.topics := v_slot.topics || coalesce((
+        SELECT jsonb_object_agg(id, jsonb_build_object('id', id, 'partitionSize', partition_size, 'compacted', compacted))
+        FROM ${SCHEMA}.topic), '{}');
+      v_count := (SELECT count(*) FROM jsonb_object_keys(v_slot.topics));
+      IF v_count > ${MAX_KEPT_TOPICS} OR v_count <> (SELECT count(*) FROM (${LIBRARY_RELATIONS} AND relkind = 'p')) THEN
+        v_slot.baseline := NULL;
+      END IF;
+    END IF;
+    FOR v_schema IN ${OWN_SCHEMAS} AND (nspname <> '${SCHEMA}' OR v_slot.baseline IS NULL) LOOP
+      EXECUTE format('DROP SCHEMA IF EXISTS %I CASCADE', v_schema.nspname);
+    END LOOP;
+    IF v_slot.baseline IS NULL THEN
+      v_slot.topics := '{}';
+    ELSE
+      FOR v_name IN ${LIBRARY_RELATIONS} AND relkind = 'r' LOOP
+        EXECUTE format('DELETE FROM %s', v_name);
+      END LOOP;
+      PERFORM setval(seqrelid, seqstart, false) FROM pg_sequence WHERE seqrelid IN (${LIBRARY_RELATIONS});
+      EXECUTE v_slot.baseline;
+    END IF;
+    UPDATE pgtopic_harness.slot SET taken = false, baseline = v_slot.baseline, topics = v_slot.topics WHERE active;
+  END $$;
+
+  -- Roles belong to no schema, so they can go only when no harness is open.
+  CREATE FUNCTION pgtopic_harness.drop_roles() RETURNS void ${FUNCTION} AS $$
+  DECLARE
+    v_role name;
+  BEGIN
+    FOR v_role IN SELECT rolname FROM pg_roles WHERE oid >= 16384 LOOP
+      EXECUTE format('DROP OWNED BY %1$I CASCADE; DROP ROLE %1$I', v_role);
+    END LOOP;
+  END $$;
+
+  -- Makes way for a topic that has the id of a kept one, and another shape.
+  CREATE FUNCTION pgtopic_harness.drop_kept(p_tables text, p_sequence text, p_functions text) RETURNS void
+  ${FUNCTION} AS $$
+  BEGIN
+    EXECUTE format('DROP FUNCTION %s; DROP TABLE %s; DROP SEQUENCE %s', p_functions, p_tables, p_sequence);
+  END $$;
+
+  -- It errs towards "altered": GRANT does not say on what, and a table that was moved away has only its new name.
+  CREATE FUNCTION pgtopic_harness.note_ddl() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
+  SET search_path = pg_catalog AS $$
+  DECLARE
+    v_altered boolean := current_query() ~* '${SCHEMA}';
+  BEGIN
+    IF starts_with(current_query(), '${STEP_PREFIX}') THEN RETURN; END IF;
+    IF tg_event = 'sql_drop' THEN
+      v_altered := v_altered OR EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_identity ~ '${SCHEMA}');
+    ELSE
+      v_altered := v_altered OR EXISTS (
+        SELECT FROM pg_event_trigger_ddl_commands() WHERE coalesce(object_identity ~ '${SCHEMA}', true));
+    END IF;
+    IF v_altered THEN UPDATE pgtopic_harness.slot SET baseline = NULL WHERE active AND baseline IS NOT NULL; END IF;
+  END $$;
+  DROP SCHEMA public;
+  CREATE EVENT TRIGGER pgtopic_harness_ddl ON ddl_command_end EXECUTE FUNCTION pgtopic_harness.note_ddl();
+  CREATE EVENT TRIGGER pgtopic_harness_drop ON sql_drop EXECUTE FUNCTION pgtopic_harness.note_ddl();
+  ALTER EVENT TRIGGER pgtopic_harness_ddl ENABLE ALWAYS;
+  ALTER EVENT TRIGGER pgtopic_harness_drop ENABLE ALWAYS;`;

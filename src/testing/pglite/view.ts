@@ -1,0 +1,99 @@
+/** What a harness gives out as its PGlite: the shared one, seen through one slot. */
+import type { PGlite, Transaction } from "@electric-sql/pglite";
+import { invalidArgument } from "../../base/errors.ts";
+import type { Closer } from "../sandbox.ts";
+import type { Connection } from "./connection.ts";
+import { reuseKept } from "./kept-topics.ts";
+import type { Slot } from "./slots.ts";
+
+const IN_TURN = new Set<PropertyKey>(["query", "sql", "exec", "describeQuery", "refreshArrayTypes"]);
+/** These would get round the turns, or show other harnesses' data. */
+const REFUSED = /^(execProtocol|runExclusive|dumpDataDir|clone)/;
+
+type Listener = (payload: string) => void;
+type GlobalListener = (channel: string, payload: string) => void;
+
+export function viewOf(connection: Connection, slot: Slot, closer: Closer, close: () => Promise<void>): PGlite {
+  const { pglite } = connection;
+  const reuse = reuseKept(slot.topics);
+  const listeners = new Set<{ channel: string; callback: Listener }>();
+  const globalListeners = new Set<GlobalListener>();
+
+  // The session's channels are shared, but a notification arrives within the turn of the slot that sent it.
+  const stopHearing = pglite.onNotification((channel, payload) => {
+    if (connection.active !== slot) return;
+    for (const listener of listeners) if (listener.channel === channel) listener.callback(payload);
+    for (const callback of globalListeners) callback(channel, payload);
+  });
+  closer.race(() => new Promise(() => {})).catch(stopHearing);
+
+  async function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    closer.assertOpen();
+    return await connection.use(slot, work);
+  }
+
+  async function listen(channel: string, callback: Listener, tx?: Transaction): Promise<() => Promise<void>> {
+    await (tx ?? view).exec(`LISTEN ${channel}`);
+    listeners.add({ channel: channelName(channel), callback });
+    return () => unlisten(channel, callback);
+  }
+
+  function unlisten(channel: string, callback?: Listener): Promise<void> {
+    for (const each of listeners) {
+      if (each.channel === channelName(channel) && (callback ?? each.callback) === each.callback) {
+        listeners.delete(each);
+      }
+    }
+    return Promise.resolve();
+  }
+
+  function transactionView(tx: Transaction): Transaction {
+    return Object.assign(Object.create(tx) as Transaction, {
+      query: async (sql: string, ...rest: []) => await tx.query(await reuse(tx, sql), ...rest),
+      listen: (channel: string, callback: Listener) => listen(channel, callback, tx),
+    });
+  }
+
+  const own: Partial<PGlite> = {
+    transaction: (fn) => inTurn(() => pglite.transaction((tx) => closer.race(() => fn(transactionView(tx))))),
+    listen,
+    unlisten,
+    onNotification(callback): () => void {
+      globalListeners.add(callback);
+      return () => globalListeners.delete(callback);
+    },
+    offNotification: (callback) => void globalListeners.delete(callback),
+    close,
+    [Symbol.asyncDispose]: close,
+    get closed(): boolean {
+      return closer.closed;
+    },
+    get ready(): boolean {
+      return !closer.closed;
+    },
+  };
+
+  // A proxy, so that it passes for a PGlite with the libraries that ask.
+  const view = new Proxy(pglite, {
+    get(_, property): unknown {
+      if (Object.hasOwn(own, property)) return Reflect.get(own, property);
+      const member: unknown = Reflect.get(pglite, property);
+      if (typeof member !== "function" || property === "constructor") return member;
+      if (IN_TURN.has(property)) return (...args: unknown[]) => inTurn(() => member.apply(pglite, args));
+      return REFUSED.test(String(property)) ? () => refuse(String(property)) : member.bind(pglite);
+    },
+  });
+  return view;
+}
+
+/** As Postgres reads an identifier. */
+function channelName(channel: string): string {
+  return channel.startsWith('"') ? channel.slice(1, -1).replaceAll('""', '"') : channel.toLowerCase();
+}
+
+function refuse(method: string): never {
+  throw invalidArgument(
+    `harness.pglite has no ${method}, because all harnesses share one PGlite`,
+    "Bring a PGlite of your own: createHarness({ database: pgliteAdapter(new PGlite()) }).",
+  );
+}

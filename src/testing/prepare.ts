@@ -1,0 +1,24 @@
+import type { Database } from "../base/database.ts";
+import { systemNames } from "../base/names.ts";
+import { createClient } from "../client.ts";
+
+export function clockTable(schemaName: string): string {
+  return `${systemNames(schemaName).schema}.harness_clock`;
+}
+
+/** The only change to production's SQL: the function that gives the time reads it from a table. */
+export function clockSql(schemaName: string): string {
+  const table = clockTable(schemaName);
+  return `DO $clock$ BEGIN
+    CREATE TABLE ${table} AS SELECT timestamptz 'epoch' AS at;
+    GRANT SELECT ON ${table} TO PUBLIC;
+    CREATE OR REPLACE FUNCTION ${systemNames(schemaName).schema}.now() RETURNS timestamptz LANGUAGE sql VOLATILE
+      AS 'SELECT at FROM ${table}';
+  END $clock$`;
+}
+
+/** Migrates a new schema, and stops its clock. */
+export async function prepareSchema(database: Database, schema: string): Promise<void> {
+  await createClient(database, { schema, identity: "harness" }).migrate();
+  await database.query(clockSql(schema));
+}
