@@ -95,18 +95,18 @@ export class EachRunner implements Runner {
   }
 
   #start(job: Job, now: number): void {
-    if (!job.lease.start(job, now)) return this.#passKeyOn(job);
+    if (!job.lease.start(job, now)) return this.#ended(job);
     const call = new Call();
     this.#host.calls.run(job.lease, call, now, () => this.#handler(job.message, call), (thrown) => {
       finishJob(job, thrown);
-      if (job.lease.finished) this.#pace(job.lease);
-      this.#passKeyOn(job);
+      this.#ended(job);
       this.#pump();
     });
     if (job.key !== null && job.state === "running" && !this.#busyKeys.has(job.key)) this.#busyKeys.set(job.key, []);
   }
 
-  #passKeyOn({ key }: Job): void {
+  #ended({ key, lease }: Job): void {
+    if (lease.finished) this.#pace(lease);
     if (key === null) return;
     const next = this.#busyKeys.get(key)?.shift();
     if (next) this.#resumed.push(next);
@@ -114,7 +114,10 @@ export class EachRunner implements Runner {
   }
 
   #pace(lease: HeldLease): void {
-    const elapsedMs = performance.now() - this.#reachedAt.get(lease)!;
-    this.#size = pacedSize(this.#size, lease.started, elapsedMs, this.#host.member.settings.batchSize);
+    const reachedAt = this.#reachedAt.get(lease);
+    if (reachedAt === undefined) return;
+    this.#reachedAt.delete(lease);
+    const elapsedMs = performance.now() - reachedAt;
+    this.#size = pacedSize(this.#size, lease, elapsedMs, this.#host.member.settings.batchSize);
   }
 }

@@ -32,8 +32,10 @@ export function finishJob(job: Job, thrown: Pick<Thrown, "error" | "interrupted"
 const CLAIM_WORK_MS = 250;
 const MAX_GROWTH = 8;
 
-/** The size of the next claim, given that `count` messages have just taken `elapsedMs`. */
-export function pacedSize(size: number, count: number, elapsedMs: number, ceiling: number): number {
-  const fitting = Math.ceil(count * CLAIM_WORK_MS / Math.max(elapsedMs, 0.001));
-  return Math.max(1, Math.min(ceiling, fitting, Math.max(size, count * MAX_GROWTH)));
+/** The size of the next claim, given that a lease's messages have just taken `elapsedMs`. */
+export function pacedSize(size: number, { started, jobs }: HeldLease, elapsedMs: number, ceiling: number): number {
+  const fitting = Math.ceil(started * CLAIM_WORK_MS / Math.max(elapsedMs, 0.001));
+  // Where failures keep stopping a few long keys, most of a large claim would only go back.
+  const useful = started * 4 < jobs.length ? Math.ceil(size / 2) : Math.max(size, started * MAX_GROWTH);
+  return Math.max(1, Math.min(ceiling, fitting, started === jobs.length ? useful : Math.min(useful, size)));
 }

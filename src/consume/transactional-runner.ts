@@ -67,7 +67,7 @@ export class TransactionalRunner implements Runner {
 
     this.#ceiling = conflicted || aborted ? 1 : Math.min(this.#maxSize, this.#ceiling + 1);
     if (typeof this.#handler === "function" && lease.started > 0) {
-      this.#size = pacedSize(this.#size, lease.started, performance.now() - startedAt, this.#maxSize);
+      this.#size = pacedSize(this.#size, lease, performance.now() - startedAt, this.#maxSize);
     }
     this.#host.changed();
   }

@@ -111,6 +111,7 @@ function recordOutcomes({ names: n }: TopicShape): string {
   return `
     WITH message AS (
       SELECT m.id, m.schema_version, m.bytes, coalesce(d.attempts, 0) AS attempts, coalesce(d.expiries, 0) AS expiries,
+        d.key IS NOT NULL AS waiting,
         CASE WHEN d.attempts IS NOT NULL THEN d.key WHEN ${lease}.ordered THEN m.key END AS key,
         CASE WHEN ${expired} AND ${lease}.solo
           THEN '{"error": "Its lease expired while it ran alone: the process died or hung"}'
@@ -146,7 +147,8 @@ function recordOutcomes({ names: n }: TopicShape): string {
         CASE WHEN ${expired} THEN expiries + 1 WHEN outcome = 'returned' THEN expiries ELSE 0 END,
         CASE WHEN outcome <> 'returned' THEN failure ->> 'error' END,
         CASE WHEN outcome <> 'returned' THEN ${now} END
-      FROM judged WHERE outcome NOT IN ('done', 'kept')
+      -- A row that waits for its key is left as it is while leased, so it needs no write to go back.
+      FROM judged WHERE outcome NOT IN ('done', 'kept') AND NOT (outcome = 'returned' AND waiting AND NOT ${expired})
       ON CONFLICT (group_id, message_id) DO UPDATE SET state = excluded.state, due_at = excluded.due_at,
         attempts = excluded.attempts, expiries = excluded.expiries, error = coalesce(excluded.error, d.error),
         failed_at = coalesce(excluded.failed_at, d.failed_at)),
