@@ -11,72 +11,26 @@ export const SECTIONS = {
   headline: { title: "Against the peers", runs: 5, byContender: true },
   harness: { title: "Unit tests on PGlite", runs: 5, byContender: true },
   scaling: { title: "Scaling", runs: 3 },
-  network: {
-    title: "With 20 ms to the database and back",
-    runs: 3,
-    byContender: true,
-  },
-  vacuum: {
-    title: "Beside a transaction that holds back vacuum",
-    runs: 1,
-    byContender: true,
-  },
+  network: { title: "With 20 ms to the database and back", runs: 3, byContender: true },
+  vacuum: { title: "Beside a transaction that holds back vacuum", runs: 1, byContender: true },
 };
 
 const RATE = "msg/s";
 const figure = (number) => number.toLocaleString("en");
-const sidesOf = (contenders) =>
-  Object.fromEntries(contenders.map((contender) => [contender, { contender }]));
+const sidesOf = (contenders) => Object.fromEntries(contenders.map((contender) => [contender, { contender }]));
 
 /** A row that sets pgtopic against the better peer. */
-function versus(
-  name,
-  title,
-  metric,
-  unit,
-  { goal, ofSql, others = [...PEERS, "sql"], ...rest } = {},
-) {
-  const ratios = [{
-    against: others.filter((side) => PEERS.includes(side)),
-    goal,
-  }];
+function versus(name, title, metric, unit, { goal, ofSql, others = [...PEERS, "sql"], ...rest } = {}) {
+  const ratios = [{ against: others.filter((side) => PEERS.includes(side)), goal }];
   if (ofSql) ratios.push({ against: ["sql"], goal: ofSql });
-  return {
-    name,
-    title,
-    metric,
-    unit,
-    lower: unit !== RATE,
-    subject: "pgtopic",
-    others,
-    ratios,
-    ...rest,
-  };
+  return { name, title, metric, unit, lower: unit !== RATE, subject: "pgtopic", others, ratios, ...rest };
 }
 
 /** A row that sets pgtopic against itself. */
-function beside(
-  name,
-  title,
-  metric,
-  unit,
-  subject,
-  baseline,
-  { goal, limit } = {},
-) {
+function beside(name, title, metric, unit, subject, baseline, { goal, limit } = {}) {
   const ratios = baseline ? [{ against: [baseline], goal }] : [];
   const others = baseline ? [baseline] : [];
-  return {
-    name,
-    title,
-    metric,
-    unit,
-    lower: unit !== RATE,
-    subject,
-    others,
-    ratios,
-    limit,
-  };
+  return { name, title, metric, unit, lower: unit !== RATE, subject, others, ratios, limit };
 }
 
 /** `scale` multiplies every count and duration. */
@@ -88,45 +42,23 @@ export function defineCases(scale) {
 }
 
 function headline(sized) {
-  const [count, keys, fanOut, wakes, embedded] = [
-    100_000,
-    10_000,
-    10_000,
-    200,
-    10_000,
-  ].map(sized);
+  const [count, keys, fanOut, wakes, embedded] = [100_000, 10_000, 10_000, 200, 10_000].map(sized);
   const durationMs = sized(1500);
   const onPglite = { goal: 4, others: ["pg-boss", "sql"] };
   return [{
     name: "backlog",
     workload: "throughput#backlog",
     params: { count, warmUp: sized(10_000) },
-    sides: {
-      ...sidesOf(CONTENDERS),
-      keyed: { contender: "pgtopic", params: { keys } },
-    },
+    sides: { ...sidesOf(CONTENDERS), keyed: { contender: "pgtopic", params: { keys } } },
     rows: [
-      versus("produce-batch", "produce, batches of 1,000", "produce", RATE, {
-        goal: 1.7,
-        ofSql: 0.8,
+      versus("produce-batch", "produce, batches of 1,000", "produce", RATE, { goal: 1.7, ofSql: 0.8 }),
+      versus("drain", `drain ${figure(count)}`, "drain", RATE, { goal: 5, ofSql: 0.7 }),
+      versus("drain-keyed", `drain ${figure(count)} in key order, over ${figure(keys)} keys`, "drain", RATE, {
+        goal: 3,
+        subject: "keyed",
+        others: PEERS,
+        note: "In the drain in key order, the peers' figures are those of their unordered drain.",
       }),
-      versus("drain", `drain ${figure(count)}`, "drain", RATE, {
-        goal: 5,
-        ofSql: 0.7,
-      }),
-      versus(
-        "drain-keyed",
-        `drain ${figure(count)} in key order, over ${figure(keys)} keys`,
-        "drain",
-        RATE,
-        {
-          goal: 3,
-          subject: "keyed",
-          others: PEERS,
-          note:
-            "In the drain in key order, the peers' figures are those of their unordered drain.",
-        },
-      ),
       versus("wal", "WAL per message", "wal", "bytes", { goal: 1 / 3 }),
     ],
   }, {
@@ -134,64 +66,33 @@ function headline(sized) {
     workload: "throughput#callers",
     params: { durationMs },
     sides: sidesOf(CONTENDERS),
-    note:
-      `Callers are sized by time: each contender produces as much as it can in ${
-        durationMs / 1000
-      } s.`,
+    note: `Callers are sized by time: each contender produces as much as it can in ${durationMs / 1000} s.`,
     rows: [
-      versus(
-        "produce-concurrent",
-        "produce, 64 concurrent callers",
-        "many",
-        RATE,
-        { goal: 25 },
-      ),
+      versus("produce-concurrent", "produce, 64 concurrent callers", "many", RATE, { goal: 25 }),
       versus("produce-single", "produce, one caller", "one", RATE, { goal: 2 }),
     ],
   }, {
     name: "fan-out",
     workload: "throughput#fanOut",
-    params: {
-      count: fanOut,
-      warmUp: sized(1000),
-      groups: 5,
-      minimumMs: sized(1000),
-    },
+    params: { count: fanOut, warmUp: sized(1000), groups: 5, minimumMs: sized(1000) },
     sides: sidesOf(CONTENDERS),
-    note:
-      `Five groups are sized by time: passes of ${
-        figure(fanOut)
-      } messages repeat until ` +
-      `${
-        sized(1000) / 1000
-      } s is measured. A message counts once, not once for each group.`,
-    rows: [
-      versus(
-        "five-groups",
-        "produce, then drain by five groups",
-        "rate",
-        RATE,
-        { goal: 6 },
-      ),
-    ],
+    note: `Five groups are sized by time: passes of ${figure(fanOut)} messages repeat until ` +
+      `${sized(1000) / 1000} s is measured. A message counts once, not once for each group.`,
+    rows: [versus("five-groups", "produce, then drain by five groups", "rate", RATE, { goal: 6 })],
   }, {
     name: "wake",
     workload: "latency#wake",
     params: { count: wakes, warmUp: sized(30) },
     sides: sidesOf(CONTENDERS),
     note: `Each run wakes an idle consumer ${wakes} times.`,
-    rows: [50, 99].map((p) =>
-      versus(`wake-p${p}`, `wake from idle, p${p}`, `p${p}`, "ms", { goal: 1 })
-    ),
+    rows: [50, 99].map((p) => versus(`wake-p${p}`, `wake from idle, p${p}`, `p${p}`, "ms", { goal: 1 })),
   }, {
     name: "pglite",
     workload: "throughput#backlog",
     database: "pglite",
     params: { count: embedded, warmUp: sized(2000) },
     sides: sidesOf(["pgtopic", "pg-boss", "sql"]),
-    note: `PGlite runs in memory, with ${
-      figure(embedded)
-    } messages. graphile-worker does not run on it.`,
+    note: `PGlite runs in memory, with ${figure(embedded)} messages. graphile-worker does not run on it.`,
     rows: [
       versus("pglite-produce", "produce on PGlite", "produce", RATE, onPglite),
       versus("pglite-drain", "drain on PGlite", "drain", RATE, onPglite),
@@ -206,60 +107,26 @@ function harness(sized) {
     workload: "unit-tests#unitTests",
     database: "own",
     params: { tests },
-    sides: {
-      ...sidesOf(["pgtopic", "pg-boss"]),
-      pgtopic: { contender: "pgtopic", primed: true },
-    },
-    note:
-      "The first test includes imports and PGlite's boot, from pgtopic's warm cache; pg-boss has no cache. " +
+    sides: { ...sidesOf(["pgtopic", "pg-boss"]), pgtopic: { contender: "pgtopic", primed: true } },
+    note: "The first test includes imports and PGlite's boot, from pgtopic's warm cache; pg-boss has no cache. " +
       `A further test is the mean of ${tests}, each isolated, and includes its clean-up.`,
     rows: [
-      versus("first-test", "first passing test", "first", "ms", {
-        goal: 0.5,
-        others: ["pg-boss"],
-      }),
-      versus("further-test", "each further test", "further", "ms", {
-        goal: 0.2,
-        others: ["pg-boss"],
-      }),
+      versus("first-test", "first passing test", "first", "ms", { goal: 0.5, others: ["pg-boss"] }),
+      versus("further-test", "each further test", "further", "ms", { goal: 0.2, others: ["pg-boss"] }),
     ],
   }];
 }
 
 function scaling(sized) {
   const [count, million, partitions] = [100_000, 1_000_000, 500].map(sized);
-  const side = (label, params, runs) => ({
-    contender: "pgtopic",
-    label,
-    params,
-    runs,
-  });
-
+  const side = (label, params, runs) => ({ contender: "pgtopic", label, params, runs });
   const rates = (name, title, subject, baseline, goal) =>
     ["produce", "drain"].map((stage) =>
-      beside(
-        `${name}-${stage}`,
-        `${title}: ${stage}`,
-        stage,
-        RATE,
-        subject,
-        baseline,
-        { goal },
-      )
+      beside(`${name}-${stage}`, `${title}: ${stage}`, stage, RATE, subject, baseline, { goal })
     );
-  const drain = (name, title) =>
-    beside(name, `${title}: drain`, "drain", RATE, name, "plain");
+  const drain = (name, title) => beside(name, `${title}: drain`, "drain", RATE, name, "plain");
   const inspection = (name, title, subject, baseline) =>
-    ["health", "metrics"].map((call) =>
-      beside(
-        `${name}-${call}`,
-        `${title}: ${call}`,
-        call,
-        "ms",
-        subject,
-        baseline,
-      )
-    );
+    ["health", "metrics"].map((call) => beside(`${name}-${call}`, `${title}: ${call}`, call, "ms", subject, baseline));
   const [large, parts, dead, delayed, keys] = [
     `${figure(million)} messages`,
     `${partitions} partitions`,
@@ -272,40 +139,22 @@ function scaling(sized) {
     workload: "scaling#shape",
     params: { count, warmUp: sized(10_000) },
     sides: {
-      plain: side(`${figure(count)} plain messages`, {
-        inspect: true,
-        memory: true,
-      }),
-      million: side(large, { count: million, inspect: true, memory: true }, 2),
-      partitions: side(parts, { partitions, inspect: true }),
-      groups: side("50 groups", {
-        count: sized(10_000),
-        warmUp: sized(1000),
-        groups: 50,
-        inspect: true,
-      }),
+      plain: side(`${figure(count)} plain messages`),
+      million: side(large, { count: million }, 2),
+      partitions: side(parts, { partitions }),
+      groups: side("50 groups", { count: sized(10_000), warmUp: sized(1000), groups: 50 }),
       binding: side("binding", { oneIn: 1000 }),
       "hot-key": side("one key", { keys: 1 }),
       failures: side("failures", { failOneIn: 10 }),
-      dead: side(dead, { dead: true, inspect: true }, 2),
-      delayed: side(delayed, { delayed: true, inspect: true }, 2),
+      dead: side(dead, { dead: true }, 2),
+      delayed: side(delayed, { delayed: true }, 2),
     },
     note:
-      `50 groups drain ${
-        figure(sized(10_000))
-      } messages each, and every delivery counts. With the binding, every ` +
+      `50 groups drain ${figure(sized(10_000))} messages each, and every delivery counts. With the binding, every ` +
       "message that is passed counts. A failure is retried after 1 ms. Health and metrics are timed before the drain.",
     rows: [
       ...rates("million", large, "million", "plain", 0.8),
-      beside(
-        "million-memory",
-        `${large}: consumer's live memory`,
-        "memory",
-        "MiB",
-        "million",
-        "plain",
-        { goal: 1.2 },
-      ),
+      beside("million-memory", `${large}: consumer's live memory`, "memory", "MiB", "million", "plain", { goal: 1.2 }),
       ...inspection("million", large, "million", "plain"),
       ...rates("partitions", parts, "partitions", "plain"),
       ...inspection("partitions", parts, "partitions", "plain"),
@@ -322,83 +171,42 @@ function scaling(sized) {
   }, {
     name: "compacted",
     workload: "scaling#shape",
-    params: { compacted: true, inspect: true, warmUp: sized(10_000) },
-    sides: {
-      few: side(`${figure(count)} keys`, { count }, 1),
-      many: side(keys, { count: million }, 1),
-    },
-    rows: [
-      ...rates("compacted", keys, "many", "few"),
-      ...inspection("compacted", keys, "many", "few"),
-    ],
+    params: { compacted: true, warmUp: sized(10_000) },
+    sides: { few: side(`${figure(count)} keys`, { count }, 1), many: side(keys, { count: million }, 1) },
+    rows: [...rates("compacted", keys, "many", "few"), ...inspection("compacted", keys, "many", "few")],
   }, {
     name: "large-payloads",
     workload: "scaling#largePayloads",
-    sides: {
-      large: side("1 MiB payloads", { count: Math.max(20, sized(200)) }, 1),
-    },
-    note:
-      "Batches end at 4 MiB and claims at 8 MiB, and the payload that crosses the bound is still taken.",
+    sides: { large: side("1 MiB payloads", { count: Math.max(20, sized(200)) }, 1) },
+    note: "Batches end at 4 MiB and claims at 8 MiB, and the payload that crosses the bound is still taken.",
     rows: [
-      beside(
-        "large-batch",
-        "1 MiB payloads: largest coalesced batch",
-        "batch",
-        "MiB",
-        "large",
-        null,
-        { limit: 5.1 },
-      ),
-      beside(
-        "large-claim",
-        "1 MiB payloads: largest claim",
-        "claim",
-        "MiB",
-        "large",
-        null,
-        { limit: 9.1 },
-      ),
+      beside("large-batch", "1 MiB payloads: largest coalesced batch", "batch", "MiB", "large", null, { limit: 5.1 }),
+      beside("large-claim", "1 MiB payloads: largest claim", "claim", "MiB", "large", null, { limit: 9.1 }),
     ],
   }, {
     name: "processes",
     workload: "processes#slowHandlers",
     params: { countEach: sized(2000), handlerMs: 20 },
     sides: Object.fromEntries(
-      [1, 2, 4].map((
-        processes,
-      ) => [
-        `x${processes}`,
-        side(processes === 1 ? "1 process" : undefined, { processes }),
-      ]),
+      [1, 2, 4].map((processes) => [`x${processes}`, side(processes === 1 ? "1 process" : undefined, { processes })]),
     ),
     rows: [2, 4].map((n) =>
-      beside(
-        `processes-${n}`,
-        `handlers that wait 20 ms, ${n} processes`,
-        "rate",
-        RATE,
-        `x${n}`,
-        "x1",
-        {
-          goal: 0.9 * n,
-        },
-      )
+      beside(`processes-${n}`, `handlers that wait 20 ms, ${n} processes`, "rate", RATE, `x${n}`, "x1", {
+        goal: 0.9 * n,
+      })
     ),
   }];
 }
 
 function network(sized) {
   const trips = (metric, title, limit) =>
-    beside(`trips-${metric}`, title, metric, "round trips", "pgtopic", null, {
-      limit,
-    });
+    beside(`trips-${metric}`, title, metric, "round trips", "pgtopic", null, { limit });
   return [{
     name: "round-trips",
     workload: "network#roundTrips",
     params: { delayMs: 20, repeats: Math.max(3, sized(10)) },
     sides: { pgtopic: { contender: "pgtopic", runs: 1 } },
-    note:
-      "Round trips are counted on the wire, on connections that have run the statement before.",
+    note: "Round trips are counted on the wire, on connections that have run the statement before.",
     rows: [
       trips("produce", "produce", 1),
       trips("batch", "produce a batch of 1,000", 1),
@@ -412,25 +220,21 @@ function network(sized) {
     workload: "network#delayedDrain",
     params: { delayMs: 20, count: sized(20_000), warmUp: sized(3000) },
     sides: sidesOf(CONTENDERS),
-    rows: [
-      versus("network-drain", `drain ${figure(sized(20_000))}`, "drain", RATE),
-    ],
+    rows: [versus("network-drain", `drain ${figure(sized(20_000))}`, "drain", RATE)],
   }];
 }
 
 function vacuum(sized) {
   const durationMs = sized(120_000);
   const window = `${Number((durationMs / 6000).toFixed(1))} s`;
-  const row = (name, title, metric, unit) =>
-    versus(`vacuum-${name}`, title, metric, unit, { others: PEERS });
+  const row = (name, title, metric, unit) => versus(`vacuum-${name}`, title, metric, unit, { others: PEERS });
   return [{
     name: "held-vacuum",
     workload: "latency#heldVacuum",
     params: { durationMs, rate: 1000 },
     sides: sidesOf(["pgtopic", ...PEERS]),
     fixedRate: true,
-    note:
-      `${durationMs / 1000} s of 1,000 messages a second, in batches of 50. ` +
+    note: `${durationMs / 1000} s of 1,000 messages a second, in batches of 50. ` +
       "A wait runs from when a message was due to be sent until its handler starts.",
     rows: [
       row("first", `wait in the first ${window}, p50`, "firstP50", "ms"),
@@ -447,26 +251,17 @@ function vacuum(sized) {
  */
 export function selectCases(cases, names, contenders) {
   const matches = (name, each, row) =>
-    ["all", each.section, each.name].includes(name) ||
-    `${row.name}-`.startsWith(`${name}-`);
-  const unknown = names.find((name) =>
-    !cases.some((each) => each.rows.some((row) => matches(name, each, row)))
-  );
+    ["all", each.section, each.name].includes(name) || `${row.name}-`.startsWith(`${name}-`);
+  const unknown = names.find((name) => !cases.some((each) => each.rows.some((row) => matches(name, each, row))));
   if (unknown !== undefined) {
-    throw new Error(
-      `Nothing is called "${unknown}". See npm run bench -- --list.`,
-    );
+    throw new Error(`Nothing is called "${unknown}". See npm run bench -- --list.`);
   }
   return cases.map((each) => {
-    const rows = each.rows.filter((row) =>
-      names.some((name) => matches(name, each, row))
-    );
-    const needed = new Set(rows.flatMap((row) => [row.subject, ...row.others]));
+    const rows = each.rows.filter((row) => names.some((name) => matches(name, each, row)));
+    const metricsOf = (id) => rows.filter((row) => [row.subject, ...row.others].includes(id)).map((row) => row.metric);
     const sides = Object.entries(each.sides)
-      .filter(([id, { contender }]) =>
-        needed.has(id) && contenders.includes(contender)
-      )
-      .map(([id, side]) => ({ id, ...side }));
+      .map(([id, side]) => ({ id, metrics: metricsOf(id), ...side }))
+      .filter(({ metrics, contender }) => metrics.length > 0 && contenders.includes(contender));
     return { ...each, rows, sides };
   }).filter((each) => each.sides.length > 0);
 }

@@ -21,12 +21,7 @@ A name is a section (headline, harness, scaling, network, vacuum), a case, a row
 
 const SMOKE = {
   names: ["backlog", "callers", "fan-out", "wake", "failures", "round-trips"],
-  values: {
-    only: "pgtopic,sql",
-    runs: "1",
-    scale: "0.01",
-    out: join(cache, "smoke"),
-  },
+  values: { only: "pgtopic,sql", runs: "1", scale: "0.01", out: join(cache, "smoke") },
 };
 
 export function parseOptions(args) {
@@ -36,24 +31,13 @@ export function parseOptions(args) {
     allowPositionals: true,
     options: Object.fromEntries([
       ...typed("string", ["only", "runs", "scale", "driver", "out", "page"]),
-      ...typed("boolean", [
-        "help",
-        "list",
-        "side-by-side",
-        "profile",
-        "report",
-        "smoke",
-      ]),
+      ...typed("boolean", ["help", "list", "side-by-side", "profile", "report", "smoke"]),
     ]),
   });
   const values = { ...given.smoke && SMOKE.values, ...given };
   const options = {
     ...values,
-    names: positionals.length > 0
-      ? positionals
-      : given.smoke
-      ? SMOKE.names
-      : ["headline"],
+    names: positionals.length > 0 ? positionals : given.smoke ? SMOKE.names : ["headline"],
     only: values.only?.split(",") ?? CONTENDERS,
     runs: values.runs === undefined ? undefined : Number(values.runs),
     scale: Number(values.scale ?? 1),

@@ -11,10 +11,7 @@ export async function profiled(path, work) {
   await session.post("Profiler.setSamplingInterval", { interval: 250 });
   await session.post("Profiler.start");
   const result = await work();
-  writeFileSync(
-    path,
-    JSON.stringify((await session.post("Profiler.stop")).profile),
-  );
+  writeFileSync(path, JSON.stringify((await session.post("Profiler.stop")).profile));
   session.disconnect();
   return result;
 }
@@ -23,20 +20,13 @@ export async function profiled(path, work) {
 export function summarize(path, count = 12) {
   const { nodes, samples, timeDeltas } = JSON.parse(readFileSync(path, "utf8"));
   const names = new Map(
-    nodes.map(({ id, callFrame: { functionName, url, lineNumber } }) => [
-      id,
-      `${functionName || "(anonymous)"}${
-        url && ` ${basename(url)}:${lineNumber + 1}`
-      }`,
-    ]),
+    nodes.map((
+      { id, callFrame: { functionName, url, lineNumber } },
+    ) => [id, `${functionName || "(anonymous)"}${url && ` ${basename(url)}:${lineNumber + 1}`}`]),
   );
   const own = new Map();
-  samples.forEach((id, index) =>
-    own.set(names.get(id), (own.get(names.get(id)) ?? 0) + timeDeltas[index])
-  );
+  samples.forEach((id, index) => own.set(names.get(id), (own.get(names.get(id)) ?? 0) + timeDeltas[index]));
   const total = timeDeltas.reduce((sum, delta) => sum + delta, 0);
   return [...own].sort((a, b) => b[1] - a[1]).slice(0, count)
-    .map(([name, time]) =>
-      `${(100 * time / total).toFixed(1).padStart(6)}%  ${name}`
-    ).join("\n");
+    .map(([name, time]) => `${(100 * time / total).toFixed(1).padStart(6)}%  ${name}`).join("\n");
 }

@@ -20,7 +20,6 @@ export async function wake(trial) {
     arrived(performance.now());
     ledger.record(given);
   }]);
-  await rig.quiesce();
   await sleep(LISTEN_MS);
 
   const waits = [];
@@ -28,10 +27,7 @@ export async function wake(trial) {
     for (let n = 0; n < warmUp + count; n++) {
       const handled = new Promise((resolve) => arrived = resolve);
       const sentAt = performance.now();
-      const [handledAt] = await Promise.all([
-        handled,
-        queue.produce(payload(n)),
-      ]);
+      const [handledAt] = await Promise.all([handled, queue.produce(payload(n))]);
       if (n >= warmUp) waits.push(handledAt - sentAt);
       await sleep(IDLE_MS);
     }
@@ -62,15 +58,9 @@ export async function heldVacuum(trial) {
     waits[given.n] = performance.now() - dueAt(Math.floor(given.n / perTick));
     ledger.record(given);
   }]);
-  await rig.quiesce();
   await sleep(LISTEN_MS);
 
-  const size = async () =>
-    Number(
-      (await rig.query("SELECT pg_database_size(current_database()) AS size"))[
-        0
-      ].size,
-    );
+  const size = async () => Number((await rig.query("SELECT pg_database_size(current_database()) AS size"))[0].size);
   const sizeBefore = await size();
   const holder = await postgres(trial.url, { max: 1 }).reserve();
   await holder`BEGIN ISOLATION LEVEL REPEATABLE READ`;
@@ -80,12 +70,7 @@ export async function heldVacuum(trial) {
     start = performance.now();
     for (let tick = 0; tick < ticks; tick++) {
       await sleep(Math.max(0, dueAt(tick) - performance.now()));
-      await queue.produceBatch(
-        Array.from(
-          { length: perTick },
-          (_, n) => ({ payload: payload(tick * perTick + n) }),
-        ),
-      );
+      await queue.produceBatch(Array.from({ length: perTick }, (_, n) => ({ payload: payload(tick * perTick + n) })));
     }
     await ledger.complete;
   });
@@ -97,10 +82,5 @@ export async function heldVacuum(trial) {
 
   const window = Math.ceil(waits.length / 6);
   const [first, last] = [waits.slice(0, window), waits.slice(-window)];
-  return {
-    firstP50: percentile(first, 50),
-    lastP50: percentile(last, 50),
-    lastP99: percentile(last, 99),
-    growth,
-  };
+  return { firstP50: percentile(first, 50), lastP50: percentile(last, 50), lastP99: percentile(last, 99), growth };
 }
