@@ -33,7 +33,7 @@ const PARTS = {
   "src/http/": { parts: [...CORE, "src/dashboard/"], packages: ["hono", "@valibot/to-json-schema"] },
   "src/testing/": { parts: [...CORE, "adapters/"], packages: ["@electric-sql/pglite"] },
   "src/otel/": { parts: CORE, packages: ["@opentelemetry/api"] },
-  "src/cli/": { parts: [], application: true },
+  "src/cli/": { parts: [], files: ["playground/terminal.ts"], application: true },
   "playground/": { parts: ["src/dashboard/"], application: true },
 };
 
@@ -80,11 +80,11 @@ function partOf(path) {
 /** Why the import is not allowed, or `undefined` if it is. */
 function objection(file, { specifier, typeOnly }) {
   const part = partOf(file);
-  const { parts, packages = [], types = [], application } = PARTS[part];
+  const { parts, files = [], packages = [], types = [], application } = PARTS[part];
 
   if (specifier.startsWith(".")) {
     const target = posix.join(posix.dirname(file), specifier);
-    if (partOf(target) === part || parts.includes(partOf(target))) return undefined;
+    if (partOf(target) === part || parts.includes(partOf(target)) || files.includes(target)) return undefined;
     if (!application) return `${part} may import only from ${[...new Set([part, ...parts])].join(", ")}`;
     return entryPoints.some(({ path }) => path === target) ? undefined : `${part} may use only the public entry points`;
   }

@@ -1,10 +1,10 @@
 import { check, duration, time } from "../base/check.ts";
-import type { Queryable } from "../base/database.ts";
+import type { Context } from "../base/context.ts";
 import type { Duration } from "../base/duration.ts";
 import { invalidArgument, quote } from "../base/errors.ts";
-import { systemNames } from "../base/names.ts";
 import { execute } from "../base/sql.ts";
 import type { Client } from "../client.ts";
+import { schedulesChore } from "../upkeep/ticks.ts";
 import { HarnessError } from "./errors.ts";
 import { clockTable } from "./prepare.ts";
 
@@ -19,7 +19,8 @@ export interface Clock {
 
 const MAX_TICKS = 10_000;
 
-export async function startClock(db: Queryable, schema: string, client: Client, start: Date): Promise<Clock> {
+export async function startClock(context: Context, client: Client, start: Date): Promise<Clock> {
+  const { database: db, schema, names: n } = context;
   let nowMs = start.getTime();
   let moving: Promise<unknown> = Promise.resolve();
 
@@ -43,13 +44,13 @@ export async function startClock(db: Queryable, schema: string, client: Client, 
         );
       }
       await set(Math.max(nowMs, tick.ms));
-      await client.upkeep.runOnce();
+      await schedulesChore.pass({ context, topic: undefined, progress: null, resident: false, isOver: () => false });
     }
     await set(targetMs);
-    await client.upkeep.runOnce();
+    const failed = (await client.upkeep.runOnce()).ran.find(({ error }) => error !== null);
+    if (failed) throw new HarnessError(`The ${failed.kind} chore failed as the clock moved: ${failed.error}`);
     // A running consumer waits by the real clock, and has to be told.
-    const { topic, channel } = systemNames(schema);
-    await execute(db, `SELECT pg_catalog.pg_notify('${channel}', id::text)::text AS sent FROM ${topic}`);
+    await execute(db, `SELECT pg_catalog.pg_notify('${n.channel}', id::text)::text AS sent FROM ${n.topic}`);
   }
 
   /** Moves that overlap are made one after another, each from where the last one ended. */

@@ -5,11 +5,12 @@ import type { Database } from "../base/database.ts";
 import { invalidArgument } from "../base/errors.ts";
 import type { LogFields, Logger, LogLevel } from "../base/logger.ts";
 import { within } from "../base/timers.ts";
-import type { ClientOptions } from "../client-options.ts";
-import { type Client, createClient } from "../client.ts";
+import { type ClientOptions, createContext } from "../client-options.ts";
+import { type Client, clientOf } from "../client.ts";
 import type { Consumer } from "../consume/consumer.ts";
 import type { Handler } from "../consume/handler.ts";
 import type { Pulled } from "../consume/pull.ts";
+import { RELEASE } from "../schema/release.ts";
 import { type Clock, startClock } from "./clock.ts";
 import { type Expectations, expectations } from "./expectations.ts";
 import { openInDatabase } from "./given-database.ts";
@@ -118,8 +119,9 @@ async function harnessOn(
   const { schema, database, clientDatabase, pglite } = sandbox;
   const logs: LogLine[] = [];
   const logger = recordTo(logs, clientOptions.logger);
-  const client = createClient(clientDatabase, { ...clientOptions, schema, logger });
-  const clock = await startClock(clientDatabase, schema, client, now);
+  const context = createContext(clientDatabase, { ...clientOptions, schema, logger }, RELEASE);
+  const client = clientOf(context);
+  const clock = await startClock(context, client, now);
 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>

@@ -10,7 +10,8 @@ const STALL_MS = 2000;
 /** PGlite runs no autovacuum and no checkpoints, and keeps its files in memory. */
 const VACUUM_EVERY = 50;
 
-const SESSION_SETTINGS = `SELECT name, setting FROM pg_catalog.pg_settings WHERE source = 'session'
+const SESSION_SETTINGS = `SELECT name, setting FROM pg_catalog.pg_settings
+  WHERE source = 'session' AND NOT starts_with(name, 'transaction_')
   UNION ALL SELECT 'role', current_setting('role') WHERE current_setting('role') <> 'none'`;
 
 type Settings = { name: string; setting: string }[];
