@@ -1,11 +1,17 @@
+/** The dashboard's one entry point: the router's page and the playground both call it. */
 import { render } from "preact";
+import type { Fetch } from "./api.ts";
+import { Gate, type TokenStore } from "./gate.tsx";
 import base from "./styles/base.css" with { type: "text" };
+import layout from "./styles/layout.css" with { type: "text" };
+import views from "./styles/views.css" with { type: "text" };
 
 export interface DashboardOptions {
-  /** Sends a request to the router. `path` starts at the router's root, as in `/topics?limit=1`. */
-  fetch: (path: string, init: RequestInit) => Response | Promise<Response>;
-  /** Keeps the current view in `location.hash`, so that it can be linked to. Default false: in memory. */
-  useHash?: boolean;
+  fetch: Fetch;
+  /** It is the whole page: it sets the title, and keeps the view in `location.hash`. Default false. */
+  ownsPage?: boolean;
+  /** Default: a token is forgotten on unmounting. */
+  tokens?: TokenStore;
 }
 
 export interface Dashboard {
@@ -16,11 +22,34 @@ export interface Dashboard {
 }
 
 /** Shows the dashboard in a shadow root of `host`, with its own styles. It follows the host's `color-scheme`. */
-export function mountDashboard(host: HTMLElement, _options: DashboardOptions): Dashboard {
+export function mountDashboard(host: HTMLElement, { fetch, ownsPage = false, tokens }: DashboardOptions): Dashboard {
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
+  // Unlike a style element, a constructed sheet needs no exception in a content security policy.
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(base);
+  sheet.replaceSync(base + layout + views);
   root.adoptedStyleSheets = [sheet];
-  render(<h1>Topics</h1>, root);
-  return { refresh() {}, unmount: () => render(null, root) };
+
+  const isVisible = (): boolean => !document.hidden && host.getClientRects().length > 0;
+  let revision = 0;
+  let mounted = true;
+
+  function refresh(): void {
+    if (!mounted) return;
+    const surroundings = { ownsPage, isVisible, refresh, revision: ++revision };
+    render(
+      <div class="app">
+        <Gate fetch={fetch} tokens={tokens} surroundings={surroundings} />
+      </div>,
+      root,
+    );
+  }
+
+  refresh();
+  return {
+    refresh,
+    unmount(): void {
+      if (mounted) render(null, root);
+      mounted = false;
+    },
+  };
 }

@@ -1,0 +1,76 @@
+/** Requests to the router. */
+import type { Json, StoredMessage } from "../../../mod.ts";
+
+/** Sends a request to the router. `path` starts at the router's root, as in `/topics/orders/messages?limit=1`. */
+export type Fetch = (path: string, init: RequestInit) => Response | Promise<Response>;
+
+/** A result of the library after its trip through JSON. */
+export type Wire<Value> = Value extends Date ? string
+  : Value extends Json ? Value
+  : { [Key in keyof Value]: Wire<Value[Key]> };
+
+export type LogMessage = Wire<StoredMessage>;
+
+export class ApiError extends Error {
+  /** `status` is 0 when no reply came. */
+  constructor(message: string, readonly status: number, readonly hint?: string) {
+    super(message);
+  }
+}
+
+export interface Api {
+  get<Reply>(path: string, signal: AbortSignal): Promise<Reply>;
+  send<Reply>(method: "POST" | "PATCH" | "DELETE", path: string, body?: unknown): Promise<Reply>;
+  /** For a reply that is read as it arrives. */
+  open(path: string, signal: AbortSignal): Promise<Response>;
+}
+
+/** A template tag that escapes each name, which may hold any character. */
+export function path(parts: TemplateStringsArray, ...names: string[]): string {
+  return String.raw({ raw: parts }, ...names.map(encodeURIComponent));
+}
+
+/** Leaves out what is empty. */
+export function query(params: Record<string, string | number | undefined>): string {
+  const given = Object.entries(params).filter(([, value]) => value !== undefined && value !== "");
+  return given.length > 0 ? `?${new URLSearchParams(given as string[][])}` : "";
+}
+
+export function createApi(fetch: Fetch, token: string | undefined, onRefused?: () => void): Api {
+  async function request(method: string, path: string, accept: string, rest: RequestInit): Promise<Response> {
+    const headers: Record<string, string> = { accept };
+    if (token) headers.authorization = `Bearer ${token}`;
+    if (rest.body) headers["content-type"] = "application/json";
+    let response: Response;
+    try {
+      response = await fetch(path, { method, headers, ...rest });
+    } catch {
+      const hint = method === "GET"
+        ? undefined
+        : "The request may still have taken effect. Check before you repeat it.";
+      throw new ApiError("The server did not answer.", 0, hint);
+    }
+    if (response.ok) return response;
+    if (response.status === 401) onRefused?.();
+    // A proxy's error page is not JSON.
+    const error = (await response.json().catch(() => undefined))?.error;
+    throw typeof error?.message === "string"
+      ? new ApiError(error.message, response.status, error.hint)
+      : new ApiError(`The server answered with status ${response.status}.`, response.status);
+  }
+
+  async function json<Reply>(method: string, path: string, rest: RequestInit): Promise<Reply> {
+    const response = await request(method, path, "application/json", rest);
+    if (response.status === 204) return undefined as Reply;
+    return await response.json().catch(() => {
+      throw new ApiError("The reply was cut short, or is not JSON.", 0, "A proxy may want you to sign in again.");
+    });
+  }
+
+  return {
+    get: (path, signal) => json("GET", path, { signal }),
+    send: (method, path, body) =>
+      json(method, path, { body: method === "DELETE" ? undefined : JSON.stringify(body ?? {}) }),
+    open: (path, signal) => request("GET", path, "text/event-stream", { signal }),
+  };
+}

@@ -1,0 +1,132 @@
+/** The frame around the views, for a caller whose access is known. */
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { after } from "../../base/timers.ts";
+import type { Api } from "./api.ts";
+import { localTime } from "./format.ts";
+import { Dialog, type Question } from "./parts/actions.tsx";
+import { Brand, Empty, Failure, Link } from "./parts/basics.tsx";
+import { fromHash, type Route, toHash } from "./route.ts";
+import { type Access, type Session, SessionContext } from "./session.ts";
+import { useSnapshot } from "./snapshot.ts";
+import { Schedules } from "./views/schedules.tsx";
+import { TopicView } from "./views/topic.tsx";
+import { Topics } from "./views/topics.tsx";
+import { Workers } from "./views/workers.tsx";
+
+export type Surroundings = Pick<Session, "ownsPage" | "revision" | "isVisible" | "refresh">;
+
+const TOAST_MS = 6000;
+
+export function Shell(
+  { api, access, surroundings, onSignOut }: {
+    api: Api;
+    access: Access;
+    surroundings: Surroundings;
+    onSignOut?(): void;
+  },
+): VNode {
+  const [route, navigate] = useRoute(surroundings.ownsPage);
+  const [question, ask] = useState<Question>();
+  const [toast, setToast] = useState<{ outcome: string | Error }>();
+  const main = useRef<HTMLElement>(null);
+  const notify = (outcome: string | Error): void => setToast({ outcome });
+  const section = route.view === "topic" ? "topics" : route.view;
+
+  // A failure stays until it is dismissed.
+  useEffect(() => typeof toast?.outcome === "string" ? after(TOAST_MS, () => setToast(undefined)) : undefined, [toast]);
+  useFocusRescue(main, route.view === "topic" ? `/${route.topic}` : route.view);
+
+  return (
+    <SessionContext.Provider value={{ ...surroundings, api, access, navigate, ask, notify }}>
+      <header class="top">
+        {surroundings.ownsPage && <Brand />}
+        <nav class="tabs" aria-label="Dashboard">
+          <Link to={{ view: "topics" }} current={section === "topics"}>Topics</Link>
+          <Link to={{ view: "schedules" }} current={section === "schedules"}>Schedules</Link>
+          <Link to={{ view: "workers" }} current={section === "workers"}>Workers</Link>
+        </nav>
+        {onSignOut && (
+          <div class="account">
+            <span title="The token's scopes">{access.scopes.join(" · ")}</span>
+            <button type="button" onClick={onSignOut}>Sign out</button>
+          </div>
+        )}
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Views route={route} />
+      </main>
+      {question && <Dialog question={question} onClose={() => ask(undefined)} />}
+      <div class="toast" role="status">
+        {toast && (typeof toast.outcome === "string"
+          ? (
+            <div class="notice" data-tone="good">
+              <div>
+                <strong>{toast.outcome}</strong>
+              </div>
+            </div>
+          )
+          : (
+            <Failure error={toast.outcome}>
+              <div class="buttons">
+                <button type="button" onClick={() => setToast(undefined)}>Dismiss</button>
+              </div>
+            </Failure>
+          ))}
+      </div>
+    </SessionContext.Provider>
+  );
+}
+
+/** The snapshot is polled whichever view is shown, so that the charts of lag have no holes. */
+function Views({ route }: { route: Route }): VNode {
+  const { data, error } = useSnapshot(route.view === "topic" ? route.topic : undefined);
+  const topic = route.view === "topic" ? data?.topics.find(({ name }) => name === route.topic) : undefined;
+  return (
+    <>
+      {error && (
+        <Failure error={error}>
+          <p>{data && `What is shown is from ${localTime(data.now)}. `}The dashboard keeps trying.</p>
+        </Failure>
+      )}
+      {!data && !error && <p class="loading" role="status">Loading…</p>}
+      {data && route.view === "topics" && <Topics topics={data.topics} />}
+      {data && route.view === "schedules" && <Schedules now={data.now} />}
+      {data && route.view === "workers" && <Workers now={data.now} />}
+      {data && route.view === "topic" &&
+        (topic
+          ? <TopicView key={topic.name} topic={topic} route={route} now={data.now} />
+          : (
+            <Empty title={`There is no topic "${route.topic}"`}>
+              It may have been renamed or destroyed, or be hidden from you.{" "}
+              <Link to={{ view: "topics" }}>All topics</Link>
+            </Empty>
+          ))}
+    </>
+  );
+}
+
+function useRoute(ownsPage: boolean): [Route, (route: Route) => void] {
+  const [route, setRoute] = useState(() => fromHash(ownsPage ? location.hash : ""));
+  useLayoutEffect(() => {
+    if (!ownsPage) return;
+    const follow = (): void => setRoute(fromHash(location.hash));
+    addEventListener("hashchange", follow);
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  useEffect(() => {
+    if (ownsPage) document.title = `${route.view === "topic" ? route.topic : route.view} · pgtopic`;
+  }, [route]);
+  return [route, ownsPage ? (to) => void (location.hash = toHash(to)) : setRoute];
+}
+
+/** A link that leads to another page is removed with the old one, and would take the keyboard's place with it. */
+function useFocusRescue(main: { current: HTMLElement | null }, page: string): void {
+  const { current: shown } = useRef({ page });
+  useLayoutEffect(() => {
+    if (shown.page === page) return;
+    shown.page = page;
+    if (document.activeElement === document.body) main.current!.focus({ preventScroll: true });
+    if (main.current!.getBoundingClientRect().top < 0) main.current!.parentElement!.scrollIntoView();
+  }, [page]);
+}

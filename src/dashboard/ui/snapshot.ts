@@ -1,0 +1,92 @@
+/** The state of every topic and group, polled, with what has been seen of it so far. */
+import { useRef } from "preact/hooks";
+import type { GroupMetrics, HealthWarning, MetricsSnapshot, TopicMetrics } from "../../../mod.ts";
+import { ApiError, path, type Wire } from "./api.ts";
+import { sum } from "./format.ts";
+import { type Query, useQuery } from "./session.ts";
+import { ratePerSecond, type Sample, withSample } from "./trend.ts";
+
+export interface GroupState extends GroupMetrics {
+  lags: Sample[];
+}
+
+export interface TopicState extends TopicMetrics {
+  groups: GroupState[];
+  /** The sum of its groups' lag. */
+  lags: Sample[];
+  lastIds: Sample[];
+  /** Ids drawn in a second. */
+  rate: number | undefined;
+  warnings: HealthWarning[];
+}
+
+export interface Snapshot {
+  /** The database's time, in milliseconds. */
+  now: number;
+  topics: TopicState[];
+}
+
+/** Warnings cost several queries a topic, so a poll renews only the few that are oldest, and those of the open topic. */
+const WARNINGS_PER_POLL = 6;
+const WARNINGS_FRESH_MS = 10_000;
+
+export function useSnapshot(openTopic: string | undefined): Query<Snapshot> {
+  const previous = useRef<Snapshot | undefined>(undefined);
+  const { data, error } = useQuery("/metrics?format=json", {
+    again: "poll",
+    load: async (api, signal) =>
+      previous.current = advance(previous.current, await api.get("/metrics?format=json", signal)),
+  });
+  const warnings = useWarnings(data?.topics.map(({ name }) => name) ?? [], openTopic);
+  const topics = data?.topics.map((topic) => ({ ...topic, warnings: warnings.data?.get(topic.name)?.found ?? [] }));
+  return { data: data && { ...data, topics: topics! }, error: error ?? warnings.error };
+}
+
+function advance(previous: Snapshot | undefined, metrics: Wire<MetricsSnapshot>): Snapshot {
+  const now = Date.parse(metrics.now);
+  const add = (series: Sample[] = [], value: number): Sample[] => withSample(series, { at: now, value });
+  const known = new Map(previous?.topics.map((topic) => [topic.name, topic]));
+  const topics = metrics.topics.map((topic) => {
+    const old = known.get(topic.name);
+    // An empty log does not show how many ids it has used, and one that was made anew starts again.
+    const continues = topic.lastId !== null && topic.lastId >= (old?.lastId ?? Infinity);
+    const lastIds = add(continues || topic.lastId === old?.lastId ? old?.lastIds : [], topic.lastId ?? 0);
+    return {
+      ...topic,
+      groups: topic.groups.map((group) => ({
+        ...group,
+        lags: add(old?.groups.find(({ name }) => name === group.name)?.lags, group.lag),
+      })),
+      lags: add(old?.lags, sum(topic.groups, ({ lag }) => lag)),
+      lastIds,
+      rate: ratePerSecond(lastIds),
+      warnings: [],
+    };
+  });
+  return { now, topics };
+}
+
+type Warnings = Map<string, { at: number; found: HealthWarning[] }>;
+
+function useWarnings(names: string[], openTopic: string | undefined): Query<Warnings> {
+  const { current: known } = useRef<Warnings>(new Map());
+  return useQuery("warnings", {
+    again: "poll",
+    stamp: JSON.stringify([openTopic, names]),
+    async load(api, signal) {
+      const checkedAt = (name: string): number => name === openTopic ? -1 : known.get(name)?.at ?? 0;
+      const due = names.filter((name) => checkedAt(name) < Date.now() - WARNINGS_FRESH_MS)
+        .sort((a, b) => checkedAt(a) - checkedAt(b));
+      for (const name of due.slice(0, WARNINGS_PER_POLL)) {
+        const found = await api.get<HealthWarning[]>(path`/topics/${name}/warnings`, signal).catch((error) => {
+          // It has been renamed or destroyed since it was listed.
+          if (error instanceof ApiError && error.status === 404) return [];
+          throw error;
+        });
+        // Dead letters are shown from the metrics, which are fresher.
+        known.set(name, { at: Date.now(), found: found.filter(({ code }) => code !== "DEAD_LETTERS") });
+      }
+      return known;
+    },
+  });
+}

@@ -1,0 +1,70 @@
+import { type Api, path } from "../api.ts";
+import { number } from "../format.ts";
+import type { Question } from "../parts/actions.tsx";
+import { Field } from "../parts/basics.tsx";
+
+export function produceQuestion(api: Api, topic: string, version: number): Question {
+  // Sending the same form again after a lost reply must not store the message twice.
+  let sent = { form: "", idempotencyKey: "" };
+  return {
+    title: `Produce to ${topic}`,
+    verb: "Produce",
+    body: (
+      <>
+        <Field label="Payload" hint="JSON">
+          <textarea name="payload" rows={7} spellcheck={false} required placeholder='{ "id": "a1" }' />
+        </Field>
+        <div class="fields">
+          <Field label="Version">
+            <input name="version" type="number" min={1} defaultValue={String(version)} required />
+          </Field>
+          <Field label="Key">
+            <input name="key" autocomplete="off" />
+          </Field>
+          <Field label="Routing key">
+            <input name="routingKey" autocomplete="off" />
+          </Field>
+        </div>
+        <div class="fields">
+          <Field label="Headers" hint="JSON">
+            <input name="headers" autocomplete="off" spellcheck={false} />
+          </Field>
+          <Field label="Delay" hint="such as 30s">
+            <input name="delay" autocomplete="off" />
+          </Field>
+        </div>
+      </>
+    ),
+    async act(values) {
+      const message = {
+        version: Number(values("version")),
+        payload: parse("payload", values("payload")),
+        key: values("key") || undefined,
+        routingKey: values("routingKey") || undefined,
+        headers: values("headers").trim() ? parse("headers", values("headers")) : undefined,
+        delay: values("delay").trim() || undefined,
+      };
+      const form = JSON.stringify(message);
+      // randomUUID is missing on a page that is served over plain HTTP.
+      if (form !== sent.form) sent = { form, idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+      const body = { ...message, idempotencyKey: sent.idempotencyKey };
+      const { id } = await api.send<{ id: number }>("POST", path`/topics/${topic}/messages`, body);
+      return `Produced message ${number(id)} to ${topic}.`;
+    },
+  };
+}
+
+function parse(field: string, text: string): unknown {
+  let inexact = false;
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text, (_key, value) => {
+      inexact ||= typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+      return value;
+    });
+  } catch (error) {
+    throw new Error(`The ${field} must be JSON: ${(error as Error).message}`);
+  }
+  if (inexact) throw new Error(`A number in the ${field} is too large to be kept exactly. Put it in quotes.`);
+  return parsed;
+}

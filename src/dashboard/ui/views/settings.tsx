@@ -1,0 +1,149 @@
+/** A topic's settings, and who changed them when. */
+import type { VNode } from "preact";
+import type { Topic, TopicSettings, TopicSnapshot } from "../../../../mod.ts";
+import { formatDuration } from "../../../base/duration.ts";
+import { type Api, path, type Wire } from "../api.ts";
+import { number } from "../format.ts";
+import { AskButton, type Question } from "../parts/actions.tsx";
+import { Badge, Fact, Field, Loaded, Table, Time } from "../parts/basics.tsx";
+import { useQuery, useScope, useSession } from "../session.ts";
+
+type Values = Omit<Topic, "id">;
+
+const MEANINGS: Record<keyof TopicSettings, string> = {
+  retention: "How long messages are kept",
+  dropUnsettled: "Whether retention takes what a group has yet to settle",
+  idempotencyKeyTtl: "How long an idempotency key is remembered",
+  deliveryLog: "Which attempts are recorded",
+  compacted: "Whether groups get only each key's current value. Fixed",
+  partitionSize: "Ids in each partition. Fixed",
+};
+const SETTINGS = Object.keys(MEANINGS) as (keyof TopicSettings)[];
+/** Two applications that fight over a topic add a change at every start. */
+const SHOWN_CHANGES = 200;
+
+function show(values: Values, name: keyof Values): string {
+  const value = values[name];
+  if (typeof value !== "number") return String(value ?? "for ever");
+  return name === "partitionSize" ? number(value) : formatDuration(value);
+}
+
+export function Settings({ topic: { name } }: { topic: { name: string } }): VNode {
+  const { api } = useSession();
+  const mayChange = useScope("admin");
+  const settings = useQuery<Topic>(path`/topics/${name}`, { again: "poll" });
+  const history = useQuery<Wire<TopicSnapshot>[]>(path`/topics/${name}/history`, {
+    stamp: JSON.stringify(settings.data),
+  });
+  return (
+    <Loaded query={settings}>
+      {(topic) => (
+        <>
+          <section class="card padded stack" aria-label="Settings">
+            <div class="row">
+              <h2>Settings</h2>
+              <div class="buttons">
+                {mayChange && <AskButton question={() => alterQuestion(api, topic)}>Change</AskButton>}
+              </div>
+            </div>
+            <dl class="settings">
+              {SETTINGS.map((setting) => (
+                <Fact key={setting} label={setting}>
+                  <strong>{show(topic, setting)}</strong> <small>{MEANINGS[setting]}</small>
+                </Fact>
+              ))}
+            </dl>
+          </section>
+          <h2>History</h2>
+          <Loaded query={history}>{(snapshots) => <History snapshots={snapshots} />}</Loaded>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
+  const rows = snapshots.map((after, index) => ({ index, after, before: snapshots[index - 1] })).slice(-SHOWN_CHANGES);
+  return (
+    <>
+      <Table
+        label="History"
+        rows={rows.reverse()}
+        keyOf={({ index }) => index}
+        columns={[
+          { title: "When", cell: ({ after }) => <Time at={after.declaredAt} /> },
+          { title: "How", cell: ({ after }) => <Badge>{after.change}</Badge> },
+          { title: "By", kind: "wide", cell: ({ after }) => after.declaredBy },
+          {
+            title: "What",
+            kind: "wide",
+            cell: ({ before, after }) => (
+              <ul>
+                {(["name", ...SETTINGS] as const).filter((name) => before?.[name] !== after[name]).map((name) => (
+                  <li key={name}>
+                    <span class="muted">{name}</span> {before && `${show(before, name)} → `}
+                    {show(after, name)}
+                  </li>
+                ))}
+              </ul>
+            ),
+          },
+        ]}
+      />
+      {snapshots.length > rows.length && <p class="muted">The newest {rows.length} of {number(snapshots.length)}.</p>}
+    </>
+  );
+}
+
+function alterQuestion(api: Api, topic: Topic): Question {
+  const retention = topic.retention === null ? "" : formatDuration(topic.retention);
+  const idempotencyKeyTtl = formatDuration(topic.idempotencyKeyTtl);
+  const { deliveryLog, dropUnsettled } = topic;
+  const before = { retention: retention || null, idempotencyKeyTtl, deliveryLog, dropUnsettled };
+  return {
+    title: `Change the settings of ${topic.name}`,
+    verb: "Change",
+    destroys: true,
+    body: (
+      <>
+        <div class="fields">
+          <Field label="retention">
+            <input name="retention" defaultValue={retention} placeholder="for ever" />
+          </Field>
+          <Field label="idempotencyKeyTtl">
+            <input name="idempotencyKeyTtl" defaultValue={idempotencyKeyTtl} required />
+          </Field>
+          <Field label="deliveryLog">
+            <select name="deliveryLog">
+              {["off", "failures", "all"].map((kind) => (
+                <option key={kind} selected={kind === deliveryLog}>{kind}</option>
+              ))}
+            </select>
+          </Field>
+        </div>
+        <label class="choice">
+          <input name="dropUnsettled" type="checkbox" defaultChecked={dropUnsettled} /> dropUnsettled
+        </label>
+        <div class="notice" data-tone="warn">
+          <div>
+            <strong>A shorter retention, or dropUnsettled, removes messages for good at the next upkeep.</strong>
+            <p>The change lasts until an application next registers the topic.</p>
+          </div>
+        </div>
+      </>
+    ),
+    async act(values) {
+      const after: Record<keyof typeof before, unknown> = {
+        retention: values("retention").trim() || null,
+        idempotencyKeyTtl: values("idempotencyKeyTtl").trim(),
+        deliveryLog: values("deliveryLog"),
+        dropUnsettled: values("dropUnsettled") !== "",
+      };
+      // Only what was edited, so that a change that someone else made meanwhile stays.
+      const patch = Object.entries(after).filter(([name, value]) => value !== before[name as keyof typeof before]);
+      if (patch.length === 0) return "Nothing was changed.";
+      await api.send("PATCH", path`/topics/${topic.name}`, Object.fromEntries(patch));
+      return `Changed the settings of ${topic.name}.`;
+    },
+  };
+}

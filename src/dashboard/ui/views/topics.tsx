@@ -1,0 +1,104 @@
+/** Every topic, under what needs attention. */
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { bytes, compact, count, number, sum } from "../format.ts";
+import { Badge, Count, Empty, Fact, Link, Table } from "../parts/basics.tsx";
+import { Sparkline } from "../parts/charts.tsx";
+import { warningsOf } from "../parts/warnings.tsx";
+import { topicRoute } from "../route.ts";
+import type { TopicState } from "../snapshot.ts";
+
+const FIRST_NOTICES = 4;
+
+export function Topics({ topics }: { topics: TopicState[] }): VNode {
+  const [search, setSearch] = useState("");
+  const [allNotices, setAllNotices] = useState(false);
+  const groups = topics.flatMap((topic) => topic.groups);
+  const notices = topics.flatMap((topic) => warningsOf(topic, true));
+  const shown = topics.filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
+  const rates = topics.flatMap(({ rate }) => rate ?? []);
+  return (
+    <>
+      <div class="row">
+        <h1>Topics</h1>
+        <input
+          class="search"
+          type="search"
+          aria-label="Find a topic"
+          placeholder="Find a topic"
+          onInput={(event) => setSearch(event.currentTarget.value)}
+        />
+      </div>
+      <dl class="tiles">
+        <Fact label="Produced a second">{perSecond(rates.length > 0 ? sum(rates, (rate) => rate) : undefined)}</Fact>
+        <Fact label="Lag of all groups">
+          <Count value={sum(groups, ({ lag }) => lag)} />
+        </Fact>
+        <Fact label="Retrying">
+          <Count value={sum(groups, ({ retrying }) => retrying)} tone="warn" />
+        </Fact>
+        <Fact label="Dead letters">
+          <Count value={sum(groups, ({ dead }) => dead)} tone="bad" />
+        </Fact>
+      </dl>
+      {notices.length > 0 && (
+        <ul class="notices" aria-label="Needs attention">{allNotices ? notices : notices.slice(0, FIRST_NOTICES)}</ul>
+      )}
+      {notices.length > FIRST_NOTICES && (
+        <div>
+          <button type="button" aria-expanded={allNotices} onClick={() => setAllNotices(!allNotices)}>
+            {allNotices ? "Show fewer" : `Show ${number(notices.length - FIRST_NOTICES)} more`}
+          </button>
+        </div>
+      )}
+      {shown.length > 0
+        ? <TopicTable topics={shown} />
+        : topics.length > 0
+        ? <Empty title={`None of ${count(topics.length, "topic")} matches`} />
+        : (
+          <Empty title="No topics yet">
+            A topic appears here once <code>client.topics.register</code> has made it.
+          </Empty>
+        )}
+    </>
+  );
+}
+
+function TopicTable({ topics }: { topics: TopicState[] }): VNode {
+  return (
+    <Table
+      label="Topics"
+      rows={topics}
+      keyOf={({ name }) => name}
+      columns={[
+        {
+          title: "Topic",
+          cell: ({ name, warnings, groups }) => (
+            <span class="badges">
+              <Link to={topicRoute(name)}>{name}</Link>
+              {warnings.length > 0 && <Badge tone="warn">{count(warnings.length, "warning")}</Badge>}
+              {groups.some(({ paused }) => paused) && (
+                <Badge tone="warn">{sum(groups, ({ paused }) => Number(paused))} paused</Badge>
+              )}
+            </span>
+          ),
+        },
+        { title: "Last id", kind: "number", cell: ({ lastId }) => <Count value={lastId ?? 0} /> },
+        { title: "On disk", kind: "number", cell: (topic) => bytes(topic.bytes) },
+        { title: "A second", kind: "number", cell: ({ rate }) => perSecond(rate) },
+        { title: "Groups", kind: "number", cell: ({ groups }) => <Count value={groups.length} /> },
+        { title: "Lag", kind: "number", cell: ({ groups }) => <Count value={sum(groups, ({ lag }) => lag)} /> },
+        { title: "Lag over time", cell: ({ lags }) => <Sparkline series={lags} /> },
+        {
+          title: "Dead",
+          kind: "number",
+          cell: ({ groups }) => <Count value={sum(groups, ({ dead }) => dead)} tone="bad" />,
+        },
+      ]}
+    />
+  );
+}
+
+function perSecond(rate: number | undefined): VNode {
+  return <span class={rate ? undefined : "muted"}>{rate === undefined ? "–" : compact(rate)}</span>;
+}
