@@ -1,5 +1,12 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import process from "node:process";
 import { defineConfig } from "tsup";
+
+const runTool = (name: string): void =>
+  void execFileSync(process.execPath, [`tools/${name}.mjs`], { stdio: "inherit" });
+
+runTool("bundle-dashboard");
 
 const sources: Record<string, string> = JSON.parse(readFileSync("deno.json", "utf8")).exports;
 
@@ -18,4 +25,5 @@ export default defineConfig({
   dts: true,
   sourcemap: true,
   clean: true,
+  onSuccess: () => Promise.resolve(runTool("bundle-cli")),
 });

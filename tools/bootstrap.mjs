@@ -11,18 +11,27 @@ export const root = fileURLToPath(new URL("..", import.meta.url));
 
 const readJson = (...path) => JSON.parse(readFileSync(join(root, ...path), "utf8"));
 
-/** Runs `npm ci` unless every direct dependency is installed at its locked version. */
+/** Makes the source runnable: installs what is missing, and bundles the dashboard's script, which the router imports. */
 export function installIfNeeded() {
+  // Without scripts, because `prepare` builds the package, and nothing that runs from source needs that.
+  if (!isUpToDate()) {
+    console.error("Installing dependencies with npm ci");
+    runOrExit("npm ci --include=dev --ignore-scripts --no-audit --no-fund");
+  }
+  runOrExit("node tools/bundle-dashboard.mjs");
+}
+
+/** Whether every direct dependency is installed at its locked version. */
+function isUpToDate() {
   const { dependencies, devDependencies } = readJson("package.json");
   const { packages } = readJson("package-lock.json");
   const isInstalled = (name) =>
     existsSync(join(root, "node_modules", name, "package.json")) &&
     readJson("node_modules", name, "package.json").version === packages[`node_modules/${name}`]?.version;
-  if (Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled)) return;
+  return Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled);
+}
 
-  console.error("Installing dependencies with npm ci");
-  // Without scripts, because `prepare` builds the package, and nothing that runs from source needs that.
-  const command = "npm ci --include=dev --ignore-scripts --no-audit --no-fund";
+function runOrExit(command) {
   const { status } = spawnSync(command, { cwd: root, stdio: ["ignore", 2, 2], shell: true });
   if (status !== 0) process.exit(status ?? 1);
 }

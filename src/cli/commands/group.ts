@@ -1,0 +1,89 @@
+import type { Command } from "commander";
+import type { Group, Position } from "pgtopic";
+import { type Columns, count, toJson } from "../format.ts";
+import { subcommand } from "../help.ts";
+import { type Session, withSession } from "../session.ts";
+import { confirm } from "../terminal.ts";
+import { position, TIME_FORMS } from "../values.ts";
+
+const GROUP: Columns<Group> = {
+  name: (group) => group.name,
+  versions: (group) => group.versions.join(","),
+  bindings: (group) => group.bindings.join(" "),
+  claimed: (group) => group.claimed,
+  committed: (group) => group.committed,
+  lag: (group) => group.lag,
+  skipped: (group) => group.skipped,
+  retrying: (group) => group.retrying,
+  dead: (group) => group.dead,
+  paused: (group) => group.paused,
+};
+
+export function addGroup(program: Command): void {
+  const group = subcommand(
+    program,
+    "group",
+    "Inspect, move, pause and delete consumer groups",
+    "pgtopic group list orders",
+    "pgtopic group seek orders billing earliest",
+  );
+
+  subcommand(group, "list <topic>", "List a topic's groups, with their lag", "pgtopic group list orders")
+    .action(withSession(async ({ client, printTable }, topic: string) => {
+      await printTable(await client.groups.list(topic), GROUP, "No groups.");
+    }));
+
+  subcommand(
+    group,
+    "seek <topic> <group>",
+    "Move a group to a position, voiding its leases and retries",
+    "pgtopic group seek orders billing earliest",
+    "pgtopic group seek orders billing 1042",
+    "pgtopic group seek orders billing 2030-01-31T09:00:00Z",
+  )
+    .argument("<position>", `earliest, latest, a message id, ${TIME_FORMS}`, position)
+    .action(withSession(async (session, topic: string, name: string, to: Position) => {
+      await session.client.groups.seek(topic, name, to);
+      await report(session, "Moved", topic, name);
+    }));
+
+  subcommand(group, "pause <topic> <group>", "Stop a group's new claims", "pgtopic group pause orders billing")
+    .action(withSession(async (session, topic: string, name: string) => {
+      await session.client.groups.pause(topic, name);
+      await report(session, "Paused", topic, name);
+    }));
+
+  subcommand(group, "resume <topic> <group>", "Let a paused group go on", "pgtopic group resume orders billing")
+    .action(withSession(async (session, topic: string, name: string) => {
+      await session.client.groups.resume(topic, name);
+      await report(session, "Resumed", topic, name);
+    }));
+
+  subcommand(
+    group,
+    "delete <topic> <group>",
+    "Forget a group's position, retries and dead letters",
+    "pgtopic group delete orders billing --yes",
+  )
+    .option("-y, --yes", "do not ask")
+    .action(
+      withSession(async ({ client, label, print, stop }, topic: string, name: string, options: { yes?: true }) => {
+        const what = `group ${toJson(name)} of topic ${toJson(topic)}`;
+        await confirm(`delete ${what} in ${label}`, options.yes, stop);
+        await client.groups.delete(topic, name);
+        await print({ deleted: name }, `Deleted ${what}.`);
+      }),
+    );
+}
+
+export async function findGroup({ client }: Session, topic: string, name: string): Promise<Group | undefined> {
+  return (await client.groups.list(topic)).find((group) => group.name === name);
+}
+
+async function report(session: Session, verb: string, topic: string, name: string): Promise<void> {
+  const group = await findGroup(session, topic, name);
+  await session.print(
+    group ?? null,
+    `${verb} group ${toJson(name)}, with a lag of ${count(group?.lag ?? 0, "message")}.`,
+  );
+}

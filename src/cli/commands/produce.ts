@@ -1,0 +1,126 @@
+import type { Command } from "commander";
+import { defineMessage, PgTopicError, type Producer } from "pgtopic";
+import { CliError, toCliError } from "../errors.ts";
+import { count, toJson } from "../format.ts";
+import { subcommand } from "../help.ts";
+import { encoding } from "../input/decode.ts";
+import { type InputMessage, readMessages } from "../input/messages.ts";
+import { openSource } from "../input/source.ts";
+import { BadInput } from "../input/split.ts";
+import { type Session, withSession } from "../session.ts";
+import { note, showProgress } from "../terminal.ts";
+import { wholeNumber } from "../values.ts";
+
+interface Options {
+  skip: number;
+  encoding?: string;
+}
+
+interface Tally {
+  stored: number;
+  duplicates: number;
+  /** The lowest and highest id stored. */
+  firstId: number | null;
+  lastId: number | null;
+}
+
+const BATCH = 1000;
+const REFUSALS = ["INVALID_ARGUMENT", "INVALID_PAYLOAD", "PAYLOAD_TOO_LARGE"];
+
+export function addProduce(program: Command): void {
+  subcommand(
+    program,
+    "produce <topic> [file]",
+    "Store messages, given as JSON Lines or a JSON array in a file or on standard input",
+    `echo '{"version":1,"payload":{"id":"a1"},"key":"customer-7"}' | pgtopic produce orders`,
+    "pgtopic produce orders orders.jsonl",
+    "pgtopic produce orders orders.json --skip 1200",
+  )
+    .option("--skip <count>", "leave out this many messages at the start, to resume a run", wholeNumber(0), 0)
+    .option("--encoding <name>", "for input that is neither UTF-8 nor UTF-16, such as windows-1252", encoding)
+    .option("--max-payload-bytes <bytes>", "the largest payload (default: 1048576)", wholeNumber(1))
+    .action(withSession(produce));
+}
+
+async function produce(session: Session, topic: string, file: string | undefined, options: Options): Promise<void> {
+  const { client, stop } = session;
+  // A missing topic is reported now, and not after the user has typed a message.
+  await client.topics.history(topic);
+  const source = await openSource(file, stop);
+  const tally: Tally = { stored: 0, duplicates: 0, firstId: null, lastId: null };
+  const producers = new Map<number, Producer>();
+
+  /** A batch is all or nothing. Halving one that is refused stores everything before the message at fault. */
+  async function store(messages: InputMessage[]): Promise<void> {
+    const { version, place } = messages[0]!;
+    if (!producers.has(version)) producers.set(version, client.producer(topic, defineMessage({ version })));
+    try {
+      for (
+        const { id, duplicate } of await producers.get(version)!.produceBatch(messages.map(({ fields }) => fields))
+      ) {
+        tally[duplicate ? "duplicates" : "stored"]++;
+        if (duplicate) continue;
+        tally.firstId ??= id;
+        tally.lastId = id;
+      }
+    } catch (error) {
+      if (!(error instanceof PgTopicError) || !REFUSALS.includes(error.code)) throw error;
+      if (messages.length === 1) {
+        throw new BadInput(place, error.message.replace("messages[0]: ", ""), toCliError(error).hint);
+      }
+      const half = Math.ceil(messages.length / 2);
+      await store(messages.slice(0, half));
+      await store(messages.slice(half));
+    }
+  }
+
+  const endProgress = source.isTyped ? undefined : showProgress(() => `${summary(tally)}${source.progress()}`);
+  try {
+    for await (const messages of readMessages(source.chunks, options)) {
+      for (const batch of batches(messages)) {
+        stop.throwIfAborted();
+        await store(batch);
+      }
+    }
+  } catch (error) {
+    throw cutShort(error, tally, options.skip);
+  } finally {
+    endProgress?.();
+  }
+  if (tally.stored + tally.duplicates === 0 && !session.json) {
+    note(`warning: the input holds no message${options.skip > 0 ? " besides those skipped" : ""}`);
+  }
+  await session.print(tally, `${summary(tally)} in topic ${toJson(topic)}.`);
+}
+
+/** Runs of one version, so that ids follow the order of the input. */
+function* batches(messages: InputMessage[]): Generator<InputMessage[]> {
+  for (let start = 0, end = 1; start < messages.length; end++) {
+    if (messages[end]?.version === messages[start]!.version && end - start < BATCH) continue;
+    yield messages.slice(start, end);
+    start = end;
+  }
+}
+
+function summary({ stored, duplicates }: Tally): string {
+  return `Stored ${count(stored, "message")}${
+    duplicates > 0 ? ` (and left out ${count(duplicates, "duplicate")})` : ""
+  }`;
+}
+
+function cutShort(error: unknown, tally: Tally, skipped: number): CliError {
+  const { code, message, hint, details } = error instanceof Error && error.name === "AbortError"
+    ? new CliError("INTERRUPTED", "Interrupted", "")
+    : toCliError(error);
+  const skip = skipped + tally.stored + tally.duplicates;
+  const advice = [
+    hint,
+    code === "DATABASE_UNAVAILABLE" ? "The batch that was under way may have been stored too." : "",
+    skip > 0 ? `To go on from there, give the same input with --skip ${skip}.` : "",
+  ];
+  return new CliError(code, `${message}. ${summary(tally)} before it.`, advice.filter(Boolean).join(" "), {
+    ...details,
+    ...tally,
+    skip,
+  });
+}

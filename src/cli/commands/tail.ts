@@ -1,0 +1,63 @@
+import type { Command } from "commander";
+import type { Position, ReadOptions, StoredMessage } from "pgtopic";
+import { subcommand } from "../help.ts";
+import { messageLine } from "../message-line.ts";
+import { type Session, withSession } from "../session.ts";
+import { unlessAborted } from "../stop.ts";
+import { writeLine } from "../terminal.ts";
+import { numberList, position, TIME_FORMS, wholeNumber } from "../values.ts";
+
+interface Options {
+  from?: Position;
+  key?: string;
+  versions?: number[];
+  max?: number;
+  follow: boolean;
+}
+
+const PAGE = 1000;
+
+export function addTail(program: Command): void {
+  subcommand(
+    program,
+    "tail <topic>",
+    "Print messages as they arrive, with no group and no effect on any",
+    "pgtopic tail orders",
+    "pgtopic tail orders --from 15m --key customer-7",
+    "pgtopic tail orders --no-follow > orders.jsonl",
+  )
+    .option("--from <position>", `earliest, latest (the default), a message id, ${TIME_FORMS}`, position)
+    .option("--key <key>", "only messages with this key")
+    .option("--versions <versions>", "only these versions, separated by commas", numberList)
+    .option("--max <count>", "stop after this many", wholeNumber(1))
+    .option("--no-follow", "stop at the end of the log, and start at the earliest by default")
+    .action(withSession(tail));
+}
+
+async function tail(session: Session, topic: string, { from, key, versions, max, follow }: Options): Promise<void> {
+  const { client, json, stop } = session;
+  const filter = { from, key, version: versions?.length === 1 ? versions[0] : undefined };
+  const messages = follow
+    ? await client.topics.tail(topic, { ...filter, signal: stop })
+    : stored(session, topic, filter);
+  let printed = 0;
+  try {
+    for await (const message of messages) {
+      if (versions && !versions.includes(message.version)) continue;
+      await unlessAborted(writeLine(messageLine(message, json)), stop);
+      if (++printed === max) return;
+    }
+  } catch (error) {
+    // A stop is how following ends, but it leaves an export incomplete.
+    if (!follow || error !== stop.reason) throw error;
+  }
+}
+
+async function* stored({ client }: Session, topic: string, filter: ReadOptions): AsyncGenerator<StoredMessage> {
+  for (let from = filter.from ?? "earliest";;) {
+    const page = await client.topics.read(topic, { ...filter, from, limit: PAGE });
+    if (page.length === 0) return;
+    yield* page;
+    from = { id: page.at(-1)!.id + 1 };
+  }
+}

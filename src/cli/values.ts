@@ -1,0 +1,72 @@
+/** Reads the values of options. The library checks their ranges. */
+import { InvalidArgumentError } from "commander";
+import type { Position } from "pgtopic";
+
+const UNITS = [["d", 86_400_000], ["h", 3_600_000], ["m", 60_000], ["s", 1000], ["ms", 1]] as const;
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d(?::?\d\d)?))?$/i;
+
+export const TIME_FORMS = "a time with its zone (2030-01-31T09:00:00Z), a date in UTC (2030-01-31) or an age (15m)";
+
+function invalid(expected: string): never {
+  throw new InvalidArgumentError(`Expected ${expected}.`);
+}
+
+export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
+  return (text) =>
+    /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max
+      ? Number(text)
+      : invalid(`a whole number ${range}`);
+}
+
+/** For `--ids 1,2 --ids 3`. */
+export function numberList(text: string, earlier: number[] = []): number[] {
+  return [...new Set([...earlier, ...text.split(",").map((part) => wholeNumber(1)(part.trim()))])];
+}
+
+export function textList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
+function toMs(text: string): number | undefined {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([a-z]+)$/.exec(text) ?? [];
+  const size = UNITS.find(([name]) => name === unit)?.[1];
+  return size && Math.round(Number(amount) * size);
+}
+
+/** The unit is required: `--retention 7` must not mean seven milliseconds. */
+export function duration(text: string): number {
+  return toMs(text) ?? invalid("a duration with its unit, such as 250ms, 30s, 5m, 2h or 7d");
+}
+
+export function durationText(ms: number): string {
+  const [unit, size] = UNITS.find(([, size]) => ms % size === 0)!;
+  return `${ms / size}${unit}`;
+}
+
+/** `Date` alone would guess a missing zone, and take 30 February for a day in March. */
+export function isoTime(text: string): Date | undefined {
+  const [, day, clock = "00:00", zone = "Z"] = ISO_TIME.exec(text) ?? [];
+  if (!day || new Date(day).toJSON()?.slice(0, 10) !== day) return undefined;
+  const offset = zone.toUpperCase().replace(
+    /^([+-]\d\d):?(\d\d)?$/,
+    (_, hours, minutes = "00") => `${hours}:${minutes}`,
+  );
+  const time = new Date(`${day}T${clock}${offset}`);
+  return Number.isNaN(time.getTime()) ? undefined : time;
+}
+
+function toTime(text: string): Date | undefined {
+  const ageMs = toMs(text);
+  return ageMs === undefined ? isoTime(text) : new Date(Date.now() - ageMs);
+}
+
+export function time(text: string): Date {
+  return toTime(text) ?? invalid(TIME_FORMS);
+}
+
+export function position(text: string): Position {
+  if (text === "earliest" || text === "latest") return text;
+  if (/^\d+$/.test(text)) return { id: wholeNumber(1)(text) };
+  return { time: toTime(text) ?? invalid(`earliest, latest, a message id, ${TIME_FORMS}`) };
+}
