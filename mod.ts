@@ -26,7 +26,7 @@ export type { Position } from "./src/catalog/position.ts";
 export type { ReadOptions } from "./src/catalog/read.ts";
 export type { Topic, TopicSettings } from "./src/catalog/topic.ts";
 export type { TopicSnapshot } from "./src/catalog/topic-log.ts";
-export type { HealthWarning } from "./src/catalog/warnings.ts";
+export type { HealthWarning, WarningCode } from "./src/catalog/warnings.ts";
 
 export type { ProduceResult } from "./src/produce/append.ts";
 export type { MessageOptions } from "./src/produce/entry.ts";
@@ -48,3 +48,10 @@ export type { DrainResult } from "./src/consume/loop.ts";
 export type { ConsumerOptions } from "./src/consume/options.ts";
 export type { Pulled } from "./src/consume/pull.ts";
 export type { TailOptions } from "./src/consume/tail.ts";
+
+export type { ChoreKind } from "./src/upkeep/chore.ts";
+export type { GroupMetrics, Metrics, MetricsOptions, MetricsSnapshot, TopicMetrics } from "./src/upkeep/metrics.ts";
+export type { ChoreRun, UpkeepResult } from "./src/upkeep/round.ts";
+export type { Schedule, ScheduleDefinition, Schedules } from "./src/upkeep/schedules.ts";
+export type { RunOnceOptions, RunOptions, Upkeep } from "./src/upkeep/upkeep.ts";
+export type { Worker, WorkerInstance } from "./src/upkeep/workers.ts";

@@ -16,6 +16,7 @@ import { renameTopic } from "./catalog/rename.ts";
 import type { Topic, TopicSettings } from "./catalog/topic.ts";
 import { TopicHandle } from "./catalog/topic-handle.ts";
 import { topicHistory, type TopicSnapshot } from "./catalog/topic-log.ts";
+import { type HealthWarning, listWarnings } from "./catalog/warnings.ts";
 import { type ClientOptions, createContext } from "./client-options.ts";
 import { type Consumer, createConsumer, type MessageOf } from "./consume/consumer.ts";
 import {
@@ -33,6 +34,9 @@ import { createKv, type Kv } from "./produce/kv.ts";
 import { createProducer, type Producer, type ProducerDefaults } from "./produce/producer.ts";
 import { migrate } from "./schema/migrate.ts";
 import { RELEASE } from "./schema/release.ts";
+import { createMetrics, type Metrics } from "./upkeep/metrics.ts";
+import { createSchedules, type Schedules } from "./upkeep/schedules.ts";
+import { createUpkeep, type Upkeep } from "./upkeep/upkeep.ts";
 
 export interface Topics {
   /** Creates the topic, or gives it these settings. A mutable setting that is left out returns to its default. */
@@ -51,7 +55,10 @@ export interface Topics {
   read(name: string, options?: ReadOptions): Promise<StoredMessage[]>;
   /** Follows the log, with no group, and never skips a message that commits late. Resolves once `from` is fixed. */
   tail(name: string, options?: TailOptions): Promise<AsyncIterableIterator<StoredMessage>>;
+  /** Counts every row of the log. */
   health(name: string): Promise<TopicHealth>;
+  /** The warnings of `health`, without its scan of the log. */
+  warnings(name: string): Promise<HealthWarning[]>;
 }
 
 export interface Groups {
@@ -83,6 +90,9 @@ export interface Client<Native = unknown> {
   readonly topics: Topics;
   readonly groups: Groups;
   readonly deadLetters: DeadLetters;
+  readonly schedules: Schedules;
+  readonly upkeep: Upkeep;
+  readonly metrics: Metrics;
 
   producer<Input>(
     topic: string,
@@ -113,11 +123,12 @@ export function createClient<Native>(database: Database<Native>, options: Client
 export function clientOf<Native>(context: Context<Native>): Client<Native> {
   const lifetime = new Lifetime();
   const wakeups = new Wakeups(context);
+  const { upkeep, beside } = createUpkeep(context, lifetime);
 
   function consumer(topicName: string, types: unknown, options: unknown): Consumer {
     const topic = new TopicHandle(context, topicName);
     const settings = checkConsumer(types, options);
-    return createConsumer({ context, wakeups, topic, settings }, lifetime, (work) => work());
+    return createConsumer({ context, wakeups, topic, settings }, lifetime, settings.upkeep ? beside : (work) => work());
   }
 
   return {
@@ -135,6 +146,7 @@ export function clientOf<Native>(context: Context<Native>): Client<Native> {
       read: (name, options) => readTopic(context, name, options),
       tail: (name, options) => tail(context, lifetime, wakeups, name, options),
       health: (name) => topicHealth(context, name),
+      warnings: (name) => listWarnings(context, name),
     },
     groups: {
       list: (topic) => listGroups(context, topic),
@@ -148,6 +160,9 @@ export function clientOf<Native>(context: Context<Native>): Client<Native> {
       redrive: (topic, group, selection) => changeDeadLetters(context, "redrive", topic, group, selection),
       discard: (topic, group, selection) => changeDeadLetters(context, "discard", topic, group, selection),
     },
+    schedules: createSchedules(context, lifetime),
+    upkeep,
+    metrics: createMetrics(context),
     producer: (topic, type, defaults) => createProducer(context, lifetime, topic, type, defaults),
     consumer: consumer as Client<Native>["consumer"],
     kv: ((topic, type) => createKv(context, lifetime, topic, type)) as Client<Native>["kv"],

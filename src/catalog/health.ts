@@ -7,7 +7,7 @@ import { select } from "../base/sql.ts";
 import { backlogSql } from "./backlog.ts";
 import type { ResolvedTopic } from "./lookup.ts";
 import { withTopic } from "./topic-handle.ts";
-import { type HealthWarning, topicWarnings } from "./warnings.ts";
+import { count, type HealthWarning, topicWarnings } from "./warnings.ts";
 
 export interface VersionHealth {
   version: number;
@@ -82,8 +82,4 @@ function judge({ version, rows, heads, groups }: Counts): VersionHealth {
     reasons: [...verdict, ...about("dead")],
     groups: groups.map(({ name, unread, unresolved }) => ({ name, unread, unresolved })),
   };
-}
-
-function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }

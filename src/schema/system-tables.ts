@@ -59,6 +59,17 @@ export function systemTables(n: SystemNames): string {
       system_id smallint REFERENCES ${n.system},
       topic_id bigint REFERENCES ${n.topic} ON DELETE CASCADE,
       group_id bigint REFERENCES ${n.consumerGroup} ON DELETE CASCADE,
+      -- The rest is for chores. None has work before due_at, unless its topic's settings differ from planned_for.
+      due_at timestamptz NOT NULL DEFAULT '-infinity',
+      planned_for text,
+      -- A resident loop leaves it alone until then, so that work gathers into batches. runOnce does not.
+      rest_until timestamptz NOT NULL DEFAULT '-infinity',
+      -- Where the next pass goes on.
+      progress json,
+      last_run_at timestamptz,
+      -- Why the last pass failed, and how many in a row have.
+      error text,
+      failures integer NOT NULL DEFAULT 0,
       CHECK (num_nonnulls(system_id, topic_id, group_id) = 1),
       UNIQUE NULLS NOT DISTINCT (group_id, topic_id, kind)
     );
@@ -70,10 +81,53 @@ export function systemTables(n: SystemNames): string {
       identity text NOT NULL,
       -- The declaration that a consumer is waiting to make, or null once it runs.
       waiting_for text,
+      -- A claim on a chore that only one process runs at a time.
+      sole boolean NOT NULL DEFAULT false,
       started_at timestamptz NOT NULL,
       heartbeat_at timestamptz NOT NULL,
       expires_at timestamptz NOT NULL
     );
+    CREATE UNIQUE INDEX ON ${n.workerInstance} (worker_id) WHERE sole;
+
+    CREATE TABLE ${n.cronJob} (
+      name text COLLATE "C" PRIMARY KEY,
+      topic_id bigint NOT NULL REFERENCES ${n.topic} ON DELETE CASCADE,
+      cron text NOT NULL,
+      timezone text NOT NULL,
+      schema_version bigint NOT NULL,
+      payload json NOT NULL,
+      -- The message's key, routing key and headers.
+      options json NOT NULL,
+      paused boolean NOT NULL DEFAULT false,
+      -- Null while it is paused, and once the expression has no tick left.
+      next_run_at timestamptz,
+      last_run_at timestamptz,
+      -- Why the due tick could not be produced, and when a resident loop tries again.
+      error text,
+      retry_at timestamptz
+    );
+    CREATE INDEX ON ${n.cronJob} (next_run_at);
+
+    -- Runs queries that each give one time, with the caller's rights, so that upkeep can ask hundreds of topics for
+    -- work in one statement. A query that fails gives -infinity. Each is rolled back, which frees its locks.
+    CREATE FUNCTION ${n.schema}.probe_r1(p_queries text[]) RETURNS timestamptz[] LANGUAGE plpgsql VOLATILE
+    SET lock_timeout = 100 SET jit = off AS $function$
+    DECLARE
+      v_query text;
+      v_time timestamptz;
+      v_times timestamptz[] := '{}';
+    BEGIN
+      FOREACH v_query IN ARRAY p_queries LOOP
+        v_time := '-infinity';
+        BEGIN
+          EXECUTE v_query INTO v_time;
+          RAISE EXCEPTION 'done';
+        EXCEPTION WHEN OTHERS THEN
+          v_times := v_times || v_time;
+        END;
+      END LOOP;
+      RETURN v_times;
+    END $function$;
 
     CREATE TABLE ${n.migrationLog} (
       -- Null for a step of the system's scope.

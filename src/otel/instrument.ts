@@ -1,0 +1,46 @@
+import { propagation, type TextMapPropagator, trace, type TracerProvider } from "@opentelemetry/api";
+import * as v from "valibot";
+import { check, options } from "../base/check.ts";
+import type { MessageType } from "../base/message-type.ts";
+import type { Client } from "../client.ts";
+import type { Consumer } from "../consume/consumer.ts";
+import type { ConsumerOptions } from "../consume/options.ts";
+import type { Producer } from "../produce/producer.ts";
+import { RELEASE } from "../schema/release.ts";
+import { tracedConsumer } from "./consumer.ts";
+import { tracedKv, tracedProducer } from "./producer.ts";
+import type { Tracing } from "./spans.ts";
+
+export interface InstrumentOptions {
+  /** Default: the global one. */
+  tracerProvider?: TracerProvider;
+  /** How a trace is written to headers and read from them. Default: the global one. */
+  propagator?: Pick<TextMapPropagator, "inject" | "extract">;
+}
+
+/** Returns a client whose producers and handlers make spans. The client that it was given stays as it is. */
+export function instrument<Native>(client: Client<Native>, given: InstrumentOptions = {}): Client<Native> {
+  const having = <Value>(method: string, what: string): v.GenericSchema<Value | undefined> =>
+    v.optional(v.custom<Value>((value) => typeof Object(value)[method] === "function", `must be ${what}`));
+  check(v.nonOptional(having("producer", "what createClient returns"), "is required"), client, "client");
+  const { tracerProvider = trace, propagator = propagation } = check(
+    options({
+      tracerProvider: having<TracerProvider>("getTracer", "a TracerProvider"),
+      propagator: having<TextMapPropagator>("inject", "a TextMapPropagator"),
+    }),
+    given,
+    "instrument options",
+  );
+  const tracer = tracerProvider.getTracer("pgtopic", RELEASE.version);
+  const on = (topic: string): Tracing => ({ tracer, propagator, topic });
+
+  const consumer = (topic: string, types: MessageType, settings: ConsumerOptions): Consumer =>
+    tracedConsumer(on(topic), client.consumer(topic, types, settings) as Consumer, settings.group);
+  return {
+    ...client,
+    producer: (topic, type, defaults) =>
+      tracedProducer(on(topic), client.producer(topic, type, defaults) as Producer, type.version),
+    kv: (topic, type) => tracedKv(on(topic), client.kv(topic, type), type.version),
+    consumer: consumer as Client<Native>["consumer"],
+  };
+}

@@ -1,0 +1,60 @@
+import { type Context, defaultTextMapSetter } from "@opentelemetry/api";
+import type { ProduceResult } from "../produce/append.ts";
+import type { MessageOptions } from "../produce/entry.ts";
+import type { Kv } from "../produce/kv.ts";
+import type { ProduceOptions, Producer } from "../produce/producer.ts";
+import { inSpan, type Tracing } from "./spans.ts";
+
+export function tracedProducer(tracing: Tracing, producer: Producer, version: number): Producer {
+  return {
+    produce: (payload: unknown, given?: ProduceOptions) =>
+      sendOne(tracing, version, given, (options) => producer.produce(payload, options)),
+
+    produceBatch(messages, given): Promise<ProduceResult[]> {
+      if (!Array.isArray(messages)) return producer.produceBatch(messages, given);
+      const attributes = { "pgtopic.message.version": version, "messaging.batch.message_count": messages.length };
+      return inSpan(tracing, "send", { attributes }, (_span, active) => {
+        const headers = traceHeaders(tracing, active);
+        return producer.produceBatch(messages.map((message) => withHeaders(message, headers)), given);
+      });
+    },
+  };
+}
+
+/** `update` takes no headers, so it has no span. */
+export function tracedKv<Input, Output>(tracing: Tracing, kv: Kv<Input, Output>, version: number): Kv<Input, Output> {
+  return {
+    ...kv,
+    set: (key, value, given) => sendOne(tracing, version, given, (options) => kv.set(key, value, options)),
+    delete: (key, given) => sendOne(tracing, version, given, (options) => kv.delete(key, options)),
+  };
+}
+
+/** `send` is called before this returns, so that concurrent calls keep their order. */
+function sendOne(
+  tracing: Tracing,
+  version: number,
+  given: ProduceOptions = {},
+  send: (options: ProduceOptions) => Promise<ProduceResult>,
+): Promise<ProduceResult> {
+  return inSpan(tracing, "send", { attributes: { "pgtopic.message.version": version } }, async (span, active) => {
+    const result = await send(withHeaders(given, traceHeaders(tracing, active)));
+    span.setAttributes({ "messaging.message.id": String(result.id), "pgtopic.message.duplicate": result.duplicate });
+    return result;
+  });
+}
+
+function traceHeaders({ propagator }: Tracing, active: Context): Record<string, string> {
+  const headers = {};
+  propagator.inject(active, headers, defaultTextMapSetter);
+  return headers;
+}
+
+/** A trace that the caller put into the headers stands. Invalid options go on as they are, for the producer to refuse. */
+function withHeaders<Options extends MessageOptions>(options: Options, headers: Record<string, string>): Options {
+  const isObject = (value: unknown): boolean => Object.prototype.toString.call(value) === "[object Object]";
+  if (!isObject(options) || (options.headers !== undefined && !isObject(options.headers))) return options;
+  const names = Object.keys(headers);
+  if (names.length === 0 || options.headers?.[names[0]!] !== undefined) return options;
+  return { ...options, headers: { ...headers, ...options.headers } };
+}

@@ -1,0 +1,40 @@
+import type { Context } from "../base/context.ts";
+import { isLockTimeout } from "../base/database-errors.ts";
+import type { Queryable } from "../base/database.ts";
+import { hasCode, PgTopicError } from "../base/errors.ts";
+import { ownTransaction } from "../base/retry.ts";
+import { execute } from "../base/sql.ts";
+import { flushStatsSql } from "./vacuum.ts";
+
+/** Upkeep holds locks that traffic needs. If its process freezes meanwhile, the server ends the transaction. */
+const MAX_IDLE_MS = 10_000;
+
+/**
+ * A transaction that gives way to traffic: it waits `lockMs` for a lock, and then returns "busy" instead of trying
+ * again. Its statements are planned for their values, so that they lock only the partitions that they read.
+ */
+export async function attempt<Result>(
+  context: Context,
+  lockMs: number,
+  work: (tx: Queryable) => Promise<Result>,
+): Promise<Result | "busy"> {
+  try {
+    return await ownTransaction(context, async (tx) => {
+      await execute(
+        tx,
+        `SELECT set_config('lock_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $2, true),
+           set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true), ${
+          flushStatsSql(context)
+        }`,
+        [lockMs, context.database.embedded ? 0 : MAX_IDLE_MS],
+      );
+      return await work(tx).catch((error: unknown) => {
+        // Without the driver's error as its cause, it is not retried.
+        throw isLockTimeout(error) ? new PgTopicError("TOPIC_BUSY", "A lock is held", { hint: "" }) : error;
+      });
+    });
+  } catch (error) {
+    if (hasCode(error, "TOPIC_BUSY")) return "busy";
+    throw error;
+  }
+}

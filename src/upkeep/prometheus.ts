@@ -1,0 +1,45 @@
+import type { GroupMetrics, MetricsSnapshot, TopicMetrics } from "./metrics.ts";
+
+type Sample = [labels: Record<string, string>, value: number];
+
+export function toPrometheus({ topics, upkeep }: MetricsSnapshot): string {
+  const perTopic = (value: (topic: TopicMetrics) => number): Sample[] =>
+    topics.map((topic) => [{ topic: topic.name }, value(topic)]);
+  const perGroup = (value: (group: GroupMetrics) => number): Sample[] =>
+    topics.flatMap((topic) =>
+      topic.groups.map((group): Sample => [{ topic: topic.name, group: group.name }, value(group)])
+    );
+  return [
+    family("topic_size_bytes", "Size on disk of the topic's tables and indexes.", perTopic((topic) => topic.bytes)),
+    family("topic_partitions", "Partitions of the topic's log.", perTopic((topic) => topic.partitions)),
+    family("group_lag", "Ids not yet reached, and messages leased or waiting.", perGroup((group) => group.lag)),
+    family(
+      "group_oldest_unsettled_age_seconds",
+      "Age of the oldest message that the group has yet to settle.",
+      perGroup((group) => group.oldestUnsettledAge / 1000),
+    ),
+    family("group_retrying", "Messages that have failed and will run again.", perGroup((group) => group.retrying)),
+    family("group_dead_letters", "Messages that the group has given up on.", perGroup((group) => group.dead)),
+    family("group_skipped_total", "Rows that the group passed without receiving.", perGroup((group) => group.skipped)),
+    family("group_paused", "1 while the group is paused.", perGroup((group) => Number(group.paused))),
+    family("group_in_flight", "Messages in the group's leases.", perGroup((group) => group.inFlight)),
+    family("group_consumers", "The group's running consumers.", perGroup((group) => group.consumers)),
+    family(
+      "upkeep_last_run_age_seconds",
+      "Time since any process ran upkeep.",
+      upkeep ? [[{}, (upkeep.lastRunAge ?? Infinity) / 1000]] : [],
+    ),
+    family("upkeep_failing_chores", "Chores whose last pass failed.", upkeep ? [[{}, upkeep.failing]] : []),
+  ].join("");
+}
+
+function family(suffix: string, help: string, samples: Sample[]): string {
+  if (samples.length === 0) return "";
+  const name = `pgtopic_${suffix}`;
+  const lines = samples.map(([labels, value]) => {
+    // Names hold no control characters, so these two are all that a label's value needs escaped.
+    const pairs = Object.entries(labels).map(([label, text]) => `${label}="${text.replace(/["\\]/g, "\\$&")}"`);
+    return `${name}${pairs.length > 0 ? `{${pairs.join(",")}}` : ""} ${value === Infinity ? "+Inf" : value}\n`;
+  });
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}\n${lines.join("")}`;
+}

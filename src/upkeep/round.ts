@@ -1,0 +1,104 @@
+/** Gives each chore that has work its passes. `runOnce` is one round, and a resident loop one after another. */
+import type { Context } from "../base/context.ts";
+import { isDriverClosed, isOutage } from "../base/database-errors.ts";
+import { describeError } from "../base/describe-error.ts";
+import { backoffMs, nextTurn } from "../base/timers.ts";
+import { assertCompatible } from "../schema/gate.ts";
+import type { ChoreKind } from "./chore.ts";
+import { claimWorker, HEARTBEAT_MS, leave, releaseWorker, renewClaim } from "./instance.ts";
+import { type Candidate, CHORES, withWork } from "./survey.ts";
+
+/** After this long a pass makes way for the other chores. */
+const PASS_MS = 1000;
+const MAX_FAILURE_REST_MS = 300_000;
+
+export interface ChoreRun {
+  kind: ChoreKind;
+  /** `null` for a chore of the system's. */
+  topic: string | null;
+  /** Rows and partitions removed, ticks produced, or tables vacuumed. */
+  count: number;
+  /** Why it failed, or `null`. */
+  error: string | null;
+}
+
+export interface UpkeepResult {
+  /** The chores that had work. */
+  ran: ChoreRun[];
+  /** Whether time ran out with work left. */
+  more: boolean;
+}
+
+export interface Round {
+  context: Context;
+  resident: boolean;
+  stop: AbortSignal;
+  /** By `performance.now()`. One pass is made even if it has passed. */
+  deadline: number;
+}
+
+export async function runRound(round: Round, candidates: Candidate[]): Promise<UpkeepResult> {
+  const result = await runChores(round, candidates.filter(({ kind }) => kind !== "vacuum"));
+  // Last, so that it finds the rows that the others have deleted.
+  const vacuumed = await runChores(round, candidates.filter(({ kind }) => kind === "vacuum"));
+  return { ran: [...result.ran, ...vacuumed.ran], more: result.more || vacuumed.more };
+}
+
+async function runChores(round: Round, candidates: Candidate[]): Promise<UpkeepResult> {
+  const queue = await withWork(round.context, candidates);
+  const ran = new Map<number, ChoreRun>();
+  while (queue.length > 0 && !round.stop.aborted && (ran.size === 0 || performance.now() < round.deadline)) {
+    const worker = queue.shift()!;
+    const result = await runPass(round, worker);
+    if (!result) continue;
+    const count = (ran.get(worker.id)?.count ?? 0) + result.count;
+    ran.set(worker.id, { kind: worker.kind, topic: worker.topic?.name ?? null, count, error: result.error });
+    if (result.more) queue.push(worker);
+    if (round.context.database.embedded) await nextTurn();
+  }
+  return { ran: [...ran.values()], more: queue.length > 0 };
+}
+
+/** Gives `undefined` if another process has the chore. Only a database that is out of reach makes it throw. */
+async function runPass(
+  { context, resident, stop, deadline }: Round,
+  { id, kind, topic, applied }: Candidate,
+): Promise<{ count: number; more: boolean; error: string | null } | undefined> {
+  const chore = CHORES[kind];
+  const instance = crypto.randomUUID();
+  const sole = !chore.shared;
+  const claim = await claimWorker(context, instance, id, { sole, rested: resident && sole });
+  if (!claim) return undefined;
+
+  let lost = false;
+  const heartbeat = setInterval(
+    () => renewClaim(context, instance).then((held) => lost = !held, () => {}),
+    HEARTBEAT_MS,
+  );
+  const endsAt = Math.min(deadline, performance.now() + PASS_MS);
+  const isOver = (): boolean => lost || stop.aborted || performance.now() >= endsAt;
+  try {
+    if (topic) assertCompatible(context, applied, context.release.topicSteps);
+    const { count, more, progress } = await chore.pass({ context, topic, progress: claim.progress, resident, isOver });
+    const waits = more ? { dueInMs: 0, restMs: 0 } : { dueInMs: chore.everyMs ?? 0, restMs: chore.restMs(topic) };
+    await releaseWorker(context, instance, { ...waits, progress, error: null });
+    return { count, more, error: null };
+  } catch (cause) {
+    if (isOutage(cause) || (cause instanceof Error && isDriverClosed(cause))) {
+      await leave({ ...context, retryForMs: 0 }, instance);
+      throw cause;
+    }
+    const error = describeError(cause);
+    if (claim.failures === 0) {
+      context.log("warn", "A chore failed, and will be tried again", { kind, topic: topic?.name, error });
+    }
+    await releaseWorker(context, instance, {
+      dueInMs: 0,
+      restMs: backoffMs(claim.failures, 2000, MAX_FAILURE_REST_MS),
+      error,
+    });
+    return { count: 0, more: false, error };
+  } finally {
+    clearInterval(heartbeat);
+  }
+}

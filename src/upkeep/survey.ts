@@ -1,0 +1,148 @@
+/** Finds the chores that have work, in a number of statements that hardly grows with the number of topics. */
+import type { Context } from "../base/context.ts";
+import { topicNames } from "../base/names.ts";
+import { roundTrip } from "../base/retry.ts";
+import { execute, millis } from "../base/sql.ts";
+import { selectGated } from "../catalog/lookup.ts";
+import { SNAPSHOT_FIELDS, type Topic } from "../catalog/topic.ts";
+import { type Applied, appliedSql } from "../schema/gate.ts";
+import { bindingLogChore } from "./binding-log.ts";
+import { type Chore, type ChoreKind, type KeptTopic, PROBES_PER_STATEMENT, probeSql, WORK } from "./chore.ts";
+import { cleanupChore, cleanupDueSql } from "./cleanup.ts";
+import { expiryChore } from "./expiry.ts";
+import { HEARTBEAT_MS } from "./instance.ts";
+import { retentionChore } from "./retention.ts";
+import { liveJobs, schedulesChore, tickDueSql } from "./ticks.ts";
+import { flushStatsSql, vacuumChore } from "./vacuum.ts";
+
+export const CHORES: Readonly<Record<ChoreKind, Chore>> = {
+  schedules: schedulesChore,
+  cleanup: cleanupChore,
+  binding_log: bindingLogChore,
+  vacuum: vacuumChore,
+  retention: retentionChore,
+  expiry: expiryChore,
+};
+
+/** The longer a chore has had no work, the longer it rests between looks, up to this. */
+const MAX_IDLE_REST_MS = 60_000;
+
+/** A worker whose chore may have work. */
+export interface Candidate {
+  id: number;
+  kind: ChoreKind;
+  topic: KeptTopic | undefined;
+  /** The migration steps of its topic. */
+  applied: Applied;
+  progress: unknown;
+  /** The topic's settings, as `planned_for` holds them. */
+  settings: string | null;
+  failing: boolean;
+}
+
+export interface Survey {
+  /** Schedules first, and then whatever has waited longest. */
+  candidates: Candidate[];
+  /** The worker whose instances are the resident loops. */
+  upkeepId: number;
+  /** Whether its `last_run_at` should be written again. */
+  stale: boolean;
+  nextTickInMs: number | null;
+}
+
+/** A query for the `kind`, `system_id` and `topic_id` of the workers that should exist and do not. */
+function missingSql({ names: n, database }: Context): string {
+  return `SELECT kind, 1::smallint AS system_id, NULL::bigint AS topic_id
+      FROM unnest('{upkeep,schedules,cleanup,binding_log${database.embedded ? ",vacuum" : ""}}'::text[]) kind
+    UNION ALL SELECT kind, NULL, id FROM ${n.topic}, unnest('{retention,expiry}'::text[]) kind WHERE NOT destroying
+    EXCEPT SELECT kind, system_id, topic_id FROM ${n.worker} WHERE group_id IS NULL`;
+}
+
+/** One statement, unless workers have to be made first. */
+export async function survey(context: Context, resident: boolean): Promise<Survey> {
+  const { names: n } = context;
+  const settings = "t.retention || ' ' || t.\"dropUnsettled\"";
+  const planned = `CASE w.kind WHEN 'retention' THEN coalesce(${settings}, 'none')
+    WHEN 'expiry' THEN concat(t.retention, ' ', t."idempotencyKeyTtl") END`;
+  const nextTick = `(SELECT min(${tickDueSql(resident)}) FROM ${liveJobs(n)})`;
+  const rested = resident ? `w.rest_until <= ${n.now}` : "true";
+  const kinds = Object.keys(CHORES).filter((kind) => kind !== "vacuum" || context.database.embedded);
+  type Row = Omit<Survey, "candidates"> & { missing: boolean; candidates: (Candidate & { topic: Topic | null })[] };
+  const columns = `EXISTS (${missingSql(context)}) AS missing, ${flushStatsSql(context)},
+    (SELECT id FROM ${n.worker} WHERE kind = 'upkeep') AS "upkeepId",
+    NOT EXISTS (SELECT FROM ${n.worker} WHERE kind = 'upkeep'
+      AND last_run_at > ${n.now} - ${millis(`${HEARTBEAT_MS}`)}) AS stale,
+    1000 * date_part('epoch', ${nextTick} - ${n.now}) AS "nextTickInMs",
+    ARRAY(
+      SELECT json_build_object('id', w.id, 'kind', w.kind, 'topic', t, 'progress', w.progress, 'settings', ${planned},
+        'applied', ${appliedSql(n, "t.id")}, 'failing', w.error IS NOT NULL)
+      FROM ${n.worker} w
+        LEFT JOIN (SELECT id, ${SNAPSHOT_FIELDS} FROM ${n.topic} WHERE NOT destroying) t ON t.id = w.topic_id
+      WHERE w.kind = ANY ('{${kinds.join(",")}}') AND (w.system_id IS NOT NULL OR t.id IS NOT NULL) AND CASE w.kind
+        WHEN 'schedules' THEN ${nextTick} <= ${n.now} OR (w.error IS NOT NULL AND ${rested})
+        WHEN 'cleanup' THEN ${rested} AND (w.error IS NOT NULL OR ${cleanupDueSql(n)})
+        ELSE (w.due_at <= ${n.now} AND ${rested}) OR w.planned_for IS DISTINCT FROM ${planned} END
+      ORDER BY w.kind <> 'schedules', w.rest_until, w.id) AS candidates`;
+
+  const look = (): Promise<Row> => roundTrip(context, (db) => selectGated<Row>(context, db, columns));
+  let row = await look();
+  if (row.missing) {
+    await addWorkers(context);
+    row = await look();
+  }
+  const candidates = row.candidates.map(({ topic, ...candidate }) => ({
+    ...candidate,
+    topic: topic ? { ...topic, names: topicNames(n, topic.id) } : undefined,
+  }));
+  return { ...row, candidates };
+}
+
+/** In one order, so that processes cannot deadlock. A topic that is locked, perhaps to be destroyed, waits its turn. */
+async function addWorkers(context: Context): Promise<void> {
+  const { names: n } = context;
+  await roundTrip(context, (db) =>
+    execute(
+      db,
+      `INSERT INTO ${n.worker} (kind, system_id, topic_id) SELECT * FROM (${missingSql(context)}) missing
+       WHERE topic_id IS NULL OR EXISTS (SELECT FROM ${n.topic} WHERE id = topic_id FOR KEY SHARE SKIP LOCKED)
+       ORDER BY topic_id, kind ON CONFLICT DO NOTHING`,
+    ));
+}
+
+/** Keeps the candidates that have work, and notes for the others when to look again. */
+export async function withWork(context: Context, candidates: Candidate[]): Promise<Candidate[]> {
+  const { names: n } = context;
+  // Only a pass can show that a failure is over.
+  const queryOf = ({ kind, topic, progress, failing }: Candidate): string =>
+    failing ? `SELECT ${WORK}` : CHORES[kind].probe!({ context, topic, progress });
+  const asked = candidates.filter(({ kind }) => CHORES[kind].probe);
+  const idle = new Set<number>();
+  for (let from = 0; from < asked.length; from += PROBES_PER_STATEMENT) {
+    const batch = asked.slice(from, from + PROBES_PER_STATEMENT);
+    const idleFor = `${n.now} - coalesce(w.last_run_at,
+      (SELECT created_at FROM ${n.topic} WHERE id = w.topic_id), ${n.now})`;
+    const rows = await roundTrip(context, (db) =>
+      execute<{ id: string }>(
+        db,
+        `WITH answer AS MATERIALIZED (
+           SELECT * FROM unnest($1::bigint[], ${probeSql(context, "$2::text[]")}, $3::text[], $4::bigint[])
+             answer (id, at, settings, rest_ms)),
+         noted AS (
+           UPDATE ${n.worker} w SET due_at = a.at, planned_for = a.settings,
+             rest_until = CASE WHEN a.at > ${WORK} THEN ${n.now} + greatest(${millis("a.rest_ms")},
+                 least((${idleFor}) / 10, ${millis(`${MAX_IDLE_REST_MS}`)}))
+               WHEN w.planned_for IS DISTINCT FROM a.settings THEN ${WORK} ELSE w.rest_until END
+           FROM answer a WHERE w.id = a.id AND w.id IN (
+             SELECT id FROM ${n.worker} WHERE id IN (SELECT id FROM answer) FOR NO KEY UPDATE SKIP LOCKED))
+         SELECT id::text FROM answer WHERE at > ${WORK}`,
+        [
+          batch.map(({ id }) => id),
+          batch.map(queryOf),
+          batch.map(({ settings }) => settings),
+          batch.map(({ kind, topic }) => CHORES[kind].restMs(topic)),
+        ],
+      ));
+    for (const { id } of rows) idle.add(Number(id));
+  }
+  return candidates.filter(({ id }) => !idle.has(id));
+}

@@ -1,0 +1,73 @@
+import * as v from "valibot";
+import { abortSignal, check, duration, options } from "../base/check.ts";
+import type { Context } from "../base/context.ts";
+import type { Duration } from "../base/duration.ts";
+import type { Lifetime } from "../base/lifetime.ts";
+import { onAbort } from "../base/timers.ts";
+import type { Beside } from "../consume/consumer.ts";
+import { noteUpkeep } from "./instance.ts";
+import { type InTurn, Resident } from "./resident.ts";
+import { runRound, type UpkeepResult } from "./round.ts";
+import { survey } from "./survey.ts";
+import { listWorkers, type Worker } from "./workers.ts";
+
+export interface RunOptions {
+  /** Stops it after the batch in hand. */
+  signal?: AbortSignal;
+}
+
+export interface RunOnceOptions extends RunOptions {
+  /** After this long it starts no further batch. Default 20 seconds. */
+  timeout?: Duration;
+}
+
+export interface Upkeep {
+  /** Does what is due, and returns. A chore that fails is in the result, and does not stop the others. */
+  runOnce(options?: RunOnceOptions): Promise<UpkeepResult>;
+  /** Runs until the signal aborts or the client closes. `consume` does the same beside its own work. */
+  run(options?: RunOptions): Promise<void>;
+  /** What should run, and who runs it now. */
+  workers(): Promise<Worker[]>;
+}
+
+export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Upkeep; beside: Beside } {
+  let last: Promise<unknown> = Promise.resolve();
+  const inTurn: InTurn = (round) => {
+    const result = last.then(round);
+    last = result.catch(() => {});
+    return result;
+  };
+  const resident = new Resident(context, inTurn);
+
+  const upkeep: Upkeep = {
+    async runOnce(given = {}): Promise<UpkeepResult> {
+      const { signal, timeout } = check(
+        options({ signal: v.optional(abortSignal()), timeout: v.optional(duration(), "20s") }),
+        given,
+        "runOnce options",
+      );
+      const deadline = performance.now() + timeout;
+      return await lifetime.run(signal, (stop) =>
+        inTurn(async () => {
+          const { candidates, upkeepId, stale } = await survey(context, false);
+          if (stale) await noteUpkeep(context, upkeepId, undefined);
+          return await runRound({ context, resident: false, stop, deadline }, candidates);
+        }));
+    },
+
+    async run(given = {}): Promise<void> {
+      const { signal } = check(options({ signal: v.optional(abortSignal()) }), given, "run options");
+      await lifetime.run(signal, (stop) => {
+        let onFatal!: (error: Error) => void;
+        const ended = new Promise<void>((resolve, reject) => {
+          onAbort(stop, resolve);
+          onFatal = reject;
+        });
+        return resident.during(() => ended, { onFatal });
+      });
+    },
+
+    workers: () => listWorkers(context),
+  };
+  return { upkeep, beside: (work) => resident.during(work) };
+}
