@@ -25,8 +25,14 @@ export function summarize(path, count = 12) {
     ) => [id, `${functionName || "(anonymous)"}${url && ` ${basename(url)}:${lineNumber + 1}`}`]),
   );
   const own = new Map();
-  samples.forEach((id, index) => own.set(names.get(id), (own.get(names.get(id)) ?? 0) + timeDeltas[index]));
-  const total = timeDeltas.reduce((sum, delta) => sum + delta, 0);
+  let total = 0;
+  samples.forEach((id, index) => {
+    const name = names.get(id);
+    // Starting the profiler is in the profile too.
+    if (name.includes("node:inspector")) return;
+    own.set(name, (own.get(name) ?? 0) + timeDeltas[index]);
+    total += timeDeltas[index];
+  });
   return [...own].sort((a, b) => b[1] - a[1]).slice(0, count)
     .map(([name, time]) => `${(100 * time / total).toFixed(1).padStart(6)}%  ${name}`).join("\n");
 }
