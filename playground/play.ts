@@ -10,8 +10,8 @@ export interface PlayOptions {
   emit(event: StageEvent): void;
   /** Awaited before each step is announced. If it throws, the scenario ends. */
   beforeStep?(text: string): void | Promise<void>;
-  /** Called once the schema is ready, just before the scenario starts. */
-  onStart?(): void;
+  /** Awaited once the schema is ready, just before the scenario starts. */
+  onStart?(): Promise<void>;
 }
 
 export interface Outcome {
@@ -36,7 +36,7 @@ export async function play(scenario: Pick<Scenario, "default">, options: PlayOpt
     const stage = createStage({ ...options, emit }, clients);
     await stage.client.migrate();
     await stage.advance(0);
-    options.onStart?.();
+    await options.onStart?.();
     await scenario.default(stage);
   } catch (error) {
     emit(errorEvent(error));

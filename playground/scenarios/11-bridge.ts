@@ -40,6 +40,9 @@ export default async function ({ client, step, check, advance }: Stage): Promise
   await step("The application writes a v2 price for cake.");
   await prices.set("cake", { cents: 550 });
   check("A copy also loses to a write that comes after it", await prices.get("cake"), { cents: 550 });
+
+  await step("The bridge skips the v2 rows, its own copies too, and has nothing left to do.");
+  check("Rows that it receives", (await bridge.pull()).messages.length, 0);
   check("No key and no group needs v1 any more", await statusOfV1(), "drained");
 
   await step("Retention removes the superseded rows, and v1 is retired.");

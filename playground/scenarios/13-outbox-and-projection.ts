@@ -2,7 +2,7 @@ import { defineMessage, type Message, type TransactionalContext } from "pgtopic"
 import * as v from "valibot";
 import type { Stage } from "../stage.ts";
 
-export const title = "Outbox and exactly once";
+export const title = "Outbox, exactly once";
 export const summary = "A message commits with the write that caused it, and a handler's writes with its settling.";
 
 const OrderPlaced = defineMessage({ version: 1, schema: v.object({ cents: v.number() }) });

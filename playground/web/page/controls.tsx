@@ -1,0 +1,47 @@
+/** Run, Step, Stop and Reset, and how the run stands. */
+import type { VNode } from "preact";
+import type { Session } from "./session.ts";
+
+export function Controls({ session, advance }: { session: Session; advance(steps: number): void }): VNode {
+  const { name } = session.phase;
+  // A disabled button would lose the focus, and stepping by keyboard with it.
+  const button = (label: string, enabled: boolean, act: () => void, icon: string, primary = false): VNode => (
+    <button
+      type="button"
+      class={primary ? "button primary" : "button"}
+      aria-disabled={!enabled}
+      onClick={() => enabled && act()}
+    >
+      <svg viewBox="0 0 12 12" aria-hidden="true">
+        <path d={icon} />
+      </svg>
+      {label}
+    </button>
+  );
+  const [tone, text] = status(session);
+  return (
+    <div class="controls">
+      {button("Run", name !== "running", () => advance(Infinity), "M2 1l9 5-9 5z", true)}
+      {button("Step", name !== "running", () => advance(1), "M1 1l7 5-7 5zM9 1h2v10H9z")}
+      {button("Stop", name === "running" || session.busy, () => session.stop(), "M2 2h8v8H2z")}
+      {button("Reset", true, () => session.reset(true), "M11 1L4 6l7 5zM1 1h2v10H1z")}
+      <p class={`status ${tone}`} role="status">{text}</p>
+    </div>
+  );
+}
+
+function status({ phase, loading, entries }: Session): [tone: string, text: string] {
+  if (phase.name === "stopped") return ["", "Stopped"];
+  if (loading !== undefined) return ["", "Loading Postgres…"];
+  if (phase.name === "broken") return ["failed", "No database"];
+  if (phase.name !== "ended") return ["", { idle: "Ready", running: "Running…", paused: "Paused" }[phase.name]];
+
+  const { status, checks } = phase.outcome;
+  const counted = `${checks} ${checks === 1 ? "check" : "checks"}`;
+  const failed = entries.filter((entry) => entry.kind === "check" && !entry.passed).length;
+  if (entries.some(({ kind }) => kind === "error")) return ["failed", "Failed with an error"];
+  if (status === "failed") return ["failed", failed > 0 ? `${failed} of ${counted} failed` : "Failed"];
+  return status === "passed"
+    ? ["passed", `${counted} passed`]
+    : ["server", `${counted} passed; the rest needs a server`];
+}

@@ -1,0 +1,76 @@
+/** The database at one moment, as the picture draws it. */
+export interface Frame {
+  /** How far the scenario has moved the clock. */
+  elapsedMs: number;
+  topics: TopicFrame[];
+  /** The latest renames, and any other transaction that holds a name's lock now. */
+  locks: NameLocks[];
+  /** The tables that the scenario made for itself. */
+  tables: { name: string; rows: Record<string, unknown>[] }[];
+}
+
+export interface TopicFrame {
+  id: number;
+  name: string;
+  compacted: boolean;
+  partitionSize: number;
+  retentionMs: number | null;
+  /** An open transaction has produced to it, and holds its log's lock. */
+  producing: boolean;
+  history: { name: string; by: string; retentionMs: number | null }[];
+  /** The end of the log, in id order. */
+  rows: Row[];
+  groups: GroupFrame[];
+}
+
+export interface Row {
+  id: number;
+  version: number;
+  rank: number;
+  key: string | null;
+  routingKey: string | null;
+  /** JSON, cut short if it is long. */
+  payload: string;
+  /** On a compacted topic, the id of its key's winner. */
+  head: number | null;
+  /** It was in an earlier frame, and has left the log since. */
+  removed?: boolean;
+}
+
+export interface GroupFrame {
+  id: number;
+  name: string;
+  versions: number[];
+  bindings: string[];
+  claimed: number;
+  committed: number;
+  paused: boolean;
+  /** By message id. A row that the group has not reached has none. */
+  marks: Record<number, Mark>;
+}
+
+/** Where a message stands with a group. */
+export type Mark =
+  | "leased"
+  | "expired"
+  | "due"
+  | "retry"
+  | "delayed"
+  | "waiting"
+  | "dead"
+  | "discarded"
+  | "done"
+  | "other-version"
+  | "unbound"
+  | "superseded"
+  /** The cursor was put beyond it, or it went by between two frames. */
+  | "passed";
+
+/** One transaction's locks on topic names. */
+export interface NameLocks {
+  /** As the caller gave them: for a rename, the old name and then the new. */
+  names: string[];
+  /** In the order in which they appeared in `pg_locks`. */
+  taken: string[];
+  released: boolean;
+}

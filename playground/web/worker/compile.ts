@@ -1,0 +1,36 @@
+/** Turns a scenario's TypeScript into a function, keeping its line numbers. */
+import * as hono from "hono";
+import * as pgtopic from "pgtopic";
+import * as router from "pgtopic/hono";
+import { transform } from "sucrase";
+import * as valibot from "valibot";
+import type { Scenario } from "../../stage.ts";
+
+const MODULES = new Map<string, unknown>(Object.entries({ pgtopic, "pgtopic/hono": router, hono, valibot }));
+
+/** The name under which its lines appear in stack traces. */
+const FILE = "edited-scenario.ts";
+
+/** Runs the source's top level, with `log` as every method of its `console`. */
+export function compile(source: string, log: (...values: unknown[]) => void): Pick<Scenario, "default"> {
+  const { code } = transform(source, { transforms: ["typescript", "imports"], disableESTransforms: true });
+  // `new Function` would add lines above the code.
+  const load = (0, eval)(`(function (exports, require, console) {${code}\n})\n//# sourceURL=${FILE}`);
+  const exports: { default?: unknown } = {};
+  load(exports, importModule, new Proxy({}, { get: () => log }));
+  if (typeof exports.default !== "function") {
+    throw new Error("There is nothing to run. Add: export default async function (stage) { … }");
+  }
+  return exports as Pick<Scenario, "default">;
+}
+
+function importModule(name: string): unknown {
+  if (MODULES.has(name)) return MODULES.get(name);
+  throw new Error(`Cannot import "${name}" in the browser. These can be imported: ${[...MODULES.keys()].join(", ")}`);
+}
+
+/** The innermost line of the scenario in a stack trace, or the line that a syntax error names. */
+export function lineIn(stack: string | undefined): number | undefined {
+  const line = stack?.match(/^SyntaxError: .*\((\d+):\d+\)$/m)?.[1] ?? stack?.split(`${FILE}:`)[1]?.match(/^\d+/)?.[0];
+  return line === undefined ? undefined : Number(line);
+}

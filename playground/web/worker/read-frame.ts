@@ -1,0 +1,113 @@
+/** Reads pgtopic's tables into a frame. src/schema/topic-tables.ts explains them. */
+import type { Queryable } from "pgtopic";
+import type { Frame, GroupFrame, Mark, Row, TopicFrame } from "../picture/frame.ts";
+
+export const SCHEMA = "pgtopic";
+
+const MAX_ROWS = 40;
+const MAX_TABLE_ROWS = 8;
+
+export async function selectJson<Result>(db: Queryable, sql: string): Promise<Result[]> {
+  const { rows } = await db.query<{ json: string }>(`SELECT to_json(r)::text AS json FROM (${sql}) r`);
+  return rows.map(({ json }) => JSON.parse(json));
+}
+
+export async function readTopics(db: Queryable, before: readonly TopicFrame[]): Promise<TopicFrame[]> {
+  const topics = await selectJson<TopicFrame>(
+    db,
+    `SELECT id, name, compacted, partition_size AS "partitionSize", retention_ms AS "retentionMs", false AS producing,
+       ARRAY(SELECT json_build_object('name', l.name, 'by', declared_by, 'retentionMs', l.retention_ms)
+             FROM ${SCHEMA}.topic_log l WHERE topic_id = t.id ORDER BY l.id) AS history
+     FROM ${SCHEMA}.topic t WHERE NOT destroying ORDER BY id`,
+  );
+  for (const topic of topics) {
+    const earlier = before.find(({ id }) => id === topic.id);
+    topic.rows = await readRows(db, topic.id, earlier?.rows ?? []);
+    topic.groups = await readGroups(db, topic, earlier?.groups ?? []);
+  }
+  return topics;
+}
+
+async function readRows(db: Queryable, topicId: number, before: readonly Row[]): Promise<Row[]> {
+  const rows = await selectJson<Row>(
+    db,
+    `SELECT id, schema_version AS version, compaction_rank AS rank, key, routing_key AS "routingKey",
+       left(payload::text, 200) AS payload,
+       (SELECT head_id FROM ${SCHEMA}.compaction_head_${topicId} h WHERE h.key = m.key) AS head
+     FROM ${SCHEMA}.message_log_${topicId} m ORDER BY id DESC LIMIT ${MAX_ROWS}`,
+  );
+  const removed = before.filter((old) => !rows.some(({ id }) => id === old.id))
+    .map((old) => ({ ...old, removed: true }));
+  // Rows that have only scrolled out of the query's reach come first, and are cut off here.
+  return [...rows, ...removed].sort((a, b) => a.id - b.id).slice(-MAX_ROWS);
+}
+
+async function readGroups(db: Queryable, topic: TopicFrame, before: readonly GroupFrame[]): Promise<GroupFrame[]> {
+  const own = (table: string): string => `${SCHEMA}.${table}_${topic.id}`;
+  type Seen = { id: number; open: Mark | null; skip: Mark | null };
+  const groups = await selectJson<Omit<GroupFrame, "marks"> & { seen: Seen[] }>(
+    db,
+    `SELECT g.id, g.name, c.versions, c.claimed, c.committed, c.paused,
+       ARRAY(SELECT pattern FROM ${own("binding")} WHERE group_id = g.id ORDER BY 1) AS bindings,
+       ARRAY(
+         SELECT json_build_object('id', m.id,
+           'open', coalesce(
+             (SELECT CASE WHEN expires_at > ${SCHEMA}.now() THEN 'leased' ELSE 'expired' END FROM ${own("lease")}
+              WHERE group_id = g.id AND m.id <@ ids LIMIT 1),
+             (SELECT CASE WHEN state IN ('dead', 'delayed', 'waiting') THEN state
+                WHEN due_at > ${SCHEMA}.now() THEN 'retry' ELSE 'due' END
+              FROM ${own("delivery")} WHERE group_id = g.id AND message_id = m.id)),
+           'skip', CASE
+             WHEN m.schema_version <> ALL (c.versions) THEN 'other-version'
+             WHEN NOT (SELECT bool_or(coalesce('.' || m.routing_key, '') ~ ('^(?:' || regex || ')$'))
+                       FROM ${own("binding")} WHERE group_id = g.id) THEN 'unbound'
+             WHEN m.id <> (SELECT head_id FROM ${own("compaction_head")} WHERE key = m.key) THEN 'superseded' END)
+         FROM ${own("message_log")} m WHERE m.id BETWEEN ${topic.rows[0]?.id ?? 0} AND c.claimed) AS seen
+     FROM ${own("cursor")} c JOIN ${SCHEMA}.consumer_group g ON g.id = c.group_id ORDER BY g.id`,
+  );
+  return groups.map(({ seen, ...group }) => {
+    const earlier = before.find(({ id }) => id === group.id)?.marks ?? {};
+    const removed = topic.rows.filter((row) => row.removed && row.id <= group.claimed && earlier[row.id]);
+    const marks = [...removed.map(({ id }): Seen => ({ id, open: null, skip: null })), ...seen]
+      .map(({ id, open, skip }) => [id, open ?? settledMark(earlier[id], skip)]);
+    return { ...group, marks: Object.fromEntries(marks) };
+  });
+}
+
+/** Success and skipping leave no row in the database, so only the frame before can tell them apart. */
+function settledMark(earlier: Mark | undefined, skip: Mark | null): Mark {
+  switch (earlier) {
+    case "leased":
+    case "expired":
+      return "done";
+    case "dead":
+      return "discarded";
+    case undefined:
+    case "due":
+    case "retry":
+    case "delayed":
+    case "waiting":
+      return skip ?? "passed";
+    default:
+      return earlier;
+  }
+}
+
+/** Leaves out the tables of topics. */
+export async function tableNames(db: Queryable): Promise<string[]> {
+  const rows = await selectJson<{ name: string }>(
+    db,
+    `SELECT quote_ident(tablename) AS name FROM pg_tables
+     WHERE schemaname = '${SCHEMA}' AND tablename !~ '_[0-9]+(_p[0-9]+)?$' ORDER BY 1`,
+  );
+  return rows.map(({ name }) => name);
+}
+
+export async function readTables(db: Queryable, except: readonly string[]): Promise<Frame["tables"]> {
+  const tables: Frame["tables"] = [];
+  for (const name of await tableNames(db)) {
+    if (except.includes(name)) continue;
+    tables.push({ name, rows: await selectJson(db, `SELECT * FROM ${SCHEMA}.${name} LIMIT ${MAX_TABLE_ROWS}`) });
+  }
+  return tables;
+}

@@ -1,0 +1,76 @@
+/** One run of a scenario: its steps, and what it tells the page. */
+import type { Database } from "pgtopic";
+import { errorEvent, play } from "../../play.ts";
+import { show } from "../../show.ts";
+import type { StageEvent } from "../../stage.ts";
+import type { Entry, Notice } from "../protocol.ts";
+import { compile, lineIn } from "./compile.ts";
+import { Observer } from "./observer.ts";
+import { SCHEMA } from "./read-frame.ts";
+
+/** An endless loop must not bury the page in messages, or its Stop button would not answer. */
+const MAX_ENTRIES = 1000;
+
+export class Run {
+  readonly observer: Observer;
+
+  readonly #notify: (notice: Notice) => void;
+  readonly #counts = new Map<Entry["kind"], number>();
+  #stepsLeft = 0;
+  #wake: (() => void) | undefined;
+
+  constructor(database: Database, notify: (notice: Notice) => void) {
+    this.#notify = notify;
+    this.observer = new Observer(database, (entry) => this.#record(entry));
+  }
+
+  async play(source: string): Promise<void> {
+    const { observer } = this;
+    const log = (...values: unknown[]): void =>
+      this.#emit({ kind: "say", text: values.map((each) => typeof each === "string" ? each : show(each)).join(" ") });
+    let stepLine: number | undefined;
+    const outcome = await play({ default: (stage) => compile(source, log).default(stage) }, {
+      database: observer.database,
+      schema: SCHEMA,
+      onStart: () => observer.start(),
+      emit: (event) => this.#emit(event, event.kind === "step" ? stepLine : undefined),
+      beforeStep: async (next) => {
+        stepLine = lineIn(new Error().stack);
+        await observer.catchUp();
+        if (this.#stepsLeft === 0) {
+          this.#notify({ type: "paused", next: String(next), line: stepLine });
+          await new Promise<void>((resolve) => this.#wake = resolve);
+        }
+        this.#stepsLeft--;
+      },
+    });
+    await observer.takeFrame();
+    this.#notify({ type: "ended", outcome });
+  }
+
+  allow(steps: number): void {
+    this.#stepsLeft += steps;
+    this.#wake?.();
+  }
+
+  /** For an error that nothing awaited. */
+  report(error: unknown): void {
+    this.#emit(errorEvent(error));
+  }
+
+  #emit(event: StageEvent, line?: number): void {
+    line ??= lineIn(event.kind === "error" ? event.stack : new Error().stack);
+    // Edited source is not type-checked, so the text may be anything.
+    this.#record({ ...event, text: typeof event.text === "string" ? event.text : show(event.text), line });
+  }
+
+  #record(entry: Entry): void {
+    const count = (this.#counts.get(entry.kind) ?? 0) + 1;
+    this.#counts.set(entry.kind, count);
+    if (count <= MAX_ENTRIES) this.#notify({ type: "entry", entry });
+    if (count === MAX_ENTRIES + 1) {
+      const text = `Only the first ${MAX_ENTRIES} entries of the kind "${entry.kind}" are shown.`;
+      this.#notify({ type: "entry", entry: { kind: "log", text } });
+    }
+  }
+}
