@@ -15,7 +15,7 @@ export type { Database, Queryable, Transaction, TransactionLike, Unlisten } from
 export type { Duration } from "./src/base/duration.ts";
 export type { ErrorCode } from "./src/base/errors.ts";
 export type { Json } from "./src/base/json.ts";
-export type { LogFields, Logger } from "./src/base/logger.ts";
+export type { LogFields, Logger, LogLevel } from "./src/base/logger.ts";
 export type { Message, StoredMessage } from "./src/base/message.ts";
 export type { InputOf, MessageType, OutputOf } from "./src/base/message-type.ts";
 

@@ -14,6 +14,8 @@ import * as rollingUpgrade from "./scenarios/12-rolling-upgrade.ts";
 import * as outboxAndProjection from "./scenarios/13-outbox-and-projection.ts";
 import * as replayAndRedrive from "./scenarios/14-replay-and-redrive.ts";
 import * as crashAndRecovery from "./scenarios/15-crash-and-recovery.ts";
+import * as retention from "./scenarios/16-retention.ts";
+import * as schedules from "./scenarios/17-schedules.ts";
 import * as overHttp from "./scenarios/18-over-http.ts";
 import type { Scenario } from "./stage.ts";
 
@@ -33,5 +35,7 @@ export const scenarios: ReadonlyMap<string, Scenario> = new Map<string, Scenario
   ["13", outboxAndProjection],
   ["14", replayAndRedrive],
   ["15", crashAndRecovery],
+  ["16", retention],
+  ["17", schedules],
   ["18", overHttp],
 ]);
