@@ -4,12 +4,13 @@ import { join } from "node:path";
 import process from "node:process";
 import { PGlite } from "@electric-sql/pglite";
 import { pgliteAdapter } from "pgtopic/pglite";
-import type { Connection } from "./session.ts";
+import { CliError } from "./errors.ts";
 import { lock } from "./lock.ts";
+import type { Connection } from "./session.ts";
 import { showProgress } from "./terminal.ts";
 
 export async function openEmbedded(directory: string): Promise<Connection> {
-  if (mkdirSync(directory, { recursive: true, mode: 0o700 })) writeFileSync(join(directory, ".gitignore"), "*\n");
+  createDirectory(directory);
   // Held until the process is gone, so that nothing of this PGlite can write after another has started.
   process.on("exit", await lock(join(directory, "pglite.lock")));
 
@@ -28,6 +29,18 @@ export async function openEmbedded(directory: string): Promise<Connection> {
     label: `the embedded database in ${directory}`,
     close: () => pglite.close(),
   };
+}
+
+function createDirectory(directory: string): void {
+  try {
+    if (mkdirSync(directory, { recursive: true, mode: 0o700 })) writeFileSync(join(directory, ".gitignore"), "*\n");
+  } catch (error) {
+    throw new CliError(
+      "DATABASE_UNAVAILABLE",
+      `Cannot keep the embedded database in ${directory}: ${(error as Error).message}`,
+      "Name a directory that you may write to with --data-dir, or a server with --database-url.",
+    );
+  }
 }
 
 export async function openInMemory(): Promise<Connection> {

@@ -70,7 +70,8 @@ export function openShell(schema?: string, extraEnv: Record<string, string> = {}
       output,
       exited,
       ended,
-      stop: (signal: NodeJS.Signals = "SIGINT") => (child.kill(signal), ended),
+      // Deno's `child.kill` also closes the child's input, and loses its exit code.
+      stop: (signal: NodeJS.Signals = "SIGINT") => (process.kill(child.pid!, signal), ended),
       async shows(pattern: RegExp) {
         await until(() => pattern.test(output.stdout) || isOver);
         assert.match(output.stdout, pattern, `${output.stdout}${output.stderr}`);

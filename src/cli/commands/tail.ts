@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Position, ReadOptions, StoredMessage } from "pgtopic";
 import { subcommand } from "../help.ts";
@@ -58,6 +59,8 @@ async function* stored({ client }: Session, topic: string, filter: ReadOptions):
     const page = await client.topics.read(topic, { ...filter, from, limit: PAGE });
     if (page.length === 0) return;
     yield* page;
+    // Neither PGlite nor a file makes the process wait, and only a wait lets a signal in.
+    await setImmediate();
     from = { id: page.at(-1)!.id + 1 };
   }
 }

@@ -34,7 +34,7 @@ export async function* readMessages(
   } catch (error) {
     yield messages;
     if (!(error instanceof Undecodable)) throw error;
-    const hint = "Save the input as UTF-8, or name its encoding, as in --encoding windows-1252.";
+    const hint = "Give plain UTF-8 text, or name its encoding, as in --encoding windows-1252.";
     throw new BadInput(splitter.place, error.message, hint);
   }
 }
