@@ -14,6 +14,10 @@ const SESSION_SETTINGS = `SELECT name, setting FROM pg_catalog.pg_settings
   WHERE source = 'session' AND NOT starts_with(name, 'transaction_')
   UNION ALL SELECT 'role', current_setting('role') WHERE current_setting('role') <> 'none'`;
 
+/** `DISCARD ALL`, but for the cached plans. */
+const RESET_SESSION = `CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; DEALLOCATE ALL; UNLISTEN *;
+  SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES`;
+
 type Settings = { name: string; setting: string }[];
 
 export class Connection {
@@ -61,7 +65,7 @@ export class Connection {
       const { pglite } = this;
       if (pglite.isInTransaction()) await pglite.exec("ROLLBACK");
       this.#open.delete(slot);
-      if (this.#open.size === 0) await pglite.exec("DISCARD ALL");
+      if (this.#open.size === 0) await pglite.exec(RESET_SESSION);
       else await this.#leave();
       this.active = undefined;
       await pglite.exec("SELECT pgtopic_harness.free()");

@@ -39,6 +39,8 @@ export const SLOTS_SQL: string = `
     id serial PRIMARY KEY,
     active boolean NOT NULL DEFAULT false,
     taken boolean NOT NULL DEFAULT false,
+    -- Whether any DDL has run. If none has, its public schema is still empty, and can stay.
+    changed boolean NOT NULL DEFAULT false,
     -- The real names of its parked schemas, by oid.
     parked jsonb NOT NULL DEFAULT '{}',
     -- The statements that bring back the rows and sequence values of a newly migrated schema. Null once it is altered.
@@ -72,8 +74,10 @@ export const SLOTS_SQL: string = `
     IF NOT FOUND THEN INSERT INTO pgtopic_harness.slot DEFAULT VALUES RETURNING * INTO v_slot; END IF;
     UPDATE pgtopic_harness.slot SET taken = true WHERE id = v_slot.id;
     PERFORM pgtopic_harness.activate(v_slot.id);
-    CREATE SCHEMA public AUTHORIZATION pg_database_owner;
-    GRANT USAGE ON SCHEMA public TO PUBLIC;
+    IF to_regnamespace('public') IS NULL THEN
+      CREATE SCHEMA public AUTHORIZATION pg_database_owner;
+      GRANT USAGE ON SCHEMA public TO PUBLIC;
+    END IF;
     RETURN json_build_object('id', v_slot.id, 'prepared', v_slot.baseline IS NOT NULL,
       'topics', ARRAY(SELECT value FROM jsonb_each(v_slot.topics)));
   END $$;
@@ -98,12 +102,11 @@ export const SLOTS_SQL: string = `
     UPDATE pgtopic_harness.slot SET baseline = v_baseline WHERE active;
   END $$;
 
-  -- Frees the active slot. The replica role switches foreign keys off, so tables can be emptied in any order.
-  CREATE FUNCTION pgtopic_harness.free() RETURNS void ${FUNCTION} SET session_replication_role = replica AS $$
+  -- Frees the active slot. It drops no schema that it need not, since that makes Postgres plan everything anew.
+  CREATE FUNCTION pgtopic_harness.free() RETURNS void ${FUNCTION} AS $$
   DECLARE
     v_slot pgtopic_harness.slot := (SELECT s FROM pgtopic_harness.slot s WHERE active);
     v_count integer;
-    v_name regclass;
     v_schema record;
   BEGIN
     IF v_slot.baseline IS NOT NULL THEN
@@ -115,19 +118,22 @@ export const SLOTS_SQL: string = `
         v_slot.baseline := NULL;
       END IF;
     END IF;
-    FOR v_schema IN ${OWN_SCHEMAS} AND (nspname <> '${SCHEMA}' OR v_slot.baseline IS NULL) LOOP
+    FOR v_schema IN ${OWN_SCHEMAS} LOOP
+      CONTINUE WHEN v_schema.nspname = '${SCHEMA}' AND v_slot.baseline IS NOT NULL;
+      CONTINUE WHEN v_schema.nspname = 'public' AND NOT v_slot.changed;
       EXECUTE format('DROP SCHEMA IF EXISTS %I CASCADE', v_schema.nspname);
     END LOOP;
     IF v_slot.baseline IS NULL THEN
       v_slot.topics := '{}';
     ELSE
-      FOR v_name IN ${LIBRARY_RELATIONS} AND relkind = 'r' LOOP
-        EXECUTE format('DELETE FROM %s', v_name);
-      END LOOP;
+      -- In one statement, at whose end the foreign keys hold. TRUNCATE would make new files.
+      EXECUTE (SELECT format('WITH %s SELECT', string_agg(format('d%s AS (DELETE FROM %s)', name::oid, name), ', '))
+        FROM (${LIBRARY_RELATIONS} AND relkind = 'r'));
       PERFORM setval(seqrelid, seqstart, false) FROM pg_sequence WHERE seqrelid IN (${LIBRARY_RELATIONS});
       EXECUTE v_slot.baseline;
     END IF;
-    UPDATE pgtopic_harness.slot SET taken = false, baseline = v_slot.baseline, topics = v_slot.topics WHERE active;
+    UPDATE pgtopic_harness.slot SET taken = false, changed = false, baseline = v_slot.baseline, topics = v_slot.topics
+    WHERE active;
   END $$;
 
   -- Roles belong to no schema, so they can go only when no harness is open.
@@ -153,6 +159,7 @@ export const SLOTS_SQL: string = `
   DECLARE
     v_altered boolean := current_query() ~* '${SCHEMA}';
   BEGIN
+    UPDATE pgtopic_harness.slot SET changed = true WHERE active AND NOT changed;
     IF starts_with(current_query(), '${STEP_PREFIX}') THEN RETURN; END IF;
     IF tg_event = 'sql_drop' THEN
       v_altered := v_altered OR EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_identity ~ '${SCHEMA}');

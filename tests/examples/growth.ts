@@ -1,0 +1,60 @@
+/** Runs 1,000 tests in one process, and fails if the later ones cost more than the earlier. It needs --expose-gc. */
+import assert from "node:assert/strict";
+import process from "node:process";
+import { defineMessage } from "pgtopic";
+import { createHarness } from "pgtopic/testing";
+
+const ROUNDS = 5;
+const TESTS_PER_ROUND = 200;
+const Ping = defineMessage({ version: 1 });
+
+/** Every other test has a table of its own, whose catalog rows have to be cleared away too. */
+async function oneTest(index: number) {
+  const setup = index % 2 === 0 ? "CREATE TABLE seen (id serial PRIMARY KEY, note text)" : undefined;
+  await using harness = await createHarness({ setup });
+  await harness.client.topics.register("pings");
+  const { id } = await harness.client.producer("pings", Ping).produce({ index });
+  const { handled } = await harness.client.consumer("pings", Ping, { group: "g" }).drain(() => {});
+  assert.deepEqual({ id, handled }, { id: 1, handled: 1 });
+}
+
+async function footprint() {
+  await using harness = await createHarness();
+  const { rows } = await harness.pglite.query<{ bytes: number }>(
+    "SELECT (pg_database_size(current_database()) + (SELECT sum(size) FROM pg_ls_waldir()))::float8 AS bytes",
+  );
+  // Buffers are released only by the collection after the one that finds them.
+  globalThis.gc!();
+  globalThis.gc!();
+  const { heapUsed, external, rss } = process.memoryUsage();
+  return { filesMb: rows[0]!.bytes / 1e6, heapMb: heapUsed / 1e6, buffersMb: external / 1e6, rssMb: rss / 1e6 };
+}
+
+async function round() {
+  const times = [];
+  for (let index = 0; index < TESTS_PER_ROUND; index++) {
+    const before = process.cpuUsage();
+    await oneTest(index);
+    const { user, system } = process.cpuUsage(before);
+    times.push((user + system) / 1000);
+  }
+  times.sort((a, b) => a - b);
+  const meanMs = times.reduce((sum, ms) => sum + ms) / times.length;
+  // CPU time, and of the quickest tenth, is what other work on the machine disturbs least.
+  return { meanMs, quickMs: times[TESTS_PER_ROUND / 10]!, ...await footprint() };
+}
+
+const rounds = [];
+for (let count = 1; count <= ROUNDS; count++) {
+  const figures = await round();
+  rounds.push(figures);
+  const text = Object.entries(figures).map(([name, value]) => `${name} ${value.toFixed(1)}`).join("  ");
+  console.log(`${String(count * TESTS_PER_ROUND).padStart(4)} tests:  ${text}`);
+}
+
+// The first round also boots PGlite and compiles its code.
+const [early, late] = [rounds[1]!, rounds.at(-1)!];
+for (const [figure, factor] of [["quickMs", 1.75], ["filesMb", 1.2], ["heapMb", 1.2], ["buffersMb", 1.2]] as const) {
+  assert.ok(late[figure] < early[figure] * factor, `${figure} grew from ${early[figure]} to ${late[figure]}`);
+}
+assert.ok(!process.getActiveResourcesInfo().includes("Timeout"), "A timer would keep this process alive");

@@ -1,0 +1,4 @@
+import { test } from "bun:test";
+import { shopTests } from "./shop-tests.ts";
+
+shopTests(test);

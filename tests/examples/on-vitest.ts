@@ -1,0 +1,4 @@
+import { test } from "vitest";
+import { shopTests } from "./shop-tests.ts";
+
+shopTests(test);

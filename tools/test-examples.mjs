@@ -1,0 +1,189 @@
+// Usage: node tools/test-examples.mjs [name fragment ...]
+//
+// Runs the example application under four test frameworks, the harness's growth check, and the programs in the
+// README and docs/. There, a `ts` block that starts with an import is type-checked and run, with these exceptions:
+//
+//   ```ts check      is only type-checked
+//   ```ts fragment   is left alone
+//
+// A program that mentions DATABASE_URL gets an empty database. One followed by a ```text output block must print that.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import { installIfNeeded, root } from "./bootstrap.mjs";
+import { findPostgres, startPostgres } from "./postgres.mjs";
+
+const PROGRAM_TIMEOUT_MS = 60_000;
+const GROWTH_TIMEOUT_MS = 600_000;
+
+installIfNeeded();
+const TSX = `--import=${import.meta.resolve("tsx")}`;
+
+// Inside the repository, where its packages resolve.
+mkdirSync(join(root, ".pgtopic"), { recursive: true });
+const scratch = mkdtempSync(join(root, ".pgtopic", "examples-"));
+const children = new Set();
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+  rmSync(scratch, { recursive: true, force: true });
+});
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+/** Resolves to what it printed. It rejects unless the program ends by itself, with status 0. */
+async function run(command, args, { cwd = root, env = {}, timeout = PROGRAM_TIMEOUT_MS } = {}) {
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...process.env, NO_COLOR: "1", TSX_TSCONFIG_PATH: join(root, "tsconfig.json"), ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  children.add(child);
+  const timer = setTimeout(() => child.kill("SIGKILL"), timeout);
+  let stdout = "";
+  let all = "";
+  child.stdout.setEncoding("utf8").on("data", (text) => stdout += text);
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => all += text);
+  const [code] = await once(child, "close").finally(() => clearTimeout(timer));
+  children.delete(child);
+  if (code === 0) return { stdout, all };
+  throw new Error(`${child.killed ? `It had not ended after ${timeout} ms` : `It exited with ${code}`}\n${all}`);
+}
+
+/** Without install scripts, the `bun` package leaves the binary in its platform's package. */
+function findBun() {
+  const scope = join(root, "node_modules/@oven");
+  const name = process.platform === "win32" ? "bun.exe" : "bun";
+  const paths = (existsSync(scope) ? readdirSync(scope) : []).sort().map((each) => join(scope, each, "bin", name));
+  return paths.find(existsSync) ?? join(root, "node_modules/.bin/bun");
+}
+
+/** `passed` finds the count in a runner's report, so that one which found no tests cannot pass. */
+function frameworkJob(name, command, args, passed) {
+  const expected = readFileSync(join(root, "tests/examples/shop-tests.ts"), "utf8").match(/^ {2}test\(/gm).length;
+  return {
+    name: `the shop under ${name}`,
+    async run() {
+      const { all } = await run(command, args);
+      if (Number(passed.exec(all)?.[1]) !== expected) throw new Error(`Expected ${expected} tests to pass\n${all}`);
+    },
+  };
+}
+
+function fencedBlocks(text) {
+  return [...text.matchAll(/^( *)(`{3,})(.*)\n([^]*?)^\1\2 *$/gm)].map(({ 1: indent, 3: info, 4: code, index }) => ({
+    words: info.trim().split(/\s+/),
+    code: code.replace(new RegExp(`^${indent}`, "gm"), ""),
+    line: text.slice(0, index).split("\n").length,
+  }));
+}
+
+/** Each is written to a file in which its lines have the numbers that they have in the page. */
+function programsIn(page) {
+  const blocks = fencedBlocks(readFileSync(join(root, page), "utf8"));
+  return blocks.flatMap(({ words: [language, ...marks], code, line }, index) => {
+    const isProgram = /^(\s*\/\/.*\n)*\s*import\b/.test(code) && !marks.includes("fragment");
+    if (!["ts", "typescript"].includes(language) || !isProgram) return [];
+    const file = join(scratch, `${page.replaceAll("/", "-")}-${line}.mts`);
+    writeFileSync(file, "\n".repeat(line) + code);
+    const next = blocks[index + 1];
+    const output = next?.words.includes("output") ? next.code : undefined;
+    return [{ name: `${page}:${line}`, file, code, output, runs: !marks.includes("check") }];
+  });
+}
+
+async function typeCheck(files) {
+  const config = join(scratch, "tsconfig.json");
+  const compilerOptions = { noUnusedLocals: false, noUnusedParameters: false };
+  writeFileSync(config, JSON.stringify({ extends: join(root, "tsconfig.json"), compilerOptions, include: files }));
+  await run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", config], { timeout: 5 * PROGRAM_TIMEOUT_MS });
+}
+
+let server;
+let databases = 0;
+
+/** Always on a server of its own, since the programs use fixed names. */
+async function emptyDatabase() {
+  if (!findPostgres()) throw new Error("It needs Postgres 15 or later. Install that, or set POSTGRES_BIN.");
+  const url = new URL((await (server ??= startPostgres({ durable: false }))).url);
+  const name = `example_${++databases}`;
+  const sql = (await import("postgres")).default(url.href, { max: 1 });
+  await sql.unsafe(`CREATE DATABASE ${name}`).finally(() => sql.end());
+  url.pathname = name;
+  return url.href;
+}
+
+async function runProgram({ file, code, output }) {
+  // Never the caller's own, which may name a database that matters.
+  const env = { DATABASE_URL: code.includes("DATABASE_URL") ? await emptyDatabase() : undefined };
+  const { stdout } = await run(process.execPath, [TSX, file], { cwd: mkdtempSync(join(scratch, "cwd-")), env });
+  if (output !== undefined && stdout.trimEnd() !== output.trimEnd()) {
+    throw new Error(`The page says that it prints:\n${output}\nIt printed:\n${stdout}`);
+  }
+}
+
+const fragments = process.argv.slice(2);
+const isWanted = ({ name }) => fragments.length === 0 || fragments.some((fragment) => name.includes(fragment));
+
+const pages = [
+  "README.md",
+  ...existsSync(join(root, "docs")) ? readdirSync(join(root, "docs")).map((name) => `docs/${name}`) : [],
+]
+  .filter((page) => page.endsWith(".md") && existsSync(join(root, page)));
+const programs = pages.flatMap(programsIn).filter(isWanted);
+const node = process.execPath;
+
+const harnessJobs = [
+  {
+    name: "growth over 1,000 tests",
+    run: async () =>
+      (await run(node, [TSX, "--expose-gc", "tests/examples/growth.ts"], { timeout: GROWTH_TIMEOUT_MS })).stdout,
+  },
+  frameworkJob("node:test", node, [TSX, "--test", "--test-reporter=tap", "tests/examples/on-node.ts"], /# pass (\d+)/),
+  frameworkJob(
+    "vitest",
+    node,
+    // Its default of five seconds a test can be too few for a cold cache on a busy machine, and so can Bun's.
+    ["node_modules/vitest/vitest.mjs", "run", "--config=tests/examples/vitest.config.mjs", "--testTimeout=50000"],
+    /Tests +(\d+) passed/,
+  ),
+  frameworkJob(
+    "deno test",
+    node,
+    ["node_modules/deno/bin.cjs", "test", "-R", "-W", "-E", "--no-check", "tests/examples/on-deno.ts"],
+    /(\d+) passed/,
+  ),
+  frameworkJob("bun test", findBun(), ["test", "--timeout=50000", "./tests/examples/on-bun.ts"], /(\d+) pass/),
+].filter(isWanted);
+
+const checked = [
+  ...programs.map(({ file }) => file),
+  ...harnessJobs.length > 0 ? [join(root, "tests/examples/shop-tests.ts")] : [],
+];
+if (checked.length === 0) {
+  console.error(`No example has ${fragments.map((fragment) => `"${fragment}"`).join(" or ")} in its name.`);
+  process.exit(1);
+}
+
+const jobs = [
+  ...harnessJobs,
+  { name: `the types of ${checked.length} programs`, run: () => typeCheck(checked) },
+  ...programs.filter(({ runs }) => runs).map((program) => ({ name: program.name, run: () => runProgram(program) })),
+];
+
+async function work() {
+  for (let job; (job = jobs.shift());) {
+    const startedAt = performance.now();
+    const [verdict, text] = await job.run().then((text) => ["ok", text], (error) => ["FAILED", error.message]);
+    console.log(
+      `${verdict.padEnd(6)} ${((performance.now() - startedAt) / 1000).toFixed(1).padStart(5)}s  ${job.name}`,
+    );
+    if (text) console.log(text.trimEnd().replace(/^/gm, "    "));
+    if (verdict !== "ok") process.exitCode = 1;
+  }
+}
+
+await Promise.all(Array.from({ length: Math.min(availableParallelism(), 4) }, work));
+await (await server)?.destroy();
