@@ -159,7 +159,7 @@ describe("the dashboard", () => {
     await site.open("#/topics/orders/dead", async (page) => {
       await button(page, "Next").click();
       await showsIds(page, range(10, 51));
-      await button(page.getByRole("listitem").filter({ hasText: "No customer #" }), "Select").click();
+      await button(page.getByRole("listitem").filter({ hasText: "No customer …" }), "Select").click();
       await button(page, "Redrive 4 selected").click();
       await sees(page, "Redrove 4 dead letters.");
       await sees(page, "51 – 56 of 56");
@@ -201,6 +201,9 @@ describe("the dashboard", () => {
       await showsIds(page, range(50, 11).reverse());
       await button(page, "Older").click();
       await showsIds(page, range(10, 1).reverse());
+      await page.getByLabel("From").fill("yesterday");
+      await page.keyboard.press("Enter");
+      await sees(page.getByRole("alert"), "must be an id, or a time");
       await page.getByLabel("From").fill("40");
       await page.getByLabel("Key").fill("k7");
       await button(page, "Show").click();

@@ -41,7 +41,7 @@ export function useLiveTail(topic: string, filter: MessageFilter): Query<LiveTai
       const newest = path`/topics/${topic}/messages` + query({ ...filter, reverse: "true", limit: KEPT });
       messages = await api.get<LogMessage[]>(newest, signal);
       changed = true;
-      const from = messages[0] ? messages[0].id + 1 : "latest";
+      const from = (messages[0]?.id ?? 0) + 1;
       let second = { from: performance.now(), messages: 0 };
       for await (const batch of readStream(api, path`/topics/${topic}/stream` + query({ ...filter, from }), signal)) {
         if (!isVisible()) return;

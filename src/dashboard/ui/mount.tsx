@@ -4,6 +4,7 @@ import type { Fetch } from "./api.ts";
 import { Gate, type TokenStore } from "./gate.tsx";
 import base from "./styles/base.css" with { type: "text" };
 import layout from "./styles/layout.css" with { type: "text" };
+import parts from "./styles/parts.css" with { type: "text" };
 import views from "./styles/views.css" with { type: "text" };
 
 export interface DashboardOptions {
@@ -26,7 +27,7 @@ export function mountDashboard(host: HTMLElement, { fetch, ownsPage = false, tok
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
   // Unlike a style element, a constructed sheet needs no exception in a content security policy.
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(base + layout + views);
+  sheet.replaceSync(base + layout + parts + views);
   root.adoptedStyleSheets = [sheet];
 
   const isVisible = (): boolean => !document.hidden && host.getClientRects().length > 0;

@@ -2,7 +2,7 @@
 import { type Context, createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 import { sleep, withTimeout } from "../../base/timers.ts";
-import type { Api } from "./api.ts";
+import { type Api, ApiError } from "./api.ts";
 import type { Question } from "./parts/actions.tsx";
 import type { Route } from "./route.ts";
 
@@ -74,7 +74,7 @@ export function useQuery<Data>(key: string, options: QueryOptions<Data> = {}): Q
           .then((data) => ({ data }), (error: Error) => ({ error }));
         if (signal.aborted) return;
         setState((old) => ({ key, data: old.key === key ? old.data : undefined, ...result }));
-        if (again !== "poll") return;
+        if (again === "never" || (again === "action" && !("error" in result && mayPass(result.error)))) return;
         await sleep(Math.min(MAX_WAIT_MS, Math.max(POLL_MS, IDLE_FACTOR * (performance.now() - started))), signal);
         while (!signal.aborted && !isVisible()) await sleep(250, signal);
       }
@@ -84,4 +84,8 @@ export function useQuery<Data>(key: string, options: QueryOptions<Data> = {}): Q
   }, [api, key, stamp, again === "never" ? 0 : revision]);
 
   return state.key === key ? state : {};
+}
+
+function mayPass(error: Error): boolean {
+  return error instanceof ApiError && (error.status === 0 || error.status >= 500);
 }

@@ -81,6 +81,8 @@ function useWarnings(names: string[], openTopic: string | undefined): Query<Warn
         const found = await api.get<HealthWarning[]>(path`/topics/${name}/warnings`, signal).catch((error) => {
           // It has been renamed or destroyed since it was listed.
           if (error instanceof ApiError && error.status === 404) return [];
+          // To the back of the queue, so that a topic which keeps failing does not hold the others up.
+          if (!signal.aborted) known.set(name, { at: Date.now(), found: known.get(name)?.found ?? [] });
           throw error;
         });
         // Dead letters are shown from the metrics, which are fresher.

@@ -27,6 +27,9 @@ const sheet = new CSSStyleSheet();
 sheet.replaceSync("body { margin: 0; min-height: 100dvh; display: grid; grid-template-columns: 100% }");
 document.adoptedStyleSheets = [sheet];
 
+// Following such a link from the page itself changes only the fragment.
+globalThis.addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
+
 const router = location.origin + location.pathname.replace(/\/[^/]+\/?$/, "");
 
 mountDashboard(document.body.appendChild(document.createElement("div")), {

@@ -32,7 +32,7 @@ export function LogBar({ topic, group }: { topic: TopicState; group: GroupState 
               <i class={kind} />
               {label}
             </dt>
-            <dd>{idRange(from + 1, to)}</dd>
+            <dd>{kind === "flight" && to - from > Math.max(1, group.inFlight) && "among "}{idRange(from + 1, to)}</dd>
           </div>
         ))}
       </dl>

@@ -217,7 +217,7 @@ function LetterList(
 function Causes({ letters, onSelect }: { letters: Letter[]; onSelect?(ids: number[]): void }): VNode {
   const causes = new Map<string, Letter[]>();
   for (const letter of letters) {
-    const cause = firstLine(letter.error).replace(/[\w-]+/g, (word) => /\d/.test(word) ? "#" : word);
+    const cause = firstLine(letter.error).replace(/[\w-]+/g, (word) => /\d/.test(word) ? "…" : word);
     causes.set(cause, [...causes.get(cause) ?? [], letter]);
   }
   const commonest = [...causes].sort(([, a], [, b]) => b.length - a.length).slice(0, CAUSES);

@@ -92,11 +92,14 @@ function GroupCard({ topic, group }: Props): VNode {
 /** A group that keeps up still has a lag of a second or so of traffic, whose ups and downs are no trend. */
 const TREND_AFTER_MS = 10_000;
 
-function Outlook({ group: { paused, lag, lags, oldestUnsettledAge } }: { group: GroupState }): VNode | null {
+function Outlook({ group: { paused, lag, lags, oldestUnsettledAge, consumers } }: { group: GroupState }): VNode | null {
   if (paused) return <Badge tone="warn">paused</Badge>;
   if (lag === 0) return <Badge tone="good">caught up</Badge>;
-  const rate = ratePerSecond(lags);
-  if (!rate || oldestUnsettledAge < TREND_AFTER_MS) return null;
+  if (oldestUnsettledAge < TREND_AFTER_MS) return null;
+  const rate = ratePerSecond(lags) ?? 0;
+  // Callers of drain and pull are not counted, so a group that gains ground has some all the same.
+  if (consumers === 0 && rate >= 0) return <Badge tone="warn">no running consumer</Badge>;
+  if (rate === 0) return null;
   return rate > 0
     ? <Badge tone="warn">falling behind</Badge>
     : <Badge tone="info">catching up, about {roughly(Math.max(1000, 1000 * lag / -rate))} to go</Badge>;

@@ -4,7 +4,7 @@ import { useRef, useState } from "preact/hooks";
 import { type LogMessage, path, query } from "../api.ts";
 import { type MessageFilter, useLiveTail } from "../live.ts";
 import { valuesOf } from "../parts/actions.tsx";
-import { Empty, Field, Loaded } from "../parts/basics.tsx";
+import { Empty, Failure, Field, Loaded } from "../parts/basics.tsx";
 import { MessageHead, MessageRow } from "../parts/message-row.tsx";
 import { Pager } from "../parts/pager.tsx";
 import { useQuery } from "../session.ts";
@@ -17,6 +17,8 @@ export function Messages({ topic, from: linkedFrom }: { topic: TopicState; from?
   const [from, setFrom] = useState(linkedFrom ?? "");
   const [live, setLive] = useState(false);
   const [searches, setSearches] = useState(0);
+
+  const position = toPosition(from.trim());
 
   function search(event: SubmitEvent): void {
     const values = valuesOf(event);
@@ -45,17 +47,19 @@ export function Messages({ topic, from: linkedFrom }: { topic: TopicState; from?
       </form>
       {live
         ? <Live key={searches} topic={topic.name} filter={filter} />
-        : <Pages key={searches} topic={topic} filter={filter} from={toPosition(from.trim())} />}
+        : position === null
+        ? <Failure error={new Error("From must be an id, or a time such as 2030-01-31 09:00.")} />
+        : <Pages key={searches} topic={topic} filter={filter} from={position} />}
     </>
   );
 }
 
-/** Ids and times are taken as the dashboard shows them. Anything else is left for the router to judge. */
-function toPosition(text: string): string {
-  if (/^[\d,]+$/.test(text)) return text.replaceAll(",", "");
-  if (!/^\d{4}-\d\d-\d\d/.test(text)) return text;
+/** Ids and times are taken as the dashboard shows them. It gives `null` for text that is neither. */
+function toPosition(text: string): string | null {
+  if (/^[\d,]*$/.test(text)) return text.replaceAll(",", "");
+  if (!/^\d{4}-\d\d-\d\d/.test(text)) return null;
   // A bare date would be read as UTC.
-  return new Date(text.length === 10 ? `${text}T00:00` : text.replace(" ", "T")).toJSON() ?? text;
+  return new Date(text.length === 10 ? `${text}T00:00` : text.replace(" ", "T")).toJSON();
 }
 
 /** Backwards from the end of the log, or forwards from a position. Pages go by id, so the millionth is as quick. */

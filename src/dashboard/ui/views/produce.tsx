@@ -2,8 +2,13 @@ import { type Api, path } from "../api.ts";
 import { number } from "../format.ts";
 import type { Question } from "../parts/actions.tsx";
 import { Field } from "../parts/basics.tsx";
+import type { TopicState } from "../snapshot.ts";
 
-export function produceQuestion(api: Api, topic: string, version: number): Question {
+export function produceQuestion(api: Api, { name: topic, groups }: TopicState): Question {
+  // The version that the fewest groups would skip.
+  const declared = groups.flatMap(({ versions }) => versions);
+  const takers = (version: number): number => declared.filter((other) => other === version).length;
+  const [version = 1] = [...new Set(declared)].sort((a, b) => takers(b) - takers(a) || b - a);
   // Sending the same form again after a lost reply must not store the message twice.
   let sent = { form: "", idempotencyKey: "" };
   return {

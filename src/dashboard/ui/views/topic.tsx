@@ -26,21 +26,20 @@ export function TopicView({ topic, route, now }: { topic: TopicState; route: Top
   const { api, access } = useSession();
   const { name, firstId, lastId, rate, groups, warnings } = topic;
   const dead = sum(groups, (group) => group.dead);
-  const version = Math.max(1, ...groups.flatMap(({ versions }) => versions));
   return (
     <>
       <div class="row">
-        <div>
+        <div class="grow">
           <h1>{name}</h1>
           <p class="muted">
             {lastId ? `Ids ${number(firstId!)} – ${number(lastId)}` : "The log is empty"}
             {` · ${bytes(topic.bytes)} on disk`}
-            {rate ? ` · ${compact(rate)} a second` : ""}
+            {rate ? ` · ${compact(rate)}\u00a0per\u00a0second` : ""}
           </p>
         </div>
         {access.scopes.includes("produce") && (
           <div class="buttons">
-            <AskButton tone="primary" question={() => produceQuestion(api, name, version)}>Produce</AskButton>
+            <AskButton tone="primary" question={() => produceQuestion(api, topic)}>Produce</AskButton>
           </div>
         )}
       </div>

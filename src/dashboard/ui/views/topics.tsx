@@ -30,7 +30,7 @@ export function Topics({ topics }: { topics: TopicState[] }): VNode {
         />
       </div>
       <dl class="tiles">
-        <Fact label="Produced a second">{perSecond(rates.length > 0 ? sum(rates, (rate) => rate) : undefined)}</Fact>
+        <Fact label="Messages per second">{perSecond(rates.length > 0 ? sum(rates, (rate) => rate) : undefined)}</Fact>
         <Fact label="Lag of all groups">
           <Count value={sum(groups, ({ lag }) => lag)} />
         </Fact>
@@ -85,8 +85,7 @@ function TopicTable({ topics }: { topics: TopicState[] }): VNode {
         },
         { title: "Last id", kind: "number", cell: ({ lastId }) => <Count value={lastId ?? 0} /> },
         { title: "On disk", kind: "number", cell: (topic) => bytes(topic.bytes) },
-        { title: "A second", kind: "number", cell: ({ rate }) => perSecond(rate) },
-        { title: "Groups", kind: "number", cell: ({ groups }) => <Count value={groups.length} /> },
+        { title: "Per second", kind: "number", cell: ({ rate }) => perSecond(rate) },
         { title: "Lag", kind: "number", cell: ({ groups }) => <Count value={sum(groups, ({ lag }) => lag)} /> },
         { title: "Lag over time", cell: ({ lags }) => <Sparkline series={lags} /> },
         {

@@ -34,7 +34,9 @@ export function Workers({ now }: { now: number }): VNode {
       <Loaded query={workers}>
         {(rows) => (
           <>
-            <h2>Consumers</h2>
+            <h2>
+              Consumers <small>Callers of drain and pull are not listed</small>
+            </h2>
             <Consumers rows={rows.filter(({ kind }) => kind === "consume")} now={now} />
             <h2>Upkeep</h2>
             <Chores rows={rows.filter(({ kind }) => kind !== "consume")} now={now} />
@@ -58,7 +60,7 @@ function Consumers({ rows, now }: { rows: Row[]; now: number }): VNode {
         {
           title: "Running now",
           kind: "wide",
-          cell: (row) => <Instances worker={row} now={now} none="Nobody. Callers of drain and pull are not listed." />,
+          cell: (row) => <Instances worker={row} now={now} none="nobody" />,
         },
       ]}
     />
@@ -80,7 +82,7 @@ function Chores({ rows, now }: { rows: Row[]; now: number }): VNode {
             topic ? <Link to={topicRoute(topic)}>{topic}</Link> : <span class="muted">the system</span>,
         },
         {
-          title: "Last run",
+          title: "Last worked",
           cell: ({ lastRunAt }) => lastRunAt ? <Relative at={lastRunAt} now={now} /> : <span class="muted">never</span>,
         },
         {
