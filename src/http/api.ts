@@ -7,13 +7,16 @@ import type { Group } from "../catalog/list-groups.ts";
 import type { Topic, TopicSettings } from "../catalog/topic.ts";
 import type { TopicSnapshot } from "../catalog/topic-log.ts";
 import type { HealthWarning } from "../catalog/warnings.ts";
-import type { Client } from "../client.ts";
 import type { FailedMessage } from "../consume/consumer.ts";
 import type { DeadLetter, DeadLetterSelection } from "../consume/dead-letters.ts";
 import type { ConsumerOptions } from "../consume/options.ts";
 import type { Pulled } from "../consume/pull.ts";
 import type { ProduceResult } from "../produce/append.ts";
 import type { MessageOptions } from "../produce/entry.ts";
+import type { MetricsSnapshot } from "../upkeep/metrics.ts";
+import type { UpkeepResult } from "../upkeep/round.ts";
+import type { Schedule } from "../upkeep/schedules.ts";
+import type { Worker } from "../upkeep/workers.ts";
 import type { Access } from "./auth.ts";
 import type { ErrorBody } from "./errors.ts";
 import type { WirePosition } from "./fields.ts";
@@ -28,7 +31,6 @@ type Unset<Fields> = { [Key in keyof Fields]?: Wire<Fields[Key]> | null | undefi
 type Query<Name extends string> = { [Key in Name]?: string | undefined };
 type Flag = "true" | "false" | undefined;
 type Done = Record<string, never>;
-type ResultOf<Call extends (...given: never[]) => unknown> = Awaited<ReturnType<Call>>;
 
 export type MessageBody = { version: number; payload: unknown } & Unset<MessageOptions>;
 
@@ -83,17 +85,17 @@ export interface Api {
   "POST /topics/:topic/groups/:group/dead/redrive": { json: Selection; reply: number };
   "POST /topics/:topic/groups/:group/dead/discard": { json: Selection; reply: number };
 
-  "GET /schedules": { reply: ResultOf<Client["schedules"]["list"]> };
+  "GET /schedules": { reply: Schedule[] };
   "DELETE /schedules/:schedule": { reply: Done };
   "POST /schedules/:schedule/pause": { reply: Done };
   "POST /schedules/:schedule/resume": { reply: Done };
-  "POST /schedules/:schedule/run": { reply: ResultOf<Client["schedules"]["runNow"]> };
-  "GET /workers": { reply: ResultOf<Client["upkeep"]["workers"]> };
+  "POST /schedules/:schedule/run": { reply: ProduceResult };
+  "GET /workers": { reply: Worker[] };
   "GET /metrics": {
     query: Query<"topic"> & { format?: "json" | "prometheus" | undefined };
-    reply: ResultOf<Client["metrics"]["get"]>;
+    reply: MetricsSnapshot;
   };
-  "POST /upkeep": { json: Unset<{ timeout: Duration }>; reply: ResultOf<Client["upkeep"]["runOnce"]> };
+  "POST /upkeep": { json: Unset<{ timeout: Duration }>; reply: UpkeepResult };
 
   "GET /access": { reply: Access };
   "GET /openapi.json": { reply: Record<string, unknown> };

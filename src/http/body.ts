@@ -2,6 +2,7 @@
 import type { HonoRequest } from "hono";
 import { quote } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
+import { within } from "../base/timers.ts";
 import { Refusal } from "./errors.ts";
 
 export interface BodyValue {
@@ -12,6 +13,8 @@ export interface BodyValue {
 
 /** A payload may stand in a message in an array. */
 const MAX_DEPTH = LIMITS.payloadDepth + 2;
+
+const DISCARD_MS = 1000;
 
 /** None for an empty body, and several for NDJSON. */
 export async function readValues(request: HonoRequest, maxBytes: number): Promise<BodyValue[]> {
@@ -42,7 +45,7 @@ async function readBytes(request: HonoRequest, maxBytes: number): Promise<Uint8A
     if (done) break;
     size += value.length;
     if (size > maxBytes) {
-      // Cancelling would close the connection on some runtimes, before the caller has heard why.
+      // Cancelling would close the connection on some runtimes. `discardBody` takes over.
       reader.releaseLock();
       throw tooLarge();
     }
@@ -51,6 +54,21 @@ async function readBytes(request: HonoRequest, maxBytes: number): Promise<Uint8A
   const bytes = new Uint8Array(size);
   chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
   return bytes;
+}
+
+/**
+ * A host may close a connection whose body was left unread, and a caller that is still writing then sees a broken pipe
+ * instead of the reply. So the rest is read and dropped, if that is soon done.
+ */
+export async function discardBody(request: Request, maxBytes: number): Promise<void> {
+  let left = 4 * maxBytes;
+  if (request.method === "GET" || Number(request.headers.get("Content-Length")) > left) return;
+  async function read(): Promise<void> {
+    const reader = request.body?.getReader();
+    while (reader && left > 0) left -= (await reader.read()).value?.length ?? Infinity;
+  }
+  // It fails for a body that has been read already, or whose sender has gone.
+  await within<unknown>(DISCARD_MS, read().catch(() => {}), () => left = 0);
 }
 
 /** Windows PowerShell saves text as UTF-16, with a byte order mark. */

@@ -7,7 +7,7 @@ import { hasCode, invalidArgument, PgTopicError, quote } from "../base/errors.ts
 import type { Log } from "../base/logger.ts";
 import type { Client } from "../client.ts";
 import { type Access, type Authenticate, requireScope, requireTopic } from "./auth.ts";
-import { readValues } from "./body.ts";
+import { discardBody, readValues } from "./body.ts";
 import { errorHeaders, explain, type Explained, Refusal } from "./errors.ts";
 import type { Call, Route } from "./route.ts";
 import type { TopicTypes } from "./topic-types.ts";
@@ -69,7 +69,7 @@ export async function serve(settings: Settings, route: Route, c: Context): Promi
 
   c.header("Cache-Control", "no-store");
   c.header("X-Content-Type-Options", "nosniff");
-  const reply = answer().catch((error: unknown) => {
+  const reply = answer().finally(() => discardBody(c.req.raw, settings.maxBodyBytes)).catch((error: unknown) => {
     // Hono's HTTPException, from an auth or client function that wants a reply of its own.
     if (error instanceof Error && "getResponse" in error) throw error;
     return errorReply(c, explain(withHttpHint(error, c, access), settings.log, fields));

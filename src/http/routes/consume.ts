@@ -1,9 +1,11 @@
+import { getRuntimeKey } from "hono/adapter";
 import * as v from "valibot";
 import { check, duration as milliseconds, flag, oneOf, options } from "../../base/check.ts";
 import type { Consumer } from "../../consume/consumer.ts";
 import { duration, list, maybe, position, text, whole } from "../fields.ts";
 import { replies } from "../replies.ts";
 import { type Call, done, type Route, route } from "../route.ts";
+import { paddedPoll } from "./padded-poll.ts";
 
 /** Proxies commonly give up on a reply after a minute. */
 const MAX_WAIT_MS = 55_000;
@@ -30,14 +32,15 @@ export function consumeRoutes(): Route[] {
         tombstones: maybe(flag()),
       }),
       reply: Pulled,
-      async handle(
-        { c, client, types, params: { topic, group }, body: { versions, max, wait, pollInterval, ...rest } },
-      ) {
+      async handle(call) {
+        const { c, client, types, params: { topic, group } } = call;
+        const { versions, max, wait, pollInterval, ...rest } = call.body;
         const waitMs = Math.min(check(milliseconds(), wait ?? 0, "wait"), MAX_WAIT_MS);
         // A caller must not be able to make the server query in a tight loop.
         const pollMs = check(milliseconds(50), pollInterval ?? "1s", "pollInterval");
         const accepted = [...new Set(versions)].map((version) => types(topic, version));
         const consumer = (await client()).consumer(topic, accepted, { ...rest, group, pollInterval: pollMs });
+        if (waitMs > 0 && getRuntimeKey() === "workerd") return await paddedPoll(call, consumer, { max, wait: waitMs });
         return await consumer.pull({ max, wait: waitMs, signal: c.req.raw.signal });
       },
     }),

@@ -62,7 +62,7 @@ function eventStream(
     stop.abort();
     return ending ??= Promise.resolve(messages.return?.()).then(release, release);
   }
-  onAbort(c.req.raw.signal, end);
+  onAbort(c.req.raw.signal, () => void end());
 
   async function nextEvent(): Promise<string | undefined> {
     if (ending) return undefined;

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { flag, oneOf, options } from "../../base/check.ts";
 import { topicNotFound } from "../../catalog/lookup.ts";
 import { mayUse, requireTopic } from "../auth.ts";
+import { maskedWarning } from "../errors.ts";
 import { duration, maybe, queryFlag, text, whole } from "../fields.ts";
 import { replies } from "../replies.ts";
 import { done, type Route, route } from "../route.ts";
@@ -94,7 +95,10 @@ export function topicRoutes(): Route[] {
       summary: "Count each version's rows and backlog, by scanning the log",
       scope: "read",
       reply: Health,
-      handle: async ({ client, params }) => (await client()).topics.health(params.topic),
+      async handle({ client, params }) {
+        const health = await (await client()).topics.health(params.topic);
+        return { ...health, warnings: health.warnings.map(maskedWarning) };
+      },
     }),
     route({
       name: "GET /topics/:topic/warnings",
@@ -102,7 +106,7 @@ export function topicRoutes(): Route[] {
       summary: "List what needs attention, without scanning the log",
       scope: "read",
       reply: v.array(Warning),
-      handle: async ({ client, params }) => (await client()).topics.warnings(params.topic),
+      handle: async ({ client, params }) => (await (await client()).topics.warnings(params.topic)).map(maskedWarning),
     }),
   ];
 }

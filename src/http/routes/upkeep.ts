@@ -3,13 +3,13 @@ import { oneOf, options } from "../../base/check.ts";
 import { quote } from "../../base/errors.ts";
 import type { Client } from "../../client.ts";
 import { mayUse, requireTopic } from "../auth.ts";
-import { Refusal } from "../errors.ts";
+import { masked, Refusal } from "../errors.ts";
 import { duration, maybe, text } from "../fields.ts";
 import { replies } from "../replies.ts";
 import { type Call, done, type Route, route } from "../route.ts";
 
 export function upkeepRoutes(): Route[] {
-  const { Done, ProduceResult, Schedule } = replies();
+  const { Done, Metrics, ProduceResult, Schedule, UpkeepResult, Worker } = replies();
   return [
     route({
       name: "GET /schedules",
@@ -18,7 +18,7 @@ export function upkeepRoutes(): Route[] {
       scope: "read",
       reply: v.array(Schedule),
       handle: async ({ client, access }) =>
-        (await (await client()).schedules.list()).filter((schedule) => mayUse(access, schedule.topic)),
+        (await (await client()).schedules.list()).filter((schedule) => mayUse(access, schedule.topic)).map(masked),
     }),
     route({
       name: "DELETE /schedules/:schedule",
@@ -51,9 +51,9 @@ export function upkeepRoutes(): Route[] {
       id: "listWorkers",
       summary: "List what should run, and who runs it now",
       scope: "read",
-      reply: v.array(v.looseObject({})),
+      reply: v.array(Worker),
       handle: async ({ client, access }) =>
-        (await (await client()).upkeep.workers()).filter((worker) => mayUse(access, worker.topic)),
+        (await (await client()).upkeep.workers()).filter((worker) => mayUse(access, worker.topic)).map(masked),
     }),
     route({
       name: "GET /metrics",
@@ -61,7 +61,7 @@ export function upkeepRoutes(): Route[] {
       summary: "Get metrics in Prometheus's text format, or as JSON with format=json or Accept: application/json",
       scope: "read",
       query: options({ format: v.optional(oneOf(["json", "prometheus"])), topic: v.optional(text()) }),
-      reply: { "text/plain": v.string(), "application/json": v.looseObject({}) },
+      reply: { "text/plain": v.string(), "application/json": Metrics },
       async handle({ c, client, access, query: { format, topic } }) {
         if (topic !== undefined) requireTopic(access, topic);
         const filter = { topics: topic === undefined ? access.topics : [topic] };
@@ -79,12 +79,13 @@ export function upkeepRoutes(): Route[] {
       summary: "Run one pass of the chores, for every topic",
       scope: "admin",
       body: options({ timeout: maybe(duration()) }),
-      reply: v.looseObject({}),
+      reply: UpkeepResult,
       async handle({ client, access, body }) {
         if (access.topics) {
           throw new Refusal("FORBIDDEN", "Upkeep works on every topic", "Use credentials without a list of topics.");
         }
-        return await (await client()).upkeep.runOnce(body);
+        const result = await (await client()).upkeep.runOnce(body);
+        return { ...result, ran: result.ran.map(masked) };
       },
     }),
   ];

@@ -1,0 +1,161 @@
+import assert from "node:assert/strict";
+import { Hono } from "hono";
+import { hc } from "hono/client";
+import { Hono as Hono4 } from "hono4";
+import { createClient, type Database, defineMessage } from "pgtopic";
+import { createApiRouter, type Router } from "pgtopic/hono";
+import * as v from "valibot";
+import { gate, onEach, range, sleep, until, V1 } from "../support/fixture.ts";
+import { createCaller, ids, message } from "./caller.ts";
+import { serving } from "./serving.ts";
+
+/** The real database, with each statement seen once it has run. */
+function watched(database: Database, seen: (text: string) => unknown): Database {
+  return {
+    ...database,
+    async query(text, params) {
+      const result = await database.query(text, params);
+      await seen(text);
+      return result as never;
+    },
+  };
+}
+
+onEach("the router in an application", (test) => {
+  test("mounts in Hono 4 and 5, and leaves their own routes alone", async ({ client }) => {
+    const router = createApiRouter({ client, auth: { tokens: [{ token: "t", scopes: ["admin"], topics: ["a/b"] }] } });
+    for (const App of [Hono, Hono4 as never as typeof Hono]) {
+      const app = new App().use("/v1/*", async (c, next) => {
+        await c.req.json();
+        await next();
+      });
+      app.route("/v1/:tenant/log", router).route("/", router).get("/own", (c) => c.text("own"));
+      const { ok, fails } = createCaller(app.request, "t");
+      assert.equal((await ok("PUT /v1/acme/log/topics/a%2Fb", { retention: "1s" })).retention, 1000);
+      await fails("403 FORBIDDEN", /"c"/, "PUT /topics/c");
+      assert.equal(await (await app.request("/own")).text(), "own");
+      assert.equal((await app.request("/dashboard")).status, 404);
+    }
+    const { as } = serving(client);
+    assert.match(await (await as().send("GET /dashboard")).text(), /^<!doctype html>/);
+    await as().fails("404 ROUTE_NOT_FOUND", /openapi/, "GET /topic");
+  });
+
+  test("answers Hono's typed client", async ({ client }) => {
+    const { router } = serving(client, { auth: false });
+    const topic = hc<Router>("http://localhost", { fetch: router.request }).topics[":topic"];
+    const param = { topic: "t" };
+    await topic.$put({ param, json: {} });
+    await topic.messages.$post({ param, json: [message("a"), message("b")] });
+    assert.deepEqual(ids(await (await topic.messages.$get({ param, query: { from: "2" } })).json()), [2]);
+  });
+
+  test("enforces types, and applies no transform", async ({ client }) => {
+    const Cents = defineMessage({ version: 1, schema: v.pipe(v.number(), v.transform((n) => BigInt(n * 100))) });
+    const Text = defineMessage({ version: 2, schema: v.pipeAsync(v.string(), v.transformAsync(async (s) => await s)) });
+    const { ok, fails } = serving(client, { types: { t: [Cents, Text] } });
+    for (const name of ["t", "constructor"]) await client.topics.register(name);
+    const post = "POST /topics/t/messages";
+    await fails(
+      "422 INVALID_PAYLOAD",
+      /^Line 2: .*version 2/,
+      post,
+      '{"version":1,"payload":1}\n{"version":2,"payload":2}',
+    );
+    await fails("400 INVALID_ARGUMENT", /versions are: 1, 2/, post, { version: 3, payload: 1 });
+    await fails("400 INVALID_ARGUMENT", /version 3/, "POST /topics/t/groups/g/pull", { versions: [3] });
+    await ok("POST /topics/constructor/messages", { version: 3, payload: "unchecked" });
+
+    await ok(post, [message(5), { version: 2, payload: "five" }]);
+    const unfit = await client.producer("t", V1).produce("no number");
+    const { messages } = await ok("POST /topics/t/groups/g/pull", { versions: [1, 2] });
+    assert.deepEqual(messages.map(({ payload }) => payload), [5, "five"]);
+    assert.deepEqual(ids(await ok("GET /topics/t/groups/g/dead")), [unfit.id]);
+    assert.equal((await client.consumer("t", Cents, { group: "native" }).pull()).messages[0].payload, 500n);
+  });
+
+  test("disposes of a request's client once, and of a stream's when it ends", async ({ client, newClient }) => {
+    await client.topics.register("t");
+    let open = 0;
+    const { ok, fails, send, stream } = serving(client, {
+      client() {
+        open++;
+        const own = newClient();
+        return { client: own, dispose: () => own.close().then(() => open--) };
+      },
+    });
+    await ok("GET /topics/t");
+    await fails("404 TOPIC_NOT_FOUND", /none/, "GET /topics/none/stream");
+    await send("HEAD /topics/t/stream");
+    assert.equal(open, 0);
+
+    const events = await stream("/topics/t/stream");
+    await ok("POST /topics/t/messages", message(1));
+    assert.deepEqual([ids(await events.take(1)), open], [[1], 1]);
+    await events.close();
+    await until(() => open === 0);
+
+    const hangUp = new AbortController();
+    await send("GET /topics/t/stream", undefined, { signal: hangUp.signal });
+    hangUp.abort();
+    await until(() => open === 0);
+
+    const doomed = await stream("/topics/t/stream");
+    await doomed.block();
+    await client.topics.destroy("t", { force: true });
+    assert.equal(JSON.parse((await doomed.block())!.data).error.code, "TOPIC_NOT_FOUND");
+    assert.deepEqual([await doomed.block(), open], [undefined, 0]);
+  });
+
+  test("frees what a pull claimed as its caller left", async ({ client, newClient, database }) => {
+    await client.topics.register("t");
+    const consumer = client.consumer("t", V1, { group: "g" });
+    await consumer.pull();
+    await client.producer("t", V1).produce(1);
+    const [hangUp, claimed] = [new AbortController(), gate()];
+    const leaving = watched(database, (text) => text.includes("reply, messages") && (hangUp.abort(), claimed.open()));
+    const { send } = serving(newClient({}, leaving));
+    await send("POST /topics/t/groups/g/pull", { versions: [1], lease: "1h" }, { signal: hangUp.signal });
+    await claimed.opened;
+    assert.deepEqual((await consumer.pull()).messages.map(({ id, attempt }) => [id, attempt]), [[1, 1]]);
+  });
+
+  test("reads nothing more for a reader that has stopped", async ({ client, newClient, database }) => {
+    await client.topics.register("t");
+    await client.producer("t", V1).produceBatch(range(2000).map((payload) => ({ payload })));
+    let pages = 0;
+    const { stream } = serving(newClient({}, watched(database, (text) => text.includes("AS tuple") && pages++)));
+    const events = await stream("/topics/t/stream?from=earliest");
+    await events.take(1);
+    await sleep(200);
+    assert.equal(pages, 1);
+    assert.deepEqual(ids(await events.take(1999)), range(1999, 2));
+    await events.close();
+  });
+
+  test("keeps the database's own words for the log", async ({ client, database, schema, run, advance }) => {
+    const { id } = await client.topics.register("t");
+    await run(`ALTER TABLE $.message_log_${id} ADD CONSTRAINT hidden_rule CHECK (false)`);
+    const { fails, send, logs } = serving(client);
+    for (const body of [message("private"), [message("private"), { version: 2, payload: 1 }]]) {
+      const error = await fails("500 DATABASE_ERROR", /server's log/, "POST /topics/t/messages", body);
+      assert.doesNotMatch(error.message + error.hint, new RegExp(`hidden|${schema}`));
+      assert.match(logs.at(-1)!, /hidden_rule/);
+    }
+    assert.doesNotMatch(logs.join(), /private/);
+
+    await client.schedules.register("tick", { cron: "@hourly", topic: "t", type: V1, payload: 1 });
+    await advance(3_600_000);
+    await client.upkeep.runOnce();
+    await run(`UPDATE $.worker SET error = 'error: relation "hidden_table" does not exist'`);
+    assert.match((await client.schedules.list())[0].error!, /hidden_rule/);
+    for (const path of ["/workers", "/schedules", "/topics/t/warnings", "/topics/t/health"]) {
+      const text = await (await send(`GET ${path}`)).text();
+      assert.match(text, /not sent over HTTP/, path);
+      assert.doesNotMatch(text, /hidden/, path);
+    }
+
+    const unmigrated = serving(createClient(database, { schema: `${schema}_none` }));
+    await unmigrated.fails("503 NOT_MIGRATED", /migrate/, "GET /topics");
+  });
+});
