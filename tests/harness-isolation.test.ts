@@ -191,8 +191,8 @@ describe("the harness's own PGlite", () => {
     const hung = await createHarness();
     const warning = new Promise<string>((resolve) => console.warn = resolve);
     const stuck = hung.database.transaction(() => hung.database.query("SELECT 1"));
-    assert.match(await warning.finally(() => console.warn = warn), /must go through its tx/);
     await using next = await createHarness();
+    assert.match(await warning.finally(() => console.warn = warn), /must go through its tx/);
     assert.deepEqual(await next.client.topics.list(), []);
     await Promise.all([hung.close(), assert.rejects(stuck, /closed/)]);
   });

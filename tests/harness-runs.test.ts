@@ -167,6 +167,12 @@ onEachHarness("runUntilIdle and crash", (test, server) => {
     await harness.expectDeadLettered("orders", "batch", { id: 2 }, { count: 1 });
   });
 
+  test("another harness's consumer ends the run", async (open) => {
+    const { producer, consumer } = await openOrders(open);
+    await producer.produce(1, { delay: "1s" });
+    assert.match(await messageOf((await open()).runUntilIdle(consumer(), () => {})), /this harness's clock/);
+  });
+
   if (!server) return;
   test("an open transaction that holds messages back ends the run", async (open) => {
     const { harness, producer, consumer } = await openOrders(open);

@@ -19,7 +19,14 @@ export interface Clock {
 
 const MAX_TICKS = 10_000;
 
-export async function startClock(context: Context, client: Client, start: Date): Promise<Clock> {
+/** Moves the clock to a time, unless another move has passed it meanwhile. */
+export type Reach = (time: Date) => Promise<void>;
+
+export async function startClock(
+  context: Context,
+  client: Client,
+  start: Date,
+): Promise<{ clock: Clock; reach: Reach }> {
   const { database: db, schema, names: n } = context;
   let nowMs = start.getTime();
   let moving: Promise<unknown> = Promise.resolve();
@@ -61,7 +68,7 @@ export async function startClock(context: Context, client: Client, start: Date):
   }
 
   await set(nowMs);
-  return {
+  const clock: Clock = {
     now: () => new Date(nowMs),
     advance: (by) => move(() => nowMs + check(duration(), by, "duration")),
     advanceTo: (given) =>
@@ -74,4 +81,5 @@ export async function startClock(context: Context, client: Client, start: Date):
         );
       }),
   };
+  return { clock, reach: (time) => move(() => Math.max(nowMs, time.getTime())) };
 }

@@ -121,7 +121,7 @@ async function harnessOn(
   const logger = recordTo(logs, clientOptions.logger);
   const context = createContext(clientDatabase, { ...clientOptions, schema, logger }, RELEASE);
   const client = clientOf(context);
-  const clock = await startClock(context, client, now);
+  const { clock, reach } = await startClock(context, client, now);
 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
@@ -136,7 +136,7 @@ async function harnessOn(
     clock,
     logs,
     runUntilIdle: async (consumer, handler, given) =>
-      await runUntilIdle({ database: clientDatabase, schema, clock }, checkConsumer(consumer as never), handler, given),
+      await runUntilIdle({ database: clientDatabase, schema, reach }, checkConsumer(consumer as never), handler, given),
     crash: async (consumer) => await checkConsumer(consumer).pull(),
     close,
     [Symbol.asyncDispose]: close,

@@ -7,7 +7,7 @@ import type { Message } from "../base/message.ts";
 import { select } from "../base/sql.ts";
 import type { Consumer } from "../consume/consumer.ts";
 import { checkHandler, type Handler } from "../consume/handler.ts";
-import type { Clock } from "./clock.ts";
+import type { Reach } from "./clock.ts";
 import { HarnessError } from "./errors.ts";
 import { showMessage } from "./show.ts";
 
@@ -29,11 +29,11 @@ export interface RunResult {
   errors: unknown[];
 }
 
-/** A drain that gets nowhere takes about 100 ms. */
-const MAX_BLOCKED_DRAINS = 10;
+/** A drain that waits at a gap takes about 100 ms. */
+const MAX_FRUITLESS_DRAINS = 10;
 
 export async function runUntilIdle(
-  host: { database: Queryable; schema: string; clock: Clock },
+  host: { database: Queryable; schema: string; reach: Reach },
   consumer: Consumer,
   handler: unknown,
   given: RunOptions = {},
@@ -50,23 +50,28 @@ export async function runUntilIdle(
   const watch = new Watch(checked, await highestId(host.database, host.schema));
   const watched = watch.wrap(checkHandler(handler));
   const result = { handled: 0, failed: 0, errors: watch.errors };
+  let lastDueMs: number | undefined;
 
-  for (let blocked = 0;;) {
+  for (let fruitless = 0;;) {
+    const callsBefore = watch.calls;
     const { handled, failed, more, nextDueAt } = await consumer.drain(watched, { signal: watch.signal });
     if (watch.signal.aborted) throw watch.signal.reason;
     result.handled += handled;
     result.failed += failed;
-    blocked = more && handled + failed === 0 ? blocked + 1 : 0;
-    if (blocked === MAX_BLOCKED_DRAINS) {
-      throw new HarnessError(
-        "runUntilIdle cannot go on: messages wait behind a transaction that produced to the topic and is still open. " +
-          "Commit it or roll it back first.",
-      );
-    }
-    if (more) continue;
-    if (nextDueAt === null) return result;
-    await host.clock.advance(Math.max(0, nextDueAt.getTime() - host.clock.now().getTime()));
+    if (!more && nextDueAt === null) return result;
+    const stuck = watch.calls === callsBefore && failed === 0 && nextDueAt?.getTime() === lastDueMs;
+    fruitless = stuck ? fruitless + 1 : 0;
+    if (fruitless === MAX_FRUITLESS_DRAINS) throw cannotGoOn(more);
+    lastDueMs = nextDueAt?.getTime();
+    if (!more) await host.reach(nextDueAt!);
   }
+}
+
+function cannotGoOn(atGap: boolean): HarnessError {
+  const reason = atGap
+    ? "messages wait behind a transaction that produced to the topic and is still open. End it first."
+    : "the consumer does not go by this harness's clock. Make it with harness.client, or on harness.database.";
+  return new HarnessError(`runUntilIdle cannot go on: ${reason}`);
 }
 
 /** A consumer does not tell its topic, so this is the highest id in any. */
@@ -82,6 +87,7 @@ async function highestId(db: Queryable, schema: string): Promise<number> {
 
 /** Stands between the consumer and the handler, to count deliveries and to end a run that would not end by itself. */
 class Watch {
+  calls = 0;
   readonly errors: unknown[] = [];
   readonly #stop = new AbortController();
   readonly signal: AbortSignal = this.#stop.signal;
@@ -120,6 +126,7 @@ class Watch {
   }
 
   async #call(messages: Message[], invoke: () => unknown): Promise<void> {
+    this.calls++;
     for (const message of messages) this.#count(message);
     // The messages go back as they were, so the test can look at them.
     if (this.signal.aborted) throw new RetryLater(0);

@@ -20,16 +20,18 @@ const RESET_SESSION = `CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE;
 
 type Settings = { name: string; setting: string }[];
 
+/** A transaction has kept others waiting for so long that it may never end. */
+export class Stalled extends Error {}
+
 export class Connection {
   readonly pglite: PGlite;
   /** The slot whose schemas have their real names. */
   active: Slot | undefined;
-  /** True while a transaction has kept others waiting for so long that it may never end. */
-  stalled = false;
 
   /** The open slots, each with what it had `SET` when its last turn ended. */
   readonly #open = new Map<Slot, Settings>();
-  readonly #waiting: { slot: Slot | undefined; start(): void }[] = [];
+  readonly #waiting: { slot: Slot | undefined; start(): void; refuse(error: Stalled): void }[] = [];
+  #stalled = false;
   #busy = false;
   #cancelWatch: (() => void) | undefined;
   #freed = 0;
@@ -38,7 +40,9 @@ export class Connection {
     this.pglite = pglite;
   }
 
+  /** Rejects with `Stalled` rather than wait for ever. */
   take(): Promise<Slot> {
+    if (this.#stalled) return Promise.reject(new Stalled());
     return this.#turn(undefined, async () => {
       await this.#leave();
       const { rows } = await this.pglite.query<{ slot: Slot }>("SELECT pgtopic_harness.take() AS slot");
@@ -94,14 +98,14 @@ export class Connection {
   }
 
   async #turn<Result>(slot: Slot | undefined, work: () => Promise<Result>): Promise<Result> {
-    await new Promise<void>((start) => {
-      this.#waiting.push({ slot, start });
+    await new Promise<void>((start, refuse) => {
+      this.#waiting.push({ slot, start, refuse });
       this.#next();
     });
     try {
       return await work();
     } finally {
-      this.#busy = this.stalled = false;
+      this.#busy = this.#stalled = false;
       this.#cancelWatch?.();
       this.#cancelWatch = undefined;
       this.#next();
@@ -121,7 +125,11 @@ export class Connection {
 
   #stall(): void {
     if (!this.pglite.isInTransaction()) return;
-    this.stalled = true;
+    this.#stalled = true;
+    for (const waiter of this.#waiting.splice(0)) {
+      if (waiter.slot) this.#waiting.push(waiter);
+      else waiter.refuse(new Stalled());
+    }
     console.warn(
       `pgtopic/testing: a statement has waited ${STALL_MS} ms for an open transaction. PGlite has one connection, ` +
         "so inside a transaction every query must go through its tx, and produce must be given { tx }.",
