@@ -30,8 +30,9 @@ export function isMissingObject(error: unknown): boolean {
 // Connection errors, a server that is stopping, starting, full or not yet promoted; then sockets; then postgres.js.
 const OUTAGE_CODE =
   /^(08...|57P0[1235]|53300|25006|25P03|E(CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NET\w+|NOTFOUND|AI_AGAIN|NOENT)|CONNECT(_TIMEOUT|ION_CLOSED))$/;
-// node-postgres gives its own connection errors no code.
-const OUTAGE_TEXT = /connection (terminated|error|lost|closed|reset|refused)|timeout exceeded when trying to connect/i;
+// node-postgres and workerd give their own connection errors no code.
+const OUTAGE_TEXT =
+  /connection (terminated|error|lost|closed|reset|refused|attempt failed)|proxy request failed|when trying to connect/i;
 
 /** The database could not be reached, or the reply was lost. The statement may have committed. */
 export function isOutage(error: unknown): boolean {

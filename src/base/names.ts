@@ -60,6 +60,7 @@ export interface TopicNames extends SystemNames, TopicTables {
   readonly produce: string;
   readonly claim: string;
   readonly settle: string;
+  readonly hold: string;
 }
 
 export function topicNames(system: SystemNames, topicId: number): TopicNames {
@@ -74,5 +75,6 @@ export function topicNames(system: SystemNames, topicId: number): TopicNames {
     produce: own("produce_r1"),
     claim: own("claim_r1"),
     settle: own("settle_r1"),
+    hold: own("hold_r1"),
   };
 }

@@ -48,15 +48,22 @@ async function condemn(tx: Queryable, { id, name, names: n }: ResolvedTopic, for
     tx,
     "FUNCTION",
     `SELECT oid::regprocedure AS name FROM pg_catalog.pg_proc
-     WHERE pronamespace = '${n.schema}'::regnamespace AND proname ~ '^(produce|claim|settle)_r[0-9]+_${id}$'`,
+     WHERE pronamespace = '${n.schema}'::regnamespace AND proname ~ '^[a-z]+_r[0-9]+_${id}$'`,
   );
 }
 
-/** Drops a condemned topic's partitions in batches, then its tables, then its row and with it all that refers to it. */
-export async function finishDestroying(context: Context, topicId: number): Promise<void> {
+/**
+ * Drops a condemned topic's partitions in batches, then its tables, then its row and with it all that refers to it.
+ * Returns false if `isOver` ended it early.
+ */
+export async function finishDestroying(
+  context: Context,
+  topicId: number,
+  isOver = (): boolean => false,
+): Promise<boolean> {
   const n = topicNames(context.names, topicId);
-  for (let finished = false; !finished;) {
-    finished = await ownTransaction(context, async (tx) => {
+  for (;;) {
+    const finished = await ownTransaction(context, async (tx) => {
       const rows = await select(tx, `SELECT FROM ${n.topic} WHERE id = $1::bigint FOR UPDATE`, [topicId]);
       if (rows.length === 0) return true;
       await neverQueue(tx);
@@ -71,6 +78,7 @@ export async function finishDestroying(context: Context, topicId: number): Promi
       await execute(tx, `DELETE FROM ${n.topic} WHERE id = $1::bigint`, [topicId]);
       return true;
     });
+    if (finished || isOver()) return finished;
   }
 }
 

@@ -2,7 +2,7 @@ import type { Context } from "../base/context.ts";
 import type { Queryable } from "../base/database.ts";
 import { repeatable } from "../base/retry.ts";
 import { select } from "../base/sql.ts";
-import { leasedIds } from "../schema/fragments.ts";
+import { countOf, leasedIds } from "../schema/fragments.ts";
 import type { ResolvedTopic } from "./lookup.ts";
 import { withTopic } from "./topic-handle.ts";
 
@@ -38,7 +38,7 @@ export function selectGroups(db: Queryable, topic: ResolvedTopic): Promise<Group
        (SELECT coalesce(array_agg(pattern ORDER BY pattern), '{#}') FROM ${n.binding} WHERE group_id = g.id) AS bindings,
        c.claimed, c.committed,
        greatest(log.last_id - greatest(c.claimed, log.first_id - 1), 0) + d.waiting
-         + (SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(leased.ids) span) AS lag,
+         + ${countOf("leased.ids")} AS lag,
        c.skipped, d.retrying, d.dead, c.paused
      FROM ${n.consumerGroup} g JOIN ${n.cursor} c ON c.group_id = g.id,
        (SELECT min(id) AS first_id, max(id) AS last_id FROM ${n.messageLog}) log,

@@ -58,7 +58,7 @@ async function voidLeases(tx: Queryable, { names: n }: ResolvedTopic, groupId: n
   await execute(tx, `UPDATE ${n.lease} SET ids = '{}', expires_at = '-infinity' ${ofGroup}`, [groupId]);
   await execute(
     tx,
-    `DELETE FROM ${n.lease} WHERE token IN (SELECT token FROM ${n.lease} ${ofGroup} FOR UPDATE SKIP LOCKED)`,
+    `DELETE FROM ${n.lease} ${ofGroup} AND token IN (SELECT token FROM ${n.lease} ${ofGroup} FOR UPDATE SKIP LOCKED)`,
     [groupId],
   );
   await execute(tx, `DELETE FROM ${n.keyLease} ${ofGroup}`, [groupId]);

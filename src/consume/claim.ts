@@ -20,8 +20,11 @@ export interface ClaimRequest {
 interface ClaimReply {
   status: "claimed";
   now: string;
+  groupId: number;
   /** Null when no message was taken. */
   token: string | null;
+  /** Where the lease's row was written. */
+  row: string | null;
   count: number;
   /** Whether the lease holds keys. */
   keyed: boolean;

@@ -12,6 +12,7 @@ import { requireCursor } from "../catalog/cursor.ts";
 import { wakeConsumers } from "../catalog/operate-group.ts";
 import { boundedPage } from "../catalog/read.ts";
 import { withTopic } from "../catalog/topic-handle.ts";
+import { deliveryRowsOf } from "../schema/fragments.ts";
 
 /** The payload is as it was stored: no schema has been applied. */
 export interface DeadLetter extends Message<Json> {
@@ -40,7 +41,7 @@ export interface DeadLetterSelection extends DeadLetterFilter {
 const BATCH = 1000;
 
 const MATCHES = `d.group_id = $1::bigint AND d.state = 'dead' AND d.message_id > $2::bigint
-  AND ($3 IS NULL OR d.message_id = ANY ($3::bigint[]))
+  AND ($3 IS NULL OR d.message_id IN (SELECT unnest($3::bigint[])))
   AND ($4 IS NULL OR d.failed_at >= $4::timestamptz) AND ($5 IS NULL OR d.failed_at <= $5::timestamptz)
   ORDER BY d.message_id LIMIT $6::integer`;
 
@@ -117,6 +118,11 @@ export async function changeDeadLetters(
       const limit = Math.min(BATCH, left);
       const batch = await ownTransaction(context, async (tx) => {
         const { groupId, claimed, versions } = await requireCursor(tx, topic, group, { lock: true });
+        // Dead letters come in floods, ahead of the statistics that would make the planner walk the index by itself.
+        await execute(
+          tx,
+          "SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)",
+        );
         // Messages that arrive and die during the call would otherwise keep it going for ever.
         lastId ??= claimed;
         const rows = await select<{ id: number; version: number }>(
@@ -128,7 +134,7 @@ export async function changeDeadLetters(
         const ids = rows.filter(({ version }) => change === "discard" || versions.includes(version)).map(({ id }) =>
           id
         );
-        const chosen = "WHERE group_id = $1::bigint AND message_id = ANY ($2::bigint[])";
+        const chosen = `WHERE ${deliveryRowsOf(n, "$1::bigint", "SELECT unnest($2::bigint[])")}`;
         if (change === "discard") {
           await execute(tx, `DELETE FROM ${n.delivery} ${chosen}`, [groupId, ids]);
         } else if (ids.length > 0) {

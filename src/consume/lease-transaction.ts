@@ -52,27 +52,25 @@ export class LeaseTransaction {
     const limits =
       (member.context.database.embedded ? [] : ["idle_in_transaction_session_timeout", "statement_timeout"])
         .map((name) => `, CASE current_setting('${name}') WHEN '0' THEN set_config('${name}', '${limitMs}', true) END`);
-    const rows = await select(
-      tx,
-      `SELECT token${limits.join("")} FROM ${this.#lease.claim.topic.names.lease}
-       WHERE token = $1::uuid AND NOT isempty(ids) FOR KEY SHARE`,
-      [this.#lease.token],
-    );
-    if (rows.length === 0) throw leaseLost(member);
+    await this.#hold(tx, null, limits.join(""));
   }
 
   /**
    * Whoever settles the lease afterwards, its holder or a claim that finds it expired, honours this. Settling here
    * would lock the cursor until the commit, and conflict with every claim under repeatable read.
    */
-  async #recordDone(tx: Transaction): Promise<void> {
-    const rows = await select(
+  #recordDone(tx: Transaction): Promise<void> {
+    return this.#hold(tx, idRanges(this.done.map((job) => job.message.id)));
+  }
+
+  async #hold(tx: Transaction, done: string | null, moreColumns = ""): Promise<void> {
+    const { topic, groupId, token, row } = this.#lease.claim;
+    const [result] = await select<{ held: boolean }>(
       tx,
-      `UPDATE ${this.#lease.claim.topic.names.lease} SET done = $2::int8multirange
-       WHERE token = $1::uuid AND NOT isempty(ids) RETURNING token`,
-      [this.#lease.token, idRanges(this.done.map((job) => job.message.id))],
+      `SELECT ${topic.names.hold}($1::bigint, $2::uuid, $3::tid, $4::int8multirange) AS held${moreColumns}`,
+      [groupId, token, row, done],
     );
-    if (rows.length === 0) throw leaseLost(this.#host.member);
+    if (!result!.held) throw leaseLost(this.#host.member);
   }
 
   async #runEach(

@@ -7,6 +7,38 @@ export function idsIn(ranges: string): string {
   return `ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(${ranges}) span)`;
 }
 
+/** A sorted array of ids as an `int8multirange`. One without holes, the usual case, is not even read. */
+export function rangesOf(ids: string): string {
+  return `CASE WHEN ${ids}[cardinality(${ids})] - ${ids}[1] = cardinality(${ids}) - 1
+    THEN int8multirange(int8range(${ids}[1], ${ids}[cardinality(${ids})] + 1))
+    ELSE (SELECT coalesce(range_agg(int8range(one, one + 1)), '{}') FROM unnest(${ids}) one) END`;
+}
+
+/** How many ids an `int8multirange` holds. */
+export function countOf(ranges: string): string {
+  return `(SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(${ranges}) span)`;
+}
+
+/**
+ * The log rows `m` with the ids of an `int8multirange`, in id order. It follows `FROM`. Each run of ids is one index
+ * scan, and the outer bounds tell the planner which partitions it can leave out.
+ */
+export function logRows(n: TopicNames, ranges: string): string {
+  return `unnest(${ranges}) span CROSS JOIN LATERAL (
+    SELECT * FROM ${n.messageLog}
+    WHERE id >= lower(span) AND id < upper(span) AND id >= lower(${ranges}) AND id < upper(${ranges}) ORDER BY id) m`;
+}
+
+/**
+ * A condition for the group's delivery rows whose ids a query gives. Each is found by the whole primary key: given a
+ * list of ids, a planner with stale statistics may read the group's every row and compare it with the list.
+ */
+export function deliveryRowsOf(n: TopicNames, group: string, idsQuery: string): string {
+  return `ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM ${n.delivery} WHERE group_id = ${group} AND message_id = chosen.id)
+    FROM (${idsQuery}) chosen (id) WHERE chosen.id IS NOT NULL))`;
+}
+
 /** The ids that the group's leases hold, as an `int8multirange`. */
 export function leasedIds(n: TopicNames, group: string): string {
   return `(SELECT coalesce(range_agg(l.ids), '{}') FROM ${n.lease} l WHERE l.group_id = ${group})`;
@@ -36,9 +68,9 @@ export function rowsOfKey(n: TopicNames, group: string, key: string): string {
 
 /** A statement that makes the first row of each key claimable. No lease may hold these keys any more. */
 export function freeKeys(n: TopicNames, group: string, keys: string): string {
-  return `UPDATE ${n.delivery} SET state = 'ready' WHERE group_id = ${group} AND message_id = ANY (ARRAY(
-    SELECT (SELECT k.message_id FROM ${rowsOfKey(n, group, "freed.key")} ORDER BY k.message_id LIMIT 1)
-    FROM unnest(${keys}) freed (key)))`;
+  const first = `SELECT k.message_id FROM ${rowsOfKey(n, group, "freed.key")} ORDER BY k.message_id LIMIT 1`;
+  const firsts = `SELECT (${first}) FROM unnest(${keys}) freed (key) OFFSET 0`;
+  return `UPDATE ${n.delivery} SET state = 'ready' WHERE ${deliveryRowsOf(n, group, firsts)}`;
 }
 
 /** The lowest id with an unresolved row, or null. All of them lie above `committed`. */

@@ -1,5 +1,6 @@
 import type { Release } from "../base/context.ts";
 import { claimFunction } from "./functions/claim.ts";
+import { holdFunction } from "./functions/hold.ts";
 import { produceFunction } from "./functions/produce.ts";
 import { settleFunction } from "./functions/settle.ts";
 import { systemTables } from "./system-tables.ts";
@@ -15,6 +16,7 @@ export const RELEASE: Release = {
   topicSteps: [{
     name: "baseline",
     minLibrary: "0.1.0",
-    sql: (topic) => [topicTables, produceFunction, settleFunction, claimFunction].map((sql) => sql(topic)).join("\n"),
+    sql: (topic) =>
+      [topicTables, produceFunction, settleFunction, claimFunction, holdFunction].map((sql) => sql(topic)).join("\n"),
   }],
 };

@@ -49,8 +49,8 @@ export function topicTables({ names: n, partitionSize, compacted }: TopicShape):
     ) WITH (fillfactor = 20);
 
     CREATE TABLE ${n.lease} (
-      token uuid PRIMARY KEY,
       group_id bigint NOT NULL,
+      token uuid NOT NULL,
       expires_at timestamptz NOT NULL,
       duration_ms bigint NOT NULL,
       -- The claimer's settings, which settling and reclaiming apply without it.
@@ -63,13 +63,16 @@ export function topicTables({ names: n, partitionSize, compacted }: TopicShape):
       -- Empty when a seek has voided the lease.
       ids int8multirange NOT NULL,
       -- The ids that a transactional handler has committed, together with its own writes.
-      done int8multirange NOT NULL DEFAULT '{}'
+      done int8multirange NOT NULL DEFAULT '{}',
+      -- Between vacuums the table is mostly dead rows, which the index lets a claim step over.
+      PRIMARY KEY (group_id, token)
     ) WITH (fillfactor = 50);
 
     CREATE TABLE ${n.keyLease} (
-      token uuid PRIMARY KEY,
       group_id bigint NOT NULL,
-      keys text[] COLLATE "C" NOT NULL
+      token uuid NOT NULL,
+      keys text[] COLLATE "C" NOT NULL,
+      PRIMARY KEY (group_id, token)
     );
 
     -- Only a message that needs attention has a row here.

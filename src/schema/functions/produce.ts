@@ -4,7 +4,7 @@ import { lockHeads } from "../fragments.ts";
 import { FUNCTION_SETTINGS } from "./settings.ts";
 
 /** A batch's key only has to outlive the retries of one call. */
-const BATCH_KEY_TTL_MS = 3_600_000;
+export const BATCH_KEY_TTL_MS = 3_600_000;
 const MAX_PARTITION_SEARCH = 2000;
 const PARTITION_POLLS = 100;
 const PARTITION_POLL_SECONDS = 0.02;

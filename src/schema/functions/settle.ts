@@ -1,7 +1,7 @@
 import type { TopicShape } from "../../base/context.ts";
 import { millis } from "../../base/sql.ts";
-import { committedId, firstUnresolved, freeKeys, idsIn, nextDueAt } from "../fragments.ts";
-import { FUNCTION_SETTINGS } from "./settings.ts";
+import { committedId, countOf, firstUnresolved, freeKeys, logRows, nextDueAt } from "../fragments.ts";
+import { FUNCTION_SETTINGS, hasManyPartitions, onLog } from "./settings.ts";
 
 /**
  * Records what became of a lease's messages. Those in `p_keep` stay in the lease, which is then renewed, and those
@@ -12,6 +12,7 @@ import { FUNCTION_SETTINGS } from "./settings.ts";
  */
 export function settleFunction(topic: TopicShape): string {
   const { names: n } = topic;
+  const thisLease = "group_id = v_cursor.group_id AND token = p_token";
   return `
     CREATE FUNCTION ${n.settle}(
       p_group text, p_token uuid, p_done int8multirange, p_failed jsonb, p_keep int8multirange, p_mode text,
@@ -27,6 +28,9 @@ export function settleFunction(topic: TopicShape): string {
       v_done int8multirange;
       v_keep int8multirange;
       v_undone int8multirange;
+      v_read int8multirange;
+      v_many_partitions boolean;
+      v_expired boolean := p_mode = 'expired';
       v_unresolved bigint;
       v_failures json;
       v_returned boolean;
@@ -38,13 +42,13 @@ export function settleFunction(topic: TopicShape): string {
       v_now := ${n.schema}.now();
 
       -- Waiting here for a transactional handler would hold up the whole group.
-      SELECT * INTO v_lease FROM ${n.lease} WHERE token = p_token AND group_id = v_cursor.group_id FOR UPDATE SKIP LOCKED;
+      SELECT * INTO v_lease FROM ${n.lease} WHERE ${thisLease} FOR UPDATE SKIP LOCKED;
       IF NOT FOUND THEN
         RETURN json_build_object('status', CASE WHEN EXISTS (
-          SELECT FROM ${n.lease} WHERE token = p_token AND group_id = v_cursor.group_id AND NOT isempty(ids))
+          SELECT FROM ${n.lease} WHERE ${thisLease} AND NOT isempty(ids))
           THEN 'busy' ELSE 'lost' END);
       ELSIF isempty(v_lease.ids) THEN
-        DELETE FROM ${n.lease} WHERE token = p_token;
+        DELETE FROM ${n.lease} WHERE ${thisLease};
         RETURN json_build_object('status', 'lost');
       END IF;
 
@@ -56,16 +60,14 @@ export function settleFunction(topic: TopicShape): string {
 
       v_done := (p_done + v_lease.done) * v_lease.ids;
       v_keep := p_keep * v_lease.ids - v_done;
-      DELETE FROM ${n.keyLease} WHERE token = p_token RETURNING keys INTO v_keys;
+      DELETE FROM ${n.keyLease} WHERE ${thisLease} RETURNING keys INTO v_keys;
       SELECT delivery_log INTO v_logging FROM ${n.topic} WHERE id = ${topic.id};
 
       -- When all went well, no message is read and no row is written for any.
       IF v_done <> v_lease.ids OR v_logging = 'all' THEN
-        EXECUTE $query$${recordOutcomes(topic)}$query$ INTO v_undone, v_kept_keys, v_failures, v_returned
-        USING ${
-    idsIn("CASE WHEN v_keys IS NULL AND v_logging <> 'all' THEN v_lease.ids - v_done - v_keep ELSE v_lease.ids END")
-  },
-          v_lease, v_done, v_keep, p_failed, p_mode = 'expired', v_now, v_logging;
+        v_read := CASE WHEN v_keys IS NULL AND v_logging <> 'all' THEN v_lease.ids - v_done - v_keep ELSE v_lease.ids END;
+        v_many_partitions := ${hasManyPartitions(n)};
+        ${onLog(recordOutcomes(topic))}
         v_done := v_done - v_undone;
         v_keep := v_keep - v_undone;
       END IF;
@@ -82,17 +84,17 @@ export function settleFunction(topic: TopicShape): string {
       END IF;
 
       IF isempty(v_keep) THEN
-        DELETE FROM ${n.lease} WHERE token = p_token;
+        DELETE FROM ${n.lease} WHERE ${thisLease};
       ELSE
-        UPDATE ${n.lease} SET ids = v_keep, expires_at = v_now + ${millis("duration_ms")} WHERE token = p_token;
-        INSERT INTO ${n.keyLease} SELECT p_token, v_cursor.group_id, v_kept_keys WHERE v_kept_keys IS NOT NULL;
+        UPDATE ${n.lease} SET ids = v_keep, expires_at = v_now + ${millis("duration_ms")} WHERE ${thisLease};
+        INSERT INTO ${n.keyLease} SELECT v_cursor.group_id, p_token, v_kept_keys WHERE v_kept_keys IS NOT NULL;
       END IF;
       UPDATE ${n.cursor} SET committed = ${committedId(n, "v_cursor.group_id", "claimed", "v_unresolved")}
       WHERE group_id = v_cursor.group_id;
 
       IF p_notify AND v_returned THEN PERFORM pg_notify('${n.channel}', '${topic.id}'); END IF;
       RETURN json_build_object('status', 'settled', 'failures', coalesce(v_failures, '[]'),
-        'done', (SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(v_done) span),
+        'done', ${countOf("v_done")},
         'dueInMs', CASE WHEN v_unresolved IS NOT NULL
           THEN 1000 * date_part('epoch', ${nextDueAt(n, "v_cursor.group_id")} - v_now) END);
     END $function$;
@@ -100,69 +102,67 @@ export function settleFunction(topic: TopicShape): string {
 }
 
 /**
- * Gives each message its outcome, and writes delivery rows for those that are neither done nor kept. It returns
+ * Gives each message its outcome, and writes delivery rows for those that are neither done nor kept. It gives
  * their ids, the keys of the kept messages, the failures by version, and whether any message went back.
  */
 function recordOutcomes({ names: n }: TopicShape): string {
-  const [ids, lease, done, keep, failed, expired, now, logging] = ["$1", "($2)", "$3", "$4", "$5", "$6", "$7", "$8"];
   // Up to a quarter is taken off, by a hash: retries spread out, and a test sees the same times on every run.
-  const backoff = `ceil(least(${lease}.max_backoff_ms, ${lease}.backoff_ms * 2 ^ least(attempts, 60))
+  const backoff = `ceil(least(v_lease.max_backoff_ms, v_lease.backoff_ms * 2 ^ least(attempts, 60))
     * (1 - (hashint8extended(id, attempts) & 1023) / 4096.0))`;
   return `
-    WITH message AS (
+    WITH message AS MATERIALIZED (
       SELECT m.id, m.schema_version, m.bytes, coalesce(d.attempts, 0) AS attempts, coalesce(d.expiries, 0) AS expiries,
         d.key IS NOT NULL AS waiting,
-        CASE WHEN d.attempts IS NOT NULL THEN d.key WHEN ${lease}.ordered THEN m.key END AS key,
-        CASE WHEN ${expired} AND ${lease}.solo
+        CASE WHEN d.attempts IS NOT NULL THEN d.key WHEN v_lease.ordered THEN m.key END AS key,
+        CASE WHEN v_expired AND v_lease.solo
           THEN '{"error": "Its lease expired while it ran alone: the process died or hung"}'
-          ELSE ${failed} -> m.id::text END AS failure
-      FROM ${n.messageLog} m LEFT JOIN LATERAL (
-        SELECT * FROM ${n.delivery} WHERE group_id = ${lease}.group_id AND message_id = m.id LIMIT 1) d ON true
-      WHERE m.id = ANY (${ids})),
+          ELSE p_failed -> m.id::text END AS failure
+      FROM ${logRows(n, "v_read")} LEFT JOIN LATERAL (
+        SELECT * FROM ${n.delivery} WHERE group_id = v_lease.group_id AND message_id = m.id LIMIT 1) d ON true),
     reported AS (
       SELECT *, CASE
-        WHEN id <@ ${done} THEN 'done'
-        WHEN failure IS NULL THEN CASE WHEN id <@ ${keep} THEN 'kept' ELSE 'returned' END
+        WHEN id <@ v_done THEN 'done'
+        WHEN failure IS NULL THEN CASE WHEN id <@ v_keep THEN 'kept' ELSE 'returned' END
         WHEN (failure ->> 'permanent')::boolean THEN 'dead'
         WHEN failure ->> 'retryAfterMs' IS NOT NULL THEN 'later'
-        WHEN attempts + 1 >= ${lease}.max_attempts THEN 'dead'
+        WHEN attempts + 1 >= v_lease.max_attempts THEN 'dead'
         ELSE 'retry' END AS report
       FROM message),
     judged AS (
       -- Behind a message that will run again, the rest of its key goes back too, whatever was reported.
-      SELECT *, CASE WHEN key IS NOT NULL AND NOT id <@ ${lease}.done
+      SELECT *, CASE WHEN key IS NOT NULL AND NOT id <@ v_lease.done
         AND id > min(id) FILTER (WHERE report IN ('retry', 'later', 'returned')) OVER (PARTITION BY key)
         THEN 'returned' ELSE report END AS outcome
       FROM reported),
     stored AS (
       INSERT INTO ${n.delivery} AS d
         (group_id, message_id, schema_version, bytes, key, state, due_at, attempts, expiries, error, failed_at)
-      SELECT ${lease}.group_id, id, schema_version, bytes, key,
+      SELECT v_lease.group_id, id, schema_version, bytes, key,
         CASE WHEN outcome = 'dead' THEN 'dead' WHEN key IS NULL THEN 'ready' ELSE 'waiting' END,
-        ${now} + ${
+        v_now + ${
     millis(`CASE WHEN outcome = 'later' THEN (failure ->> 'retryAfterMs')::bigint
-          WHEN outcome = 'retry' AND NOT ${expired} THEN ${backoff} ELSE 0 END`)
+          WHEN outcome = 'retry' AND NOT v_expired THEN ${backoff} ELSE 0 END`)
   },
         attempts + (outcome IN ('retry', 'dead'))::integer,
-        CASE WHEN ${expired} THEN expiries + 1 WHEN outcome = 'returned' THEN expiries ELSE 0 END,
+        CASE WHEN v_expired THEN expiries + 1 WHEN outcome = 'returned' THEN expiries ELSE 0 END,
         CASE WHEN outcome <> 'returned' THEN failure ->> 'error' END,
-        CASE WHEN outcome <> 'returned' THEN ${now} END
+        CASE WHEN outcome <> 'returned' THEN v_now END
       -- A row that waits for its key is left as it is while leased, so it needs no write to go back.
-      FROM judged WHERE outcome NOT IN ('done', 'kept') AND NOT (outcome = 'returned' AND waiting AND NOT ${expired})
+      FROM judged WHERE outcome NOT IN ('done', 'kept') AND NOT (outcome = 'returned' AND waiting AND NOT v_expired)
       ON CONFLICT (group_id, message_id) DO UPDATE SET state = excluded.state, due_at = excluded.due_at,
         attempts = excluded.attempts, expiries = excluded.expiries, error = coalesce(excluded.error, d.error),
         failed_at = coalesce(excluded.failed_at, d.failed_at)),
     logged AS (
       INSERT INTO ${n.deliveryLog} (group_id, message_id, schema_version, recorded_at, attempt, outcome, error)
-      SELECT ${lease}.group_id, id, schema_version, ${now}, attempts + 1, outcome,
+      SELECT v_lease.group_id, id, schema_version, v_now, attempts + 1, outcome,
         CASE WHEN outcome <> 'done' THEN failure ->> 'error' END
       FROM judged
-      WHERE (${logging} <> 'off' AND outcome IN ('retry', 'dead')) OR (${logging} = 'all' AND outcome IN ('done', 'later')))
+      WHERE (v_logging <> 'off' AND outcome IN ('retry', 'dead')) OR (v_logging = 'all' AND outcome IN ('done', 'later')))
     SELECT coalesce(range_agg(int8range(id, id + 1)) FILTER (WHERE outcome NOT IN ('done', 'kept')), '{}'),
       array_agg(DISTINCT key) FILTER (WHERE outcome = 'kept' AND key IS NOT NULL),
       (SELECT json_agg(failures) FROM (
         SELECT schema_version AS version, outcome, array_agg(id ORDER BY id) AS ids FROM judged
         WHERE outcome IN ('retry', 'dead') GROUP BY 1, 2) failures),
       bool_or(outcome = 'returned')
-    FROM judged`;
+    INTO v_undone, v_kept_keys, v_failures, v_returned FROM judged`;
 }
