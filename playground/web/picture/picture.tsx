@@ -1,13 +1,19 @@
 /** Draws a frame. */
 import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import { Table } from "../table.tsx";
 import type { Frame, NameLocks, TopicFrame } from "./frame.ts";
 import { Topic } from "./topic.tsx";
 import { duration } from "./words.ts";
 
 export function Picture({ frame }: { frame: Frame }): VNode {
+  // A log that is wider than the pane shows its end whenever that moves.
+  const pane = useRef<HTMLDivElement>(null);
+  const lastIds = frame.topics.map(({ rows }) => rows.at(-1)?.id).join();
+  useEffect(() => void (pane.current!.scrollLeft = pane.current!.scrollWidth), [lastIds]);
+
   return (
-    <div class="picture scroll" tabIndex={0}>
+    <div class="picture scroll" tabIndex={0} ref={pane}>
       {frame.elapsedMs > 0 && <p class="clock tag" key={frame.elapsedMs}>clock +{duration(frame.elapsedMs)}</p>}
       {frame.topics.map((topic) => <Topic key={topic.id} topic={topic} />)}
       {frame.locks.length > 0 && <Locks transactions={frame.locks} />}

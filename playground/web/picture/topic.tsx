@@ -1,4 +1,7 @@
-/** A topic as a grid: a column for each id, a lane for the log (or for each key, if compacted), and one per group. */
+/**
+ * A topic as a grid: a column for each id, a lane for the log (or for each key, if compacted), and one for each group.
+ * On a phone, the styles turn it so that the log runs downwards.
+ */
 import type { ComponentChildren, VNode } from "preact";
 import type { GroupFrame, Row, TopicFrame } from "./frame.ts";
 import { brief, duration, markWords, signed, versionClass, whyLost } from "./words.ts";
@@ -25,21 +28,25 @@ export function Topic({ topic }: { topic: TopicFrame }): VNode {
         {topic.retentionMs !== null && <span class="tag">retention {duration(topic.retentionMs)}</span>}
         {topic.producing && <span class="tag lock">an open transaction holds the log's lock</span>}
       </h2>
-      {columns.length === 0 && (
-        <Lane label="log">
-          <p class="gap">empty</p>
-        </Lane>
-      )}
-      {columns.length > 0 && topic.partitionSize < columns.at(-1)!.id && <Partitions topic={topic} columns={columns} />}
-      {columns.length > 0 && !topic.compacted && (
-        <Lane label="log">
-          {columns.map(({ id, row }) =>
-            row ? <Card key={id} row={row} topic={topic} /> : <p key={id} class="gap">gap</p>
-          )}
-        </Lane>
-      )}
-      {topic.compacted && keys.map((key) => <KeyLane key={key} name={key} topic={topic} columns={columns} />)}
-      {topic.groups.map((group) => <Group key={group.id} group={group} columns={columns} />)}
+      <div class={topic.compacted ? "lanes compacted" : "lanes"}>
+        {columns.length === 0 && (
+          <Lane label="log">
+            <p class="gap">empty</p>
+          </Lane>
+        )}
+        {columns.length > 0 && topic.partitionSize < columns.at(-1)!.id && (
+          <Partitions topic={topic} columns={columns} />
+        )}
+        {columns.length > 0 && !topic.compacted && (
+          <Lane label="log">
+            {columns.map(({ id, row }) =>
+              row ? <Card key={id} row={row} topic={topic} /> : <p key={id} class="gap">gap</p>
+            )}
+          </Lane>
+        )}
+        {topic.compacted && keys.map((key) => <KeyLane key={key} name={key} topic={topic} columns={columns} />)}
+        {topic.groups.map((group) => <Group key={group.id} group={group} columns={columns} />)}
+      </div>
     </section>
   );
 }
@@ -56,12 +63,12 @@ function Lane(props: { kind?: string; label: ComponentChildren; children: Compon
 function Partitions({ topic, columns }: { topic: TopicFrame; columns: Column[] }): VNode {
   const numbers = columns.map(({ id }) => Math.floor((id - 1) / topic.partitionSize));
   return (
-    <Lane label="partitions">
+    <Lane kind="partitions" label="partition">
       {[...new Set(numbers)].map((number) => (
         <code
           key={number}
           class="partition"
-          style={{ gridColumn: `span ${numbers.filter((n) => n === number).length}` }}
+          style={{ "--span": numbers.filter((n) => n === number).length }}
         >
           p{number}
         </code>

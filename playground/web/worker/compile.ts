@@ -29,8 +29,8 @@ function importModule(name: string): unknown {
   throw new Error(`Cannot import "${name}" in the browser. These can be imported: ${[...MODULES.keys()].join(", ")}`);
 }
 
-/** The innermost line of the scenario in a stack trace, or the line that a syntax error names. */
-export function lineIn(stack: string | undefined): number | undefined {
-  const line = stack?.match(/^SyntaxError: .*\((\d+):\d+\)$/m)?.[1] ?? stack?.split(`${FILE}:`)[1]?.match(/^\d+/)?.[0];
+/** The innermost line of the scenario in a stack trace, or the line that the compiler's error names in its text. */
+export function lineIn({ stack, text }: { stack?: string; text?: string }): number | undefined {
+  const line = stack?.split(`${FILE}:`)[1]?.match(/^\d+/)?.[0] ?? text?.match(/^SyntaxError: .*\((\d+):\d+\)$/)?.[1];
   return line === undefined ? undefined : Number(line);
 }

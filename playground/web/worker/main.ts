@@ -49,8 +49,6 @@ async function obey(command: Command, port: MessagePort): Promise<void> {
       return await run.play(command.source);
     }
     case "continue":
-      // It may come while the run is still waiting for its schema.
-      await workspace;
       return run?.allow(command.steps);
     case "clear":
       return void await clear();

@@ -54,8 +54,8 @@ async function readGroups(db: Queryable, topic: TopicFrame, before: readonly Gro
            'open', coalesce(
              (SELECT CASE WHEN expires_at > ${SCHEMA}.now() THEN 'leased' ELSE 'expired' END FROM ${own("lease")}
               WHERE group_id = g.id AND m.id <@ ids LIMIT 1),
-             (SELECT CASE WHEN state IN ('dead', 'delayed', 'waiting') THEN state
-                WHEN due_at > ${SCHEMA}.now() THEN 'retry' ELSE 'due' END
+             (SELECT CASE WHEN state IN ('dead', 'waiting') THEN state WHEN due_at <= ${SCHEMA}.now() THEN 'due'
+                WHEN state = 'delayed' THEN state ELSE 'retry' END
               FROM ${own("delivery")} WHERE group_id = g.id AND message_id = m.id)),
            'skip', CASE
              WHEN m.schema_version <> ALL (c.versions) THEN 'other-version'

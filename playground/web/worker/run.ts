@@ -35,7 +35,7 @@ export class Run {
       onStart: () => observer.start(),
       emit: (event) => this.#emit(event, event.kind === "step" ? stepLine : undefined),
       beforeStep: async (next) => {
-        stepLine = lineIn(new Error().stack);
+        stepLine = lineIn(new Error());
         await observer.catchUp();
         if (this.#stepsLeft === 0) {
           this.#notify({ type: "paused", next: String(next), line: stepLine });
@@ -59,7 +59,7 @@ export class Run {
   }
 
   #emit(event: StageEvent, line?: number): void {
-    line ??= lineIn(event.kind === "error" ? event.stack : new Error().stack);
+    line ??= lineIn(event.kind === "error" ? event : new Error());
     // Edited source is not type-checked, so the text may be anything.
     this.#record({ ...event, text: typeof event.text === "string" ? event.text : show(event.text), line });
   }
