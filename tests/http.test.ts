@@ -1,4 +1,8 @@
 // One file loads all of tests/http/, so that PGlite boots once.
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import * as v from "valibot";
+import { time } from "../src/http/fields.ts";
 import "./http/access.ts";
 import "./http/hosting.ts";
 import { assertDeclared } from "./http/openapi.ts";
@@ -17,4 +21,15 @@ onEach("the HTTP suite", (test, backend) => {
       }
       await body({ fetch, token: "all", client });
     }), backend);
+});
+
+it("reads a time in any usual form that states its zone", () => {
+  for (
+    const clock of ["T09:00:00Z", "T09:00Z", " 10:00:00.000000+01:00", "T14:30:00+0530", " 04:00:00-05", "T10:00 01:00"]
+  ) {
+    assert.equal(v.parse(time(), `2030-01-31${clock}`).toISOString(), "2030-01-31T09:00:00.000Z");
+  }
+  for (const unclear of ["2030-01-31", "2030-01-31T09:00:00", "2030-01-31T25:00:00Z", "01/02/2030"]) {
+    assert.equal(v.safeParse(time(), unclear).success, false);
+  }
 });

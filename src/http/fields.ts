@@ -9,7 +9,8 @@ import type { Position } from "../catalog/position.ts";
 
 export type WirePosition = "earliest" | "latest" | { id: number } | { time: string };
 
-const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
+// Python and psql put a space before the time, and an offset's plus sign arrives as one if a query left it unencoded.
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(?:Z|([+ -])(\d\d)(?::?(\d\d))?)$/;
 const TIME_FORM = 'a time with its zone, such as "2030-01-31T09:00:00Z"';
 
 export function text(): Schema<string> {
@@ -33,14 +34,16 @@ export function time(): Schema<string, Date> {
   return v.pipe(
     v.string(`must be ${TIME_FORM}`),
     v.regex(ISO_TIME, `must be ${TIME_FORM}`),
-    v.transform((given) => new Date(isRealDay(given.slice(0, 10)) ? given : NaN)),
+    v.transform(parseTime),
     v.date("is no real time"),
   );
 }
 
-/** `Date` would turn 30 February into a day in March. */
-function isRealDay(day: string): boolean {
-  return new Date(day).toJSON()?.startsWith(day) === true;
+function parseTime(given: string): Date {
+  const [, day, clock, sign, hours = "00", minutes = "00"] = ISO_TIME.exec(given)!;
+  // `Date` would turn 30 February into a day in March.
+  if (!new Date(day!).toJSON()?.startsWith(day!)) return new Date(NaN);
+  return new Date(`${day}T${clock}${sign === "-" ? "-" : "+"}${hours}:${minutes}`);
 }
 
 export function position(): Schema<WirePosition, Position> {
