@@ -73,7 +73,8 @@ export function openShell(schema?: string, extraEnv: Record<string, string> = {}
       // Deno's `child.kill` also closes the child's input, and loses its exit code.
       stop: (signal: NodeJS.Signals = "SIGINT") => (process.kill(child.pid!, signal), ended),
       async shows(pattern: RegExp) {
-        await until(() => pattern.test(output.stdout) || isOver);
+        // Creating an embedded database takes seconds of CPU, and a busy machine stretches them.
+        await until(() => pattern.test(output.stdout) || isOver, 180_000);
         assert.match(output.stdout, pattern, `${output.stdout}${output.stderr}`);
         return pattern.exec(output.stdout)!;
       },
