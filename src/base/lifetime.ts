@@ -5,9 +5,7 @@ import { onAbort } from "./timers.ts";
 export class Lifetime {
   readonly #loops = new Map<AbortController, Promise<unknown>>();
   readonly #work = new Set<Promise<unknown>>();
-  readonly #stop = new AbortController();
-  /** Aborts when `close` is called. */
-  readonly closing: AbortSignal = this.#stop.signal;
+  readonly #watchers = new Set<() => void>();
   #closing: Promise<void> | undefined;
   #closed = false;
 
@@ -26,6 +24,13 @@ export class Lifetime {
     }
   }
 
+  /** Calls `watcher` when `close` is or has been called, unless the returned function is called first. */
+  onClose(watcher: () => void): () => void {
+    if (this.#closing) watcher();
+    else this.#watchers.add(watcher);
+    return () => void this.#watchers.delete(watcher);
+  }
+
   /** Makes `close` wait for the work. */
   track<Result>(work: Promise<Result>): Promise<Result> {
     const forget = (): void => void this.#work.delete(work);
@@ -41,7 +46,7 @@ export class Lifetime {
 
   close(): Promise<void> {
     return this.#closing ??= (async (): Promise<void> => {
-      this.#stop.abort();
+      for (const watcher of this.#watchers) watcher();
       for (const controller of this.#loops.keys()) controller.abort();
       await Promise.allSettled(this.#loops.values());
       this.#closed = true;

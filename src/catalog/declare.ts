@@ -139,6 +139,8 @@ async function assertNothingStranded(
 ): Promise<void> {
   const dropped = cursor.versions.filter((version) => !request.versions.includes(version));
   if (dropped.length === 0) return;
+  // The planner overrates this query, and would spend seconds compiling it while the group waits.
+  await execute(tx, "SET LOCAL jit = off");
   const [stranded] = await select<{ version: number; unread: number; unresolved: number }>(
     tx,
     `SELECT backlog.* FROM ${topic.names.cursor} c, LATERAL (${backlogSql(topic)}) backlog

@@ -5,14 +5,18 @@ import type { TransactionLike } from "../base/database.ts";
 import { PgTopicError, quote } from "../base/errors.ts";
 import { roundTrip } from "../base/retry.ts";
 import { requireTopic, resolved, type ResolvedTopic } from "./lookup.ts";
+import type { Topic } from "./topic.ts";
 
 /** Resolves a topic's name once, on first use. From then on it follows the id, so a rename does not disturb it. */
 export class TopicHandle {
   readonly #context: Context;
   readonly name: string;
+  readonly #accept: ((topic: Topic) => void) | undefined;
   #topic: ResolvedTopic | undefined;
 
-  constructor(context: Context, name: string) {
+  /** `accept` throws if the topic will not do. */
+  constructor(context: Context, name: string, accept?: (topic: Topic) => void) {
+    this.#accept = accept;
     this.#context = context;
     this.name = checkName(name, "topic");
   }
@@ -20,8 +24,11 @@ export class TopicHandle {
   /** With `tx`, the look-up runs there: on a single connection, any other way would wait for that transaction. */
   async use<Result>(work: (topic: ResolvedTopic) => Promise<Result>, tx?: TransactionLike): Promise<Result> {
     const context = this.#context;
-    const find = async (db: TransactionLike): Promise<ResolvedTopic> =>
-      resolved(context, await requireTopic(context, db, this.name));
+    const find = async (db: TransactionLike): Promise<ResolvedTopic> => {
+      const found = await requireTopic(context, db, this.name);
+      this.#accept?.(found);
+      return resolved(context, found);
+    };
     const topic = this.#topic ??= await (tx ? find(tx) : roundTrip(context, find));
     try {
       return await work(topic);

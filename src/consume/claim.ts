@@ -46,8 +46,8 @@ interface ClaimReply {
 
 export interface Claim extends ClaimReply {
   topic: ResolvedTopic;
-  /** JSON, left unparsed so that the next claim can be sent first. */
-  messages: string | null;
+  /** Lists of tuples, left unparsed so that the next claim can be sent first. */
+  messages: string[];
   /** By `performance.now()`. The lease lasts at least its duration from then. */
   sentAt: number;
   receivedAt: number;
@@ -76,10 +76,10 @@ function call(member: Member, topic: ResolvedTopic, request: ClaimRequest): Prom
   const { context, settings } = member;
   return roundTrip(context, async (db) => {
     const sentAt = performance.now();
-    const [row] = await execute<{ reply: string; messages: string | null }>(
+    const rows = await execute<{ part: string }>(
       db,
-      `SELECT reply, messages FROM ${topic.names.claim}($1, $2, $3::integer, $4::bigint, $5::boolean, $6::bigint,
-         $7::bigint, $8::bigint, $9::uuid[], $10::uuid, $11::bigint, $12)`,
+      `SELECT part FROM ${topic.names.claim}($1, $2, $3::integer, $4::bigint, $5::boolean, $6::bigint,
+         $7::bigint, $8::bigint, $9::uuid[], $10::uuid, $11::bigint, $12) part`,
       [
         settings.group,
         declarationText(settings),
@@ -95,9 +95,10 @@ function call(member: Member, topic: ResolvedTopic, request: ClaimRequest): Prom
         context.identity,
       ],
     );
-    const reply = JSON.parse(row!.reply) as ClaimReply | { status: "absent" | "differs" };
+    const messages = rows.map((row) => row.part);
+    const reply = JSON.parse(messages.pop()!) as ClaimReply | { status: "absent" | "differs" };
     if (reply.status !== "claimed") return reply.status;
-    return { ...reply, topic, messages: row!.messages, sentAt, receivedAt: performance.now() };
+    return { ...reply, topic, messages, sentAt, receivedAt: performance.now() };
   });
 }
 

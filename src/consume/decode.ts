@@ -14,7 +14,11 @@ export interface Decoded {
 
 export async function decode(settings: ConsumerSettings, claim: Claim): Promise<Decoded> {
   const decoded: Decoded = { messages: [], refused: [] };
-  const messages: Message[] = (JSON.parse(claim.messages ?? "[]") as MessageTuple[]).map(toMessage);
+  const messages: Message[] = [];
+  // Taking the text out of the claim, which lives as long as the lease, frees it.
+  for (const part of claim.messages.splice(0)) {
+    for (const tuple of JSON.parse(`[${part}]`) as MessageTuple[]) messages.push(toMessage(tuple));
+  }
   const isTombstone = (message: Message): boolean => message.payload === null && claim.topic.compacted;
   const results = messages.map((message) =>
     settings.tombstones && isTombstone(message)

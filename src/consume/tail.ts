@@ -58,18 +58,22 @@ export async function tail(
   return (async function* (): AsyncGenerator<StoredMessage> {
     const frontier = new Frontier(start.after);
     const alarm = new Alarm();
-    const stopped = (): boolean => signal?.aborted === true || lifetime.closing.aborted;
+    let stopped = false;
+    const stop = (): void => {
+      stopped = true;
+      alarm.ring();
+    };
     const cleanups = [
-      onAbort(signal, alarm.ring),
-      onAbort(lifetime.closing, alarm.ring),
+      onAbort(signal, stop),
+      lifetime.onClose(stop),
       wakeups.subscribe(start.topicId, alarm.ring),
     ];
     try {
-      for (let after = start.after, gapTries = 0; !stopped();) {
+      for (let after = start.after, gapTries = 0; !stopped;) {
         if (after < frontier.safeId) {
           const upTo = frontier.safeId;
           const page = await query((db, topic) => readPage(db, topic, { after, upTo, key, version, limit: PAGE }));
-          for (const message of page) if (!stopped()) yield message;
+          for (const message of page) if (!stopped) yield message;
           after = page.at(-1)?.id ?? upTo;
           gapTries = 0;
           await nextTurn();

@@ -46,6 +46,8 @@ export class TransactionalRunner implements Runner {
     const transaction = new LeaseTransaction(this.#host, lease);
     const aborted = await transaction.commit(this.#handler).then(() => undefined, (error: unknown) => ({ error }));
     const { done, failed } = transaction;
+    // A lost connection can end the transaction under a running handler.
+    if (aborted) this.#host.calls.interrupt(toPgTopicError(aborted.error), lease);
 
     const conflicted = [...failed.values()].some((thrown) => isConflict(thrown.error));
     this.#fruitless = aborted || done.length === 0 ? this.#fruitless + 1 : 0;

@@ -109,7 +109,9 @@ async function send(
       column((entry) => entry.options.delay),
       column((entry) => entry.options.deliverAt?.toISOString()),
       // As JSON any text is storable, and different texts stay different.
-      column((entry) => JSON.stringify(entry.options.idempotencyKey)),
+      column(({ options }) =>
+        options.idempotencyKey === undefined ? undefined : JSON.stringify(options.idempotencyKey)
+      ),
       context.notify,
     ],
   );

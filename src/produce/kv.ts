@@ -10,14 +10,13 @@ import { type MessageType, validate } from "../base/message-type.ts";
 import { messageTupleSql, toMessage } from "../base/message.ts";
 import { ownTransaction, repeatable } from "../base/retry.ts";
 import { execute, type Param } from "../base/sql.ts";
-import { checkTx } from "../base/tx-option.ts";
 import type { ResolvedTopic } from "../catalog/lookup.ts";
 import { boundedPage } from "../catalog/read.ts";
 import { TopicHandle } from "../catalog/topic-handle.ts";
 import { lockHeads } from "../schema/fragments.ts";
 import { appendIn, type ProduceResult } from "./append.ts";
 import { toEntry } from "./entry.ts";
-import { createProducer, type ProduceOptions } from "./producer.ts";
+import { type ProduceOptions, producerOn } from "./producer.ts";
 
 export interface KvListOptions {
   prefix?: string;
@@ -55,58 +54,46 @@ interface Head {
   payload: unknown;
 }
 
-/** What a caller's function threw. Wrapped, it passes the library's handling of database errors unchanged. */
-class ChangeFailed extends PgTopicError {
-  constructor(readonly thrown: unknown) {
-    super("INVALID_ARGUMENT", "The function given to update threw", { hint: "" });
-  }
-}
-
 export function createKv(context: Context, lifetime: Lifetime, topicName: string, type: MessageType): Kv {
-  const producer = createProducer(context, lifetime, topicName, type);
-  const handle = new TopicHandle(context, topicName);
+  const handle = new TopicHandle(context, topicName, (topic) => {
+    if (topic.compacted) return;
+    throw invalidArgument(
+      `Topic ${quote(topicName)} is not compacted, so it has no current values`,
+      "Use a topic that was registered with { compacted: true }.",
+    );
+  });
+  const producer = producerOn(context, lifetime, handle, type);
 
-  function compacted<Result>(
-    work: (topic: ResolvedTopic) => Promise<Result>,
-    tx?: ProduceOptions["tx"],
-  ): Promise<Result> {
-    return handle.use((topic) => {
-      if (topic.compacted) return work(topic);
-      throw invalidArgument(
-        `Topic ${quote(topicName)} is not compacted, so it has no current values`,
-        "Use a topic that was registered with { compacted: true }.",
-      );
-    }, tx);
+  async function write(key: string, value: unknown, given?: KvWriteOptions): Promise<ProduceResult> {
+    return await producer.produce(value, { ...given, key: check(keyText(), key, "key") });
   }
 
-  async function write(key: string, value: unknown, given: KvWriteOptions = {}): Promise<ProduceResult> {
-    check(keyText(), key, "key");
-    // The write joins the producer's queue only after the look-up, so `close` has to know of it before.
-    return await lifetime.track(compacted(() => producer.produce(value, { ...given, key }), checkTx(given?.tx)));
-  }
-
-  async function update(key: string, change: (current: unknown) => unknown, topic: ResolvedTopic): Promise<unknown> {
-    return await ownTransaction(context, async (tx) => {
-      // The log before the head, as a produce takes them.
-      await execute(tx, `SELECT FROM ONLY ${topic.names.messageLog}`);
-      await execute(tx, lockHeads(topic.names, "ARRAY[$1]"), [key]);
-      const [head] = await selectHeads(tx, topic, "h.key = $1", [key]);
-      if (head && head.version > type.version) throw versionMismatch(type, head);
-      const current = await valueOf(type, head);
-      const next = await (async (): Promise<unknown> => await change(current))().catch((error: unknown) => {
-        throw new ChangeFailed(error);
-      });
-      const rank = head?.version === type.version ? Math.max(head.rank, 0) : 0;
-      const entry = await toEntry(type, next, { key, rank }, context.maxPayloadBytes);
-      await appendIn(context, tx, topic, type.version, [entry]);
-      return await valueOf(type, { key, version: type.version, rank, payload: JSON.parse(entry.payload) });
-    });
+  async function update(key: string, change: (current: unknown) => unknown): Promise<unknown> {
+    // What `change` throws goes around the handling of database errors, and reaches the caller as it is.
+    let thrown: { error: unknown } | undefined;
+    return await handle.use((topic) =>
+      ownTransaction(context, async (tx) => {
+        // The log before the head, as a produce takes them.
+        await execute(tx, `SELECT FROM ONLY ${topic.names.messageLog}`);
+        await execute(tx, lockHeads(topic.names, "ARRAY[$1]"), [key]);
+        const [head] = await selectHeads(tx, topic, "h.key = $1", [key]);
+        if (head && head.version > type.version) throw versionMismatch(type, head);
+        const next = await Promise.resolve(await valueOf(type, head)).then(change).catch((error: unknown) => {
+          thrown = { error };
+          throw new Error("The update is rolled back");
+        });
+        const rank = head?.version === type.version ? Math.max(head.rank, 0) : 0;
+        const entry = await toEntry(type, next, { key, rank }, context.maxPayloadBytes);
+        await appendIn(context, tx, topic, type.version, [entry]);
+        return await valueOf(type, { key, version: type.version, rank, payload: JSON.parse(entry.payload) });
+      })
+    ).catch((error: unknown) => Promise.reject(thrown ? thrown.error : error));
   }
 
   return {
     async get(key): Promise<unknown> {
       check(keyText(), key, "key");
-      const [head] = await compacted((topic) =>
+      const [head] = await handle.use((topic) =>
         repeatable(context, (db) => selectHeads(db, topic, "h.key = $1", [key]))
       );
       return await valueOf(type, head);
@@ -125,7 +112,7 @@ export function createKv(context: Context, lifetime: Lifetime, topicName: string
       // No key is long enough to sort after its prefix followed by that many of the last character.
       const where = `NOT h.tombstone AND h.key >= $1 AND h.key <= $1 || repeat(chr(1114111), ${LIMITS.keyBytes / 4})
         AND ${after === undefined ? "$2 IS NULL" : "h.key > $2"} ORDER BY h.key LIMIT $3::integer`;
-      const heads = await compacted((topic) =>
+      const heads = await handle.use((topic) =>
         repeatable(context, (db) => selectHeads(db, topic, where, [prefix, after, limit]))
       );
       return await Promise.all(heads.map(async (head) => ({ key: head.key, value: await valueOf(type, head) })));
@@ -138,9 +125,7 @@ export function createKv(context: Context, lifetime: Lifetime, topicName: string
       lifetime.assertOpen();
       check(keyText(), key, "key");
       check(v.function("must be a function"), change, "update function");
-      return await lifetime.track(compacted((topic) => update(key, change, topic))).catch((error: unknown) => {
-        throw error instanceof ChangeFailed ? error.thrown : error;
-      });
+      return await lifetime.track(update(key, change));
     },
   };
 }

@@ -45,14 +45,31 @@ const schemas = lazily(() => {
   };
 });
 
+const NO_OPTIONS: CheckedOptions = {};
+
+function isBare(message: unknown): message is { payload: unknown } {
+  if (typeof message !== "object" || message === null) return false;
+  for (const name in message) if (name !== "payload") return false;
+  return true;
+}
+
 export function createProducer(
   context: Context,
   lifetime: Lifetime,
   topicName: string,
+  type: MessageType,
+  defaults?: ProducerDefaults,
+): Producer {
+  return producerOn(context, lifetime, new TopicHandle(context, topicName), type, defaults);
+}
+
+export function producerOn(
+  context: Context,
+  lifetime: Lifetime,
+  topic: TopicHandle,
   messageType: MessageType,
   givenDefaults?: ProducerDefaults,
 ): Producer {
-  const topic = new TopicHandle(context, topicName);
   const type = checkMessageType(messageType);
   const defaults = check(schemas().defaults, givenDefaults, "producer defaults");
   const coalescer = new Coalescer(context, lifetime, topic, type.version);
@@ -76,7 +93,7 @@ export function createProducer(
   return {
     async produce(payload: unknown, given?: ProduceOptions): Promise<ProduceResult> {
       lifetime.assertOpen();
-      const own = given === undefined ? {} : check(schemas().produce, given, "produce options");
+      const own = given === undefined ? NO_OPTIONS : check(schemas().produce, given, "produce options");
       const tx = checkTx(given?.tx);
       const entry = prepare(payload, own);
       return (await store(tx, entry instanceof Promise ? Promise.all([entry]) : [entry]))[0]!;
@@ -86,6 +103,8 @@ export function createProducer(
       lifetime.assertOpen();
       const tx = checkTx(check(schemas().batch, given, "produceBatch options").tx);
       const entries = prepareBatch(messages, (message) => {
+        // Most messages of a large batch have no option to check.
+        if (isBare(message)) return prepare(message.payload, NO_OPTIONS);
         const own = check(schemas().message, message, "message");
         return prepare(own.payload, own);
       });

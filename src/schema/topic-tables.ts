@@ -75,6 +75,9 @@ export function topicTables({ names: n, partitionSize, compacted }: TopicShape):
       PRIMARY KEY (group_id, token)
     );
 
+    -- The keys live for one lease, which is too short to be worth compressing them.
+    ALTER TABLE ${n.keyLease} ALTER keys SET STORAGE EXTERNAL;
+
     -- Only a message that needs attention has a row here.
     --   delayed  not yet due, and not yet in its key's order
     --   ready    can be claimed at due_at; a key that no lease holds has exactly one such row, if it has any waiting

@@ -3,18 +3,20 @@ import { LIMITS } from "../../base/limits.ts";
 import { messageTupleSql } from "../../base/message.ts";
 import type { TopicNames } from "../../base/names.ts";
 import { millis } from "../../base/sql.ts";
-import { committedId, countOf, firstUnresolved, freeKeys, logRows, nextDueAt } from "../fragments.ts";
+import { committedId, countOf, firstUnresolved, freeKeys, nextDueAt } from "../fragments.ts";
 import { admitDelayed, takeDue } from "./claim-due.ts";
 import { parkNew, proveGap, scanLog } from "./claim-new.ts";
 import { FUNCTION_SETTINGS, hasManyPartitions, onLog } from "./settings.ts";
 
 const MAX_RECLAIMS = 8;
+/** One string for the whole claim would be copied several times, each into freshly mapped memory. */
+const IDS_PER_ROW = 64;
 
 /**
  * Leases up to `p_max` messages to the caller: due retries first, then new rows.
  *
- * `p_held` are the caller's open leases. `p_instance` names a running consumer, whose heartbeat this is. `reply` is
- * the JSON of a `ClaimReply`, and `messages` a JSON array of `MessageTuple`s in id order.
+ * `p_held` are the caller's open leases. `p_instance` names a running consumer, whose heartbeat this is. The last
+ * row is the JSON of a `ClaimReply`. Each one before it has some `MessageTuple`s, in id order, with commas between.
  */
 export function claimFunction(topic: TopicShape): string {
   const { names: n } = topic;
@@ -22,8 +24,8 @@ export function claimFunction(topic: TopicShape): string {
     CREATE FUNCTION ${n.claim}(
       p_group text, p_declaration text, p_max integer, p_lease_ms bigint, p_ordered boolean, p_max_attempts bigint,
       p_backoff_ms bigint, p_max_backoff_ms bigint, p_held uuid[], p_instance uuid, p_instance_ms bigint,
-      p_identity text, OUT reply text, OUT messages text
-    ) LANGUAGE plpgsql VOLATILE ${FUNCTION_SETTINGS} AS $function$
+      p_identity text
+    ) RETURNS SETOF text LANGUAGE plpgsql VOLATILE ${FUNCTION_SETTINGS} AS $function$
     DECLARE
       v_now timestamptz;
       v_before ${n.cursor};
@@ -70,7 +72,7 @@ export function claimFunction(topic: TopicShape): string {
       SELECT * INTO v_cursor FROM ${n.cursor}
       WHERE group_id = (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${topic.id} AND name = p_group) FOR UPDATE;
       IF v_cursor.declaration IS DISTINCT FROM p_declaration THEN
-        reply := json_build_object('status', CASE WHEN FOUND THEN 'differs' ELSE 'absent' END);
+        RETURN NEXT json_build_object('status', CASE WHEN FOUND THEN 'differs' ELSE 'absent' END);
         RETURN;
       END IF;
       v_before := v_cursor;
@@ -105,7 +107,7 @@ export function claimFunction(topic: TopicShape): string {
         WHERE group_id = v_group;
       END IF;
 
-      reply := json_build_object('status', 'claimed', 'now', v_now, 'groupId', v_group, 'token', v_token, 'row', v_row,
+      RETURN NEXT json_build_object('status', 'claimed', 'now', v_now, 'groupId', v_group, 'token', v_token, 'row', v_row,
         'count', v_count,
         'keyed', v_keys IS NOT NULL, 'solo', v_solo, 'wantsSolo', v_wants_solo, 'parked', v_parked,
         'more', v_more OR coalesce(v_next_due <= v_now, false), 'atGap', v_at_gap, 'nextDueAt', v_next_due,
@@ -167,9 +169,13 @@ function createLease({ names: n }: TopicShape): string {
 /** Due rows have lower ids than new ones, and only they have attempts to look up. */
 function readMessages(n: TopicNames): string {
   return `
-    SELECT concat('[', string_agg(${messageTupleSql("m.attempt")}, ','), ']') INTO messages FROM (
-      SELECT m.*, CASE WHEN m.id <= v_last_due
-        THEN (SELECT d.attempts + 1 FROM ${n.delivery} d WHERE d.group_id = v_group AND d.message_id = m.id)
-        ELSE 1 END AS attempt
-      FROM ${logRows(n, "v_ids")} OFFSET 0) m`;
+    RETURN QUERY SELECT part.tuples
+    FROM unnest(v_ids) span, generate_series(lower(span), upper(span) - 1, ${IDS_PER_ROW}) start, LATERAL (
+      SELECT string_agg(${messageTupleSql("m.attempt")}, ',') AS tuples FROM (
+        SELECT *, CASE WHEN id <= v_last_due
+          THEN (SELECT d.attempts + 1 FROM ${n.delivery} d WHERE d.group_id = v_group AND d.message_id = id)
+          ELSE 1 END AS attempt
+        FROM ${n.messageLog} WHERE id >= start AND id < least(start + ${IDS_PER_ROW}, upper(span))
+          AND id >= lower(v_ids) AND id < upper(v_ids) ORDER BY id) m) part
+    WHERE part.tuples IS NOT NULL`;
 }
