@@ -23,13 +23,8 @@ export function reuseKept(topics: readonly KeptTopic[]): (tx: TransactionLike, s
     const shape = shapeOf(topic);
     if (RELEASE.topicSteps.some((step) => sql.includes(step.sql(shape)))) return "SELECT";
 
-    const { tables, messageIds, produce, claim, settle } = shape.names;
     kept.delete(topic.id);
-    await tx.query("SELECT pgtopic_harness.drop_kept($1, $2, $3)", [
-      tables.join(),
-      messageIds,
-      [produce, claim, settle].join(),
-    ]);
+    await tx.query("SELECT pgtopic_harness.drop_kept($1)", [topic.id]);
     return sql;
   };
 }

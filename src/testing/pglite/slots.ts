@@ -146,11 +146,16 @@ export const SLOTS_SQL: string = `
     END LOOP;
   END $$;
 
-  -- Makes way for a topic that has the id of a kept one, and another shape.
-  CREATE FUNCTION pgtopic_harness.drop_kept(p_tables text, p_sequence text, p_functions text) RETURNS void
-  ${FUNCTION} AS $$
+  -- Makes way for a topic that has the id of a kept one, and another shape. Its objects' names end in the id.
+  CREATE FUNCTION pgtopic_harness.drop_kept(p_topic bigint) RETURNS void ${FUNCTION} AS $$
+  DECLARE
+    v_suffix text := '_' || p_topic || '$';
   BEGIN
-    EXECUTE format('DROP FUNCTION %s; DROP TABLE %s; DROP SEQUENCE %s', p_functions, p_tables, p_sequence);
+    EXECUTE format('DROP FUNCTION %s; DROP TABLE %s; DROP SEQUENCE %s',
+      (SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+       WHERE pronamespace = '${SCHEMA}'::regnamespace AND proname ~ v_suffix),
+      (SELECT string_agg(name::text, ', ') FROM (${LIBRARY_RELATIONS} AND relname ~ v_suffix AND relkind IN ('r', 'p'))),
+      (SELECT string_agg(name::text, ', ') FROM (${LIBRARY_RELATIONS} AND relname ~ v_suffix AND relkind = 'S')));
   END $$;
 
   -- It errs towards "altered": GRANT does not say on what, and a table that was moved away has only its new name.
