@@ -58,7 +58,7 @@ async function execute(page: Page, sql: string) {
   await page.getByRole("textbox", { name: "SQL", exact: true }).fill(sql);
   await button(page, "Execute").click();
   await page.getByText("Waiting for the database").waitFor({ state: "detached" });
-  return page.locator(".console [aria-live]");
+  return page.locator(".console > [aria-live]");
 }
 
 function marksOf(page: Page, group: string) {

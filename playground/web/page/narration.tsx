@@ -85,7 +85,8 @@ function Line({ entry, number }: { entry: Entry; number: string }): VNode | null
     case "error":
       return (
         <p class="notice error">
-          <strong>{entry.line === undefined ? "" : `Line ${entry.line}: `}{entry.text}</strong> {entry.hint}
+          <strong>{entry.line === undefined ? "" : `Line ${entry.line}: `}{entry.text}</strong>
+          {entry.hint}
         </p>
       );
     default:

@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Picture } from "../picture/picture.tsx";
+import { duration } from "../picture/words.ts";
 import type { Entry } from "../protocol.ts";
 import type { Listed } from "./catalog.ts";
 import { Editor, type LineMark } from "./editor.tsx";
@@ -32,6 +33,7 @@ export function Workbench({ session, scenario, source, onEdit }: Props): VNode {
   const past = selected === undefined ? entries : entries.slice(0, selected + 1);
   const frames = entries.flatMap((entry, index) => entry.kind === "frame" ? [{ index, frame: entry.frame }] : []);
   const shown = frames.findLastIndex(({ index }) => index < past.length);
+  const frame = frames[shown]?.frame;
   const step = past.findLast((entry) => entry.kind === "step") as Entry & { text: string } | undefined;
   const statements = entries.filter(({ kind }) => kind === "sql").length;
   const marks = source === (session.source ?? source)
@@ -43,6 +45,7 @@ export function Workbench({ session, scenario, source, onEdit }: Props): VNode {
       <section class="pane picture-pane" aria-label="The log" ref={pane}>
         <div class="bar">
           <p class="caption">{step?.text ?? "The log"}</p>
+          {frame && frame.elapsedMs > 0 && <p class="tag clock">clock +{duration(frame.elapsedMs)}</p>}
           {frames.length > 1 && (
             <label class="scrubber">
               Rewind
@@ -57,7 +60,7 @@ export function Workbench({ session, scenario, source, onEdit }: Props): VNode {
             </label>
           )}
         </div>
-        {shown >= 0 ? <Picture frame={frames[shown]!.frame} /> : <Placeholder loading={loading} />}
+        {frame ? <Picture frame={frame} /> : <Placeholder loading={loading} />}
       </section>
 
       <section class="pane source-pane" aria-label="Source">

@@ -14,7 +14,6 @@ export function Picture({ frame }: { frame: Frame }): VNode {
 
   return (
     <div class="picture scroll" tabIndex={0} ref={pane}>
-      {frame.elapsedMs > 0 && <p class="clock tag" key={frame.elapsedMs}>clock +{duration(frame.elapsedMs)}</p>}
       {frame.topics.map((topic) => <Topic key={topic.id} topic={topic} />)}
       {frame.locks.length > 0 && <Locks transactions={frame.locks} />}
       {frame.topics.filter(({ history }) => history.length > 1).map((topic) => (
