@@ -2,12 +2,10 @@
 import type { Context } from "../base/context.ts";
 import type { Queryable } from "../base/database.ts";
 import { quote } from "../base/errors.ts";
-import { repeatable } from "../base/retry.ts";
 import { select } from "../base/sql.ts";
 import { backlogSql } from "./backlog.ts";
 import type { ResolvedTopic } from "./lookup.ts";
-import { withTopic } from "./topic-handle.ts";
-import { count, type HealthWarning, topicWarnings } from "./warnings.ts";
+import { count, type HealthWarning, inspectTopic, topicWarnings } from "./warnings.ts";
 
 export interface VersionHealth {
   version: number;
@@ -34,11 +32,10 @@ interface Counts {
 
 /** It counts every row of the log. */
 export function topicHealth(context: Context, name: string): Promise<TopicHealth> {
-  return withTopic(context, name, (topic) =>
-    repeatable(context, async (db) => ({
-      versions: (await countVersions(db, topic)).map(judge),
-      warnings: await topicWarnings(db, topic),
-    })));
+  return inspectTopic(context, name, async (db, topic) => ({
+    versions: (await countVersions(db, topic)).map(judge),
+    warnings: await topicWarnings(db, topic),
+  }));
 }
 
 /** One statement, so that a message which moves on meanwhile is still counted once. */

@@ -4,7 +4,7 @@ import type { Queryable } from "../base/database.ts";
 import { formatDuration } from "../base/duration.ts";
 import { quote } from "../base/errors.ts";
 import { repeatable } from "../base/retry.ts";
-import { millis, select } from "../base/sql.ts";
+import { execute, millis, select } from "../base/sql.ts";
 import { bindingRegex, gapLocks, isWanted, leasedIds } from "../schema/fragments.ts";
 import type { ResolvedTopic } from "./lookup.ts";
 import { withTopic } from "./topic-handle.ts";
@@ -32,7 +32,21 @@ export interface HealthWarning {
 const RECENT_ROWS = 1000;
 
 export function listWarnings(context: Context, name: string): Promise<HealthWarning[]> {
-  return withTopic(context, name, (topic) => repeatable(context, (db) => topicWarnings(db, topic)));
+  return inspectTopic(context, name, topicWarnings);
+}
+
+/** Queries with a part for each group look costly to the planner, and compiling them takes far longer than they run. */
+export function inspectTopic<Result>(
+  context: Context,
+  name: string,
+  work: (db: Queryable, topic: ResolvedTopic) => Promise<Result>,
+): Promise<Result> {
+  return withTopic(context, name, (topic) =>
+    repeatable(context, () =>
+      context.database.transaction(async (tx) => {
+        await execute(tx, "SET LOCAL jit = off");
+        return await work(tx, topic);
+      })));
 }
 
 export async function topicWarnings(db: Queryable, topic: ResolvedTopic): Promise<HealthWarning[]> {
@@ -100,7 +114,7 @@ async function ofGroups(db: Queryable, topic: ResolvedTopic): Promise<HealthWarn
          JOIN ${n.worker} w ON w.id = i.worker_id
          WHERE w.group_id = g.id AND i.waiting_for IS NOT NULL AND i.expires_at > ${n.now}) waiter) AS waiting
      FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id JOIN ${n.topic} t ON t.id = g.topic_id
-     ORDER BY g.name`,
+     WHERE g.topic_id = ${topic.id} ORDER BY g.name`,
   );
   return groups.flatMap(ofGroup);
 }

@@ -28,8 +28,8 @@ export const cleanupChore: Chore = {
       ));
     const condemned = await roundTrip(context, (db) => select<{ id: number }>(db, condemnedSql(n)));
     for (const [index, { id }] of condemned.entries()) {
-      if (index > 0 && isOver()) return { count: expired.length + index, more: true };
-      await finishDestroying(context, id);
+      const finished = (index === 0 || !isOver()) && await finishDestroying(context, id, isOver);
+      if (!finished) return { count: expired.length + index, more: true };
     }
     return { count: expired.length + condemned.length, more: false };
   },

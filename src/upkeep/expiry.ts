@@ -1,12 +1,11 @@
 /** Removes a topic's expired idempotency keys and old `delivery_log` rows. */
 import { execute, millis } from "../base/sql.ts";
+import { BATCH_KEY_TTL_MS } from "../schema/functions/produce.ts";
 import { attempt } from "./attempt.ts";
 import { type Chore, type KeptTopic, restFor, workAt } from "./chore.ts";
 
 const BATCH = 5000;
 const LOCK_MS = 100;
-/** How long the produce function keeps the library's own key for a batch. */
-const BATCH_KEY_TTL_MS = 3_600_000;
 /** For a topic without retention. */
 const DELIVERY_LOG_MS = 30 * 86_400_000;
 

@@ -8,8 +8,7 @@ import { repeatable } from "../base/retry.ts";
 import { select } from "../base/sql.ts";
 import { type Group, selectGroups } from "../catalog/list-groups.ts";
 import { listTopics, resolved, type ResolvedTopic } from "../catalog/lookup.ts";
-import { leasedIds } from "../schema/fragments.ts";
-import { sizeSql } from "./pins.ts";
+import { countOf, leasedIds } from "../schema/fragments.ts";
 import { toPrometheus } from "./prometheus.ts";
 
 export interface GroupMetrics extends Group {
@@ -109,10 +108,11 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
        (SELECT min(id) FROM ${n.messageLog}) AS "firstId", (SELECT max(id) FROM ${n.messageLog}) AS "lastId",
        ARRAY(SELECT figures FROM (
          SELECT g.name, greatest(${ageSql(context, oldest)}, 0) AS "oldestUnsettledAge",
-           ${sizeSql(leasedIds(n, "c.group_id"))} AS "inFlight",
+           ${countOf(leasedIds(n, "c.group_id"))} AS "inFlight",
            (SELECT count(*) FROM ${n.workerInstance} i JOIN ${n.worker} w ON w.id = i.worker_id
             WHERE w.group_id = g.id AND i.waiting_for IS NULL AND i.expires_at > ${n.now}) AS consumers
-         FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id) figures) AS figures
+         FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id WHERE g.topic_id = ${topic.id}
+       ) figures) AS figures
      FROM pg_catalog.pg_inherits WHERE inhparent = '${n.messageLog}'::regclass`,
     [n.tables],
   );

@@ -32,11 +32,6 @@ export function pinnedSql(topic: KeptTopic, after: string, upTo: string): string
     FROM ${deliveriesIn(topic, after, upTo)})`;
 }
 
-/** How many ids an `int8multirange` holds. */
-export function sizeSql(ranges: string): string {
-  return `(SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(${ranges}) span)`;
-}
-
 /** The topic's row, provided that retention's settings are still the ones in hand. It follows `FROM`. */
 export function unchangedTopic({ names: n, id, retention, dropUnsettled }: KeptTopic): string {
   return `${n.topic} WHERE id = ${id} AND NOT destroying AND retention_ms = ${retention}

@@ -6,9 +6,10 @@
  */
 import { roundTrip } from "../base/retry.ts";
 import { millis, select } from "../base/sql.ts";
-import { type Chore, type KeptTopic, ownsSql, type Pass, restFor, WORK } from "./chore.ts";
+import { countOf } from "../schema/fragments.ts";
+import { type Chore, type KeptTopic, ownsSql, restFor, type Task, WORK } from "./chore.ts";
 import { dropPartitions } from "./drop-partitions.ts";
-import { pinnedSql, reachedSql, sizeSql } from "./pins.ts";
+import { pinnedSql, reachedSql } from "./pins.ts";
 import { sweep } from "./sweep.ts";
 
 /** A larger number of spared rows is looked at again no sooner than `REVISIT_MS_PER_ROW` for each. */
@@ -16,6 +17,8 @@ const FEW_SPARED = 20_000;
 const REVISIT_MS_PER_ROW = 10;
 /** A row that commits after the sweep has passed its id is in no count, and is found by this. */
 const REVISIT_ANYWAY_MS = 86_400_000;
+/** A row of an open transaction cannot be seen yet, and may expire before any that can. */
+const MAX_BLIND_MS = 3_600_000;
 
 interface Progress {
   /** Every row up to this id is gone or spared. */
@@ -28,9 +31,16 @@ interface Progress {
   /** What the last pass left undone. */
   left: "batches" | "partitions" | null;
   blockers: string[];
+  /** The setting under which rows were spared. */
+  dropUnsettled?: boolean;
 }
 
 const START: Progress = { position: 0, spared: 0, startedAt: 0, partition: 0, left: null, blockers: [] };
+
+/** What was spared under the other setting of `dropUnsettled` tells nothing. */
+function progressOf({ topic: { dropUnsettled }, progress }: Task<KeptTopic, Progress>): Progress {
+  return { ...progress?.dropUnsettled === dropUnsettled ? progress : START, dropUnsettled };
+}
 
 /** SQL for whether to go through the spared rows again. */
 function revisitSql(topic: KeptTopic, position: string, spared: string, startedAt: string): string {
@@ -39,23 +49,24 @@ function revisitSql(topic: KeptTopic, position: string, spared: string, startedA
   const heads = topic.compacted ? `(SELECT count(*) FROM ${n.compactionHead} WHERE head_id <= ${position})` : "0";
   return `CASE WHEN ${spared} = 0 OR (${spared} > ${FEW_SPARED} AND ${sinceMs} < ${spared} * ${REVISIT_MS_PER_ROW}::bigint)
     THEN false ELSE ${sinceMs} > ${REVISIT_ANYWAY_MS}
-      OR ${sizeSql(pinnedSql(topic, "0", position))} + ${heads} < ${spared} END`;
+      OR ${countOf(pinnedSql(topic, "0", position))} + ${heads} < ${spared} END`;
 }
 
 export const retentionChore: Chore<KeptTopic, Progress> = {
   restMs: (topic) => restFor(topic.retention ?? Infinity),
 
-  probe({ topic, progress }) {
+  probe(task) {
+    const { topic } = task;
     if (topic.retention === null) return "SELECT 'infinity'::timestamptz";
     const { names: n } = topic;
-    const { position, spared, startedAt, left } = progress ?? START;
+    const { position, spared, startedAt, left } = progressOf(task);
     if (left === "batches") return `SELECT ${WORK}`;
     const revisit = spared > 0 && revisitSql(topic, `${Number(position)}`, `${Number(spared)}`, `${Number(startedAt)}`);
     const expiresAt = `coalesce(m.created_at, ${n.now}) + ${millis(`${topic.retention}`)}`;
     return `SELECT CASE
         WHEN (${expiresAt} <= ${n.now} AND m.id <= ${reachedSql(topic)}) OR ${revisit}
           OR ${left === "partitions" && ownsSql(n.messageLog)} THEN ${WORK}
-        ELSE ${spared > 0 || left ? n.now : expiresAt} END
+        ELSE ${spared > 0 || left ? n.now : `least(${expiresAt}, ${n.now} + ${millis(`${MAX_BLIND_MS}`)})`} END
       FROM (SELECT) one LEFT JOIN (
         SELECT id, created_at FROM ${n.messageLog} WHERE id > ${Number(position)} ORDER BY id LIMIT 1) m ON true`;
   },
@@ -94,9 +105,10 @@ export const retentionChore: Chore<KeptTopic, Progress> = {
   },
 };
 
-async function startingPoint({ context, topic, progress }: Pass<KeptTopic, Progress>): Promise<Progress> {
-  const last = progress ?? START;
-  if (last.left === "batches") return { ...last };
+async function startingPoint(task: Task<KeptTopic, Progress>): Promise<Progress> {
+  const { context, topic } = task;
+  const last = progressOf(task);
+  if (last.left === "batches") return last;
   const [row] = await roundTrip(context, (db) =>
     select<{ now: string; revisit: boolean }>(
       db,
@@ -104,5 +116,5 @@ async function startingPoint({ context, topic, progress }: Pass<KeptTopic, Progr
       [last.position, last.spared, last.startedAt],
     ));
   const goesOn = last.spared > 0 && !row!.revisit;
-  return goesOn ? { ...last } : { ...START, startedAt: Date.parse(row!.now), blockers: last.blockers };
+  return goesOn ? last : { ...last, position: 0, spared: 0, partition: 0, startedAt: Date.parse(row!.now) };
 }

@@ -3,10 +3,10 @@ import type { Context } from "../base/context.ts";
 import type { Queryable } from "../base/database.ts";
 import { roundTrip } from "../base/retry.ts";
 import { execute, select } from "../base/sql.ts";
-import { committedId, firstUnresolved, freeKeys, isWinner } from "../schema/fragments.ts";
+import { committedId, countOf, firstUnresolved, freeKeys, isWinner } from "../schema/fragments.ts";
 import { attempt } from "./attempt.ts";
 import type { KeptTopic } from "./chore.ts";
-import { cutoffSql, deliveriesIn, pinnedSql, reachedSql, sizeSql, unchangedTopic } from "./pins.ts";
+import { cutoffSql, deliveriesIn, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
 /** The topic's claims and settles wait while one batch is deleted. */
 const BATCH_ROWS = 2000;
@@ -34,7 +34,10 @@ export async function sweep(context: Context, topic: KeptTopic, after: number): 
   return swept === "busy" ? undefined : swept;
 }
 
-/** Takes no lock: what it finds is checked again under them. */
+/**
+ * Takes no lock: what it finds is checked again under them. The scan has no upper bound, with which a planner that lacks
+ * statistics would expect few rows, and sort the whole log.
+ */
 async function nextRange(
   context: Context,
   topic: KeptTopic,
@@ -47,9 +50,10 @@ async function nextRange(
          SELECT id, bool_and(created_at <= ${cutoffSql(topic)}) OVER upto AS expired, min(id) OVER upto AS first_id,
            sum(bytes) OVER upto - bytes AS bytes_before
          FROM (SELECT id, created_at, bytes FROM ${topic.names.messageLog}
-           WHERE id > $1::bigint AND id <= ${reachedSql(topic)} ORDER BY id LIMIT ${BATCH_ROWS}) m
+           WHERE id > $1::bigint ORDER BY id LIMIT ${BATCH_ROWS}) m
          WINDOW upto AS (ORDER BY id ROWS UNBOUNDED PRECEDING)) m
-       WHERE expired AND bytes_before < ${BATCH_BYTES} AND id - first_id < ${topic.partitionSize * BATCH_PARTITIONS}
+       WHERE expired AND id <= ${reachedSql(topic)}
+         AND bytes_before < ${BATCH_BYTES} AND id - first_id < ${topic.partitionSize * BATCH_PARTITIONS}
        HAVING count(*) > 0`,
       [after],
     ));
@@ -87,7 +91,7 @@ async function remove(tx: Queryable, topic: KeptTopic, after: number, upTo: numb
          AND NOT m.id <@ (SELECT ids FROM pinned) ${compacted ? `AND (${isWinner(topic)}) IS NOT TRUE` : ""}
        RETURNING id)
      SELECT ${REMOVED_IDS} AS ids, count(*)::text AS removed,
-       (${sizeSql("(SELECT ids FROM pinned)")} + ${heads})::text AS spared FROM removed`,
+       (${countOf("(SELECT ids FROM pinned)")} + ${heads})::text AS spared FROM removed`,
     [after, upTo],
   );
   const buried = tombstones.length > 0 ? await removeTombstones(tx, topic, tombstones) : { ids: "{}", count: 0 };
@@ -121,7 +125,9 @@ async function removeTombstones(
     tx,
     `WITH pinned AS MATERIALIZED (SELECT ${pinnedSql(topic, ...RANGE)} AS ids),
      removed AS (
-       DELETE FROM ${n.messageLog} m WHERE m.id = ANY ($3::bigint[]) AND m.created_at <= ${cutoffSql(topic)}
+       DELETE FROM ${n.messageLog} m WHERE m.id = ANY ((SELECT $3::bigint[])::bigint[]) AND m.created_at <= ${
+      cutoffSql(topic)
+    }
          AND NOT m.id <@ (SELECT ids FROM pinned) AND (
            SELECT true FROM ${n.messageLog} o WHERE o.key = m.key AND o.schema_version < m.schema_version LIMIT 1) IS NULL
        RETURNING id, key),
@@ -136,7 +142,8 @@ async function removeTombstones(
 async function forgetDeliveries(tx: Queryable, topic: KeptTopic, ids: string): Promise<void> {
   if (ids === "{}") return;
   const { names: n } = topic;
-  const gone = "$1::int8multirange";
+  // As a subquery, the parameter is parsed once and not for each row.
+  const gone = "(SELECT $1::int8multirange)";
   const groups = await execute<{ id: string; keys: string | null }>(
     tx,
     `WITH forgotten AS (

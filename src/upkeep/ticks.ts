@@ -67,24 +67,30 @@ export const schedulesChore: Chore = {
 
   async pass({ context, resident, isOver }) {
     const { names: n } = context;
-    const due = await roundTrip(context, (db) =>
-      select<{ name: string }>(
+    const jobs = await roundTrip(context, (db) =>
+      select<{ name: string; due: boolean; error: string | null }>(
         db,
-        `SELECT j.name FROM ${liveJobs(n)} AND ${tickDueSql(resident)} <= ${n.now}
-         ORDER BY j.retry_at NULLS FIRST, j.next_run_at, j.name`,
+        `SELECT j.name, ${tickDueSql(resident)} <= ${n.now} AS due, j.error FROM ${liveJobs(n)}
+           AND j.next_run_at <= ${n.now} ORDER BY j.retry_at NULLS FIRST, j.next_run_at, j.name`,
       ));
     let count = 0;
-    let failure: Error | undefined;
-    for (const [index, { name }] of due.entries()) {
-      if (index > 0 && isOver()) return { count, more: true };
+    for (const [index, job] of jobs.entries()) {
+      if (index > 0 && isOver()) {
+        // Those that have failed before come last, and must not keep a round going.
+        if (job.error === null) return { count, more: true };
+        break;
+      }
+      if (!job.due) continue;
       try {
-        if (await tick(context, name)) count++;
+        if (await tick(context, job.name)) count++;
+        job.error = null;
       } catch (cause) {
-        await recordFailure(context, name, cause);
-        failure ??= new Error(`Schedule ${quote(name)} could not produce its tick: ${describeError(cause)}`);
+        job.error = describeError(cause);
+        await recordFailure(context, job.name, job.error);
       }
     }
-    if (failure) throw failure;
+    const failed = jobs.find(({ error }) => error !== null);
+    if (failed) throw new Error(`Schedule ${quote(failed.name)} could not produce its tick: ${failed.error}`);
     return { count, more: false };
   },
 };
@@ -113,13 +119,13 @@ async function tick(context: Context, name: string): Promise<boolean> {
   return ticked;
 }
 
-async function recordFailure(context: Context, name: string, cause: unknown): Promise<void> {
+async function recordFailure(context: Context, name: string, error: string): Promise<void> {
   const { names: n } = context;
   await roundTrip(context, (db) =>
     execute(
       db,
       `UPDATE ${n.cronJob} SET error = $2, retry_at = ${n.now} + ${millis(`${RETRY_MS}`)}
        WHERE name = $1 AND next_run_at <= ${n.now}`,
-      [name, describeError(cause)],
+      [name, error],
     ));
 }
