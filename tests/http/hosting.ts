@@ -5,17 +5,17 @@ import { Hono as Hono4 } from "hono4";
 import { createClient, type Database, defineMessage } from "pgtopic";
 import { createApiRouter, type Router } from "pgtopic/hono";
 import * as v from "valibot";
-import { gate, onEach, range, sleep, until, V1 } from "../support/fixture.ts";
+import { onEach, range, sleep, until, V1 } from "../support/fixture.ts";
 import { createCaller, ids, message } from "./caller.ts";
 import { serving } from "./serving.ts";
 
-/** The real database, with each statement seen once it has run. */
-function watched(database: Database, seen: (text: string) => unknown): Database {
+/** The real database, with a call each time that a statement brings back the payload "marked". */
+function watched(database: Database, onMarked: () => unknown): Database {
   return {
     ...database,
     async query(text, params) {
       const result = await database.query(text, params);
-      await seen(text);
+      if (JSON.stringify(result.rows).includes("marked")) onMarked();
       return result as never;
     },
   };
@@ -111,20 +111,20 @@ onEach("the router in an application", (test) => {
     await client.topics.register("t");
     const consumer = client.consumer("t", V1, { group: "g" });
     await consumer.pull();
-    await client.producer("t", V1).produce(1);
-    const [hangUp, claimed] = [new AbortController(), gate()];
-    const leaving = watched(database, (text) => text.includes("reply, messages") && (hangUp.abort(), claimed.open()));
+    await client.producer("t", V1).produce("marked");
+    const hangUp = new AbortController();
+    const leaving = watched(database, () => hangUp.abort());
     const { send } = serving(newClient({}, leaving));
     await send("POST /topics/t/groups/g/pull", { versions: [1], lease: "1h" }, { signal: hangUp.signal });
-    await claimed.opened;
+    assert.ok(hangUp.signal.aborted);
     assert.deepEqual((await consumer.pull()).messages.map(({ id, attempt }) => [id, attempt]), [[1, 1]]);
   });
 
   test("reads nothing more for a reader that has stopped", async ({ client, newClient, database }) => {
     await client.topics.register("t");
-    await client.producer("t", V1).produceBatch(range(2000).map((payload) => ({ payload })));
+    await client.producer("t", V1).produceBatch(range(2000).map(() => ({ payload: "marked" })));
     let pages = 0;
-    const { stream } = serving(newClient({}, watched(database, (text) => text.includes("AS tuple") && pages++)));
+    const { stream } = serving(newClient({}, watched(database, () => pages++)));
     const events = await stream("/topics/t/stream?from=earliest");
     await events.take(1);
     await sleep(200);

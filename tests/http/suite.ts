@@ -189,6 +189,7 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     await until(async () => (await client.groups.list(name)).length > 0);
     await ok(`POST ${topic}/messages`, message("late"));
     assert.equal((await pulling).messages[0].payload, "late");
+    assert.equal((await ok(`POST ${topic}/groups/g/pull`, { versions: [1], wait: 50 })).lease, null);
   });
 
   test("leases nothing to a long poll whose caller has gone", async ({ ok, client, name, topic }) => {
@@ -197,13 +198,13 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     const pulling = ok(`POST ${topic}/groups/g/pull`, body, { signal: hangUp.signal }).catch(() => {});
     await until(async () => (await client.groups.list(name)).length > 0);
     hangUp.abort();
-    await pulling;
     await ok(`GET ${topic}`);
     await ok(`POST ${topic}/messages`, message("for the living"));
     // Time for a poll that lived on to take the message.
     await sleep(250);
     const { messages } = await ok(`POST ${topic}/groups/g/pull`, { ...body, wait: "10s" });
     assert.deepEqual(messages.map(({ id, attempt }) => [id, attempt]), [[1, 1]]);
+    await pulling;
   });
 
   test("streams, and resumes from Last-Event-ID", async ({ ok, fails, send, stream, topic }) => {
