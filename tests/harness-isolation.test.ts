@@ -161,6 +161,13 @@ describe("the harness's own PGlite", () => {
     assert.deepEqual(await column(harness, "SELECT current_user || ' ' || current_schema"), ["postgres public"]);
   });
 
+  it("lets a test prepare and deallocate statements of its own", async () => {
+    for (const sql of ["PREPARE mine AS SELECT 1", "PREPARE mine AS SELECT 2", "DEALLOCATE ALL", "DISCARD ALL"]) {
+      await using harness = await createHarness({ setup: sql });
+      assert.deepEqual(await harness.client.topics.list(), []);
+    }
+  });
+
   it("serves Drizzle, and a client with the default schema", async () => {
     await using harness = await createHarness({ setup: TABLES, now: 0 });
     const notes = pgTable("notes", { text: text() });

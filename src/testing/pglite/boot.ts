@@ -1,5 +1,6 @@
 /** Starts a PGlite that has the slots installed and one of them ready, from the cache if it can. */
-import type { Extension, PGlite, PGliteOptions } from "@electric-sql/pglite";
+import type * as Module from "@electric-sql/pglite";
+import type { Extension, PGliteOptions } from "@electric-sql/pglite";
 import { pgliteAdapter } from "../../../adapters/pglite.ts";
 import { systemNames } from "../../base/names.ts";
 import { DEFAULT_SETTINGS } from "../../catalog/topic.ts";
@@ -10,6 +11,7 @@ import { clockSql } from "../prepare.ts";
 import { openCache } from "./cache.ts";
 import { Connection } from "./connection.ts";
 import { shapeOf } from "./kept-topics.ts";
+import { Prepared } from "./prepared.ts";
 import { SCHEMA, SLOTS_SQL } from "./slots.ts";
 
 /** The files are in memory already and nothing will be recovered, so large buffers and a full log only cost time. */
@@ -41,25 +43,27 @@ const noAlarms: Extension = {
 };
 
 export async function boot(): Promise<Connection> {
-  const [{ PGlite }, cache] = await Promise.all([importPglite(), openCache(recipe())]);
-  const start = (options: PGliteOptions): Promise<PGlite> =>
-    PGlite.create({
+  const [module, cache] = await Promise.all([importPglite(), openCache(recipe())]);
+  async function start(options: PGliteOptions): Promise<Connection> {
+    const pglite = await module.PGlite.create({
       ...options,
-      startParams: [...PGlite.defaultStartParams, ...SETTINGS.flatMap((setting) => ["-c", setting])],
+      startParams: [...module.PGlite.defaultStartParams, ...SETTINGS.flatMap((setting) => ["-c", setting])],
       extensions: { noAlarms },
     });
+    return new Connection(pglite, new Prepared(pglite, module));
+  }
 
   const saved = await cache?.read();
   const restored = saved && await start({ loadDataDir: saved }).catch(() => undefined);
-  if (restored) return new Connection(restored);
+  if (restored) return restored;
 
-  const connection = new Connection(await start({ initDbStartParams: INITDB_PARAMS }));
+  const connection = await start({ initDbStartParams: INITDB_PARAMS });
   await furnish(connection);
   await cache?.write(await connection.pglite.dumpDataDir("none"));
   return connection;
 }
 
-async function importPglite(): Promise<{ PGlite: typeof PGlite }> {
+async function importPglite(): Promise<typeof Module> {
   try {
     return await import("@electric-sql/pglite");
   } catch (cause) {

@@ -3,6 +3,7 @@ import type { PGlite } from "@electric-sql/pglite";
 import { pgliteAdapter } from "../../../adapters/pglite.ts";
 import { after } from "../../base/timers.ts";
 import { prepareSchema } from "../prepare.ts";
+import type { Prepared } from "./prepared.ts";
 import { SCHEMA, type Slot } from "./slots.ts";
 
 /** Less than the five seconds after which Vitest and Bun give a test up. */
@@ -14,9 +15,11 @@ const SESSION_SETTINGS = `SELECT name, setting FROM pg_catalog.pg_settings
   WHERE source = 'session' AND NOT starts_with(name, 'transaction_')
   UNION ALL SELECT 'role', current_setting('role') WHERE current_setting('role') <> 'none'`;
 
-/** `DISCARD ALL`, but for the cached plans. */
-const RESET_SESSION = `CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; DEALLOCATE ALL; UNLISTEN *;
-  SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES`;
+/** `DISCARD ALL`, but for the cached plans and the library's prepared statements. */
+const RESET_SESSION = `CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; UNLISTEN *;
+  SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES;
+  DO $$ BEGIN EXECUTE concat((
+    SELECT string_agg(format('DEALLOCATE %I;', name), '') FROM pg_catalog.pg_prepared_statements WHERE from_sql)); END $$`;
 
 type Settings = { name: string; setting: string }[];
 
@@ -25,6 +28,7 @@ export class Stalled extends Error {}
 
 export class Connection {
   readonly pglite: PGlite;
+  readonly prepared: Prepared;
   /** The slot whose schemas have their real names. */
   active: Slot | undefined;
 
@@ -36,8 +40,9 @@ export class Connection {
   #cancelWatch: (() => void) | undefined;
   #freed = 0;
 
-  constructor(pglite: PGlite) {
+  constructor(pglite: PGlite, prepared: Prepared) {
     this.pglite = pglite;
+    this.prepared = prepared;
   }
 
   /** Rejects with `Stalled` rather than wait for ever. */

@@ -3,14 +3,14 @@ import type { TopicShape } from "../../base/context.ts";
 import type { TransactionLike } from "../../base/database.ts";
 import { systemNames, topicNames } from "../../base/names.ts";
 import { RELEASE } from "../../schema/release.ts";
-import { type KeptTopic, SCHEMA, STEP_PREFIX } from "./slots.ts";
+import { type KeptTopic, SCHEMA } from "./slots.ts";
 
 export function shapeOf(topic: KeptTopic): TopicShape {
   return { ...topic, names: topicNames(systemNames(SCHEMA), topic.id) };
 }
 
 /**
- * Gives the statement to run in place of `sql`. It goes by the statement's text, and so serves every client on the
+ * Gives the statement to run in place of a migration step's. It goes by the statement's text, and so serves every client on the
  * harness's database alike, whoever made it.
  */
 export function reuseKept(topics: readonly KeptTopic[]): (tx: TransactionLike, sql: string) => Promise<string> {
@@ -18,7 +18,7 @@ export function reuseKept(topics: readonly KeptTopic[]): (tx: TransactionLike, s
   const logOfTopic = new RegExp(`"${SCHEMA}"\\.message_log_(\\d+)`);
 
   return async (tx, sql) => {
-    const topic = sql.startsWith(STEP_PREFIX) && kept.get(Number(logOfTopic.exec(sql)?.[1]));
+    const topic = kept.get(Number(logOfTopic.exec(sql)?.[1]));
     if (!topic) return sql;
     const shape = shapeOf(topic);
     if (RELEASE.topicSteps.some((step) => sql.includes(step.sql(shape)))) return "SELECT";

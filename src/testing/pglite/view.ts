@@ -1,12 +1,12 @@
 /** What a harness gives out as its PGlite: the shared one, seen through one slot. */
-import type { PGlite, Transaction } from "@electric-sql/pglite";
+import type { PGlite, QueryOptions, Results, Transaction } from "@electric-sql/pglite";
 import { invalidArgument } from "../../base/errors.ts";
 import type { Closer } from "../sandbox.ts";
 import type { Connection } from "./connection.ts";
 import { reuseKept } from "./kept-topics.ts";
-import type { Slot } from "./slots.ts";
+import { type Slot, STEP_PREFIX } from "./slots.ts";
 
-const IN_TURN = new Set<PropertyKey>(["query", "sql", "exec", "describeQuery", "refreshArrayTypes"]);
+const IN_TURN = new Set<PropertyKey>(["sql", "exec", "describeQuery", "refreshArrayTypes"]);
 /** These would get round the turns, or show other harnesses' data. */
 const REFUSED = /^(execProtocol|runExclusive|dumpDataDir|clone)/;
 
@@ -14,7 +14,7 @@ type Listener = (payload: string) => void;
 type GlobalListener = (channel: string, payload: string) => void;
 
 export function viewOf(connection: Connection, slot: Slot, closer: Closer, close: () => Promise<void>): PGlite {
-  const { pglite } = connection;
+  const { pglite, prepared } = connection;
   const reuse = reuseKept(slot.topics);
   const listeners = new Set<{ channel: string; callback: Listener }>();
   const globalListeners = new Set<GlobalListener>();
@@ -47,14 +47,38 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
     return Promise.resolve();
   }
 
+  function noticing<Args extends unknown[], Result>(
+    send: (...args: Args) => Promise<Result>,
+  ): (...args: Args) => Promise<Result> {
+    return (...args) => {
+      prepared.notice(args[0]);
+      return send(...args);
+    };
+  }
+
+  function queryOn<Row>(
+    handle: Pick<Transaction, "query" | "closed">,
+    sql: string,
+    params?: unknown[],
+    options?: QueryOptions,
+  ): Promise<Results<Row>> {
+    prepared.notice(sql);
+    const quickly = options || handle.closed ? undefined : prepared.query<Row>(sql, params);
+    return quickly ?? handle.query(sql, params, options);
+  }
+
   function transactionView(tx: Transaction): Transaction {
     return Object.assign(Object.create(tx) as Transaction, {
-      query: async (sql: string, ...rest: []) => await tx.query(await reuse(tx, sql), ...rest),
+      query: async (sql: string, ...rest: []) =>
+        await queryOn(tx, sql.startsWith(STEP_PREFIX) ? await reuse(tx, sql) : sql, ...rest),
+      exec: noticing(tx.exec),
+      sql: noticing(tx.sql),
       listen: (channel: string, callback: Listener) => listen(channel, callback, tx),
     });
   }
 
   const own: Partial<PGlite> = {
+    query: (...args) => inTurn(() => queryOn(pglite, ...args)),
     transaction: (fn) => inTurn(() => pglite.transaction((tx) => closer.race(() => fn(transactionView(tx))))),
     listen,
     unlisten,
@@ -79,7 +103,7 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
       if (Object.hasOwn(own, property)) return Reflect.get(own, property);
       const member: unknown = Reflect.get(pglite, property);
       if (typeof member !== "function" || property === "constructor") return member;
-      if (IN_TURN.has(property)) return (...args: unknown[]) => inTurn(() => member.apply(pglite, args));
+      if (IN_TURN.has(property)) return (...args: unknown[]) => inTurn(() => noticing(member.bind(pglite))(...args));
       return REFUSED.test(String(property)) ? () => refuse(String(property)) : member.bind(pglite);
     },
   });
