@@ -52,23 +52,6 @@ onServer("ids that commit out of order", (test) => {
     assert.deepEqual(await pull(), [3, 4]);
   });
 
-  test("a prepared transaction counts as open", async ({ client, newClient, schema, rows }, t) => {
-    const [{ max }] = await rows("SELECT current_setting('max_prepared_transactions') AS max");
-    if (max === "0") return t.skip("the server has max_prepared_transactions = 0");
-    await client.topics.register("t");
-    const consumer = client.consumer("t", V1, { group: "g" });
-    const connection = postgresAdapter(openPostgres({ max: 1 }));
-    await connection.query("BEGIN");
-    await newClient({ notify: false }).producer("t", V1).produce(1, { tx: { query: connection.query } });
-    await client.producer("t", V1).produce(2);
-    assert.equal((await consumer.pull()).lease, null);
-    await connection.query(`PREPARE TRANSACTION '${schema}'`);
-    const whilePrepared = await consumer.pull();
-    await connection.query(`COMMIT PREPARED '${schema}'`);
-    assert.equal(whilePrepared.lease, null);
-    assert.deepEqual((await consumer.pull()).messages.map(({ id }) => id), [1, 2]);
-  });
-
   test("unrelated open transactions hold nothing back, also across rolled-back ids", async (fixture) => {
     const { client, database, schema } = fixture;
     await client.topics.register("t");

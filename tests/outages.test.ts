@@ -96,3 +96,25 @@ for (const [driver, open] of Object.entries(drivers)) {
     }
   });
 }
+
+it("a prepared transaction holds its gap, also when a restart has renamed it", { skip: !findPostgres() }, async () => {
+  const server = await startPostgres();
+  try {
+    const client = createClient(postgresAdapter(openPostgres({}, server.url)), { notify: false });
+    await client.migrate();
+    await client.topics.register("t");
+    const [producer, consumer] = [client.producer("t", V1), client.consumer("t", V1, { group: "g" })];
+    const { query } = postgresAdapter(openPostgres({ max: 1 }, server.url));
+    await query("BEGIN");
+    await producer.produce(1, { tx: { query } });
+    await producer.produce(2);
+    assert.equal((await consumer.pull()).lease, null);
+    await query("PREPARE TRANSACTION 'late'");
+    await server.restart();
+    assert.equal((await consumer.pull()).lease, null);
+    await query("COMMIT PREPARED 'late'");
+    assert.deepEqual((await consumer.pull()).messages.map(({ id }) => id), [1, 2]);
+  } finally {
+    await server.destroy();
+  }
+});

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { describe, it, type TestContext } from "node:test";
+import { describe, it } from "node:test";
 import { type ClientOptions, createClient, type Database, defineMessage, type ErrorCode, PgTopicError } from "pgtopic";
 import { type Backend, backends, uniqueSchema } from "./databases.ts";
 
@@ -53,17 +53,17 @@ export async function openFixture(database: Database, options: ClientOptions = {
   };
 }
 
-type Test = (name: string, body: (fixture: Fixture, t: TestContext) => Promise<void>) => void;
+type Test = (name: string, body: (fixture: Fixture) => Promise<void>) => void;
 
 /** Declares tests that run on each backend, each with a fixture of its own. */
 export function onEach(title: string, define: (test: Test, backend: Backend) => void, among = backends) {
   for (const backend of among) {
     describe(`${title}, on ${backend.name}`, () => {
       define((name, body) =>
-        it(name, async (t) => {
+        it(name, async () => {
           const fixture = await openFixture(await backend.open());
           try {
-            await body(fixture, t);
+            await body(fixture);
           } finally {
             await fixture.close();
           }
