@@ -54,7 +54,10 @@ for (let count = 1; count <= ROUNDS; count++) {
 
 // The first round also boots PGlite and compiles its code.
 const [early, late] = [rounds[1]!, rounds.at(-1)!];
-for (const [figure, factor] of [["quickMs", 1.75], ["filesMb", 1.2], ["heapMb", 1.2], ["buffersMb", 1.2]] as const) {
-  assert.ok(late[figure] < early[figure] * factor, `${figure} grew from ${early[figure]} to ${late[figure]}`);
+for (const figure of ["filesMb", "heapMb", "buffersMb"] as const) {
+  assert.ok(late[figure] < early[figure] * 1.2, `${figure} grew from ${early[figure]} to ${late[figure]}`);
 }
+// A busy neighbour can nearly double even CPU time, so the sizes above are the finer check.
+const lateMs = Math.min(late.quickMs, rounds.at(-2)!.quickMs);
+assert.ok(lateMs < early.quickMs * 2, `The time for a test grew from ${early.quickMs} to ${lateMs} ms`);
 assert.ok(!process.getActiveResourcesInfo().includes("Timeout"), "A timer would keep this process alive");
