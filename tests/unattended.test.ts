@@ -92,6 +92,8 @@ onServer("unattended", (test) => {
       assert.ok(rates.every((rate) => rate < 5) && rates.some((rate) => rate > 0), `rates: ${rates}`);
     } finally {
       assert.deepEqual(await Promise.all(processes.map(({ stop }) => stop())), [0, 0, 0]);
+      // The schema could not be dropped with so many tables in it: the server would run out of locks.
+      if (FULL) { for (const index of range(topics)) await f.client.topics.destroy(`t${index}`); }
     }
   });
 
