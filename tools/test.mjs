@@ -9,6 +9,8 @@ import { pgliteSnapshot } from "./pglite-snapshot.mjs";
 import { findPostgres, startPostgres } from "./postgres.mjs";
 
 const FILE_TIMEOUT_MS = 300_000;
+// Each file opens pools of its own, and a server allows 100 connections by default.
+const FILES_AT_ONCE = Math.min(availableParallelism() + 1, 4);
 const NO_SERVER = `No Postgres server: everything that needs one is SKIPPED. That is the postgres.js and node-postgres
 adapters, and all tests of races, locks, crashes and several processes. Only PGlite is tested.
 To run them, install Postgres 15 or later, or set POSTGRES_BIN or TEST_DATABASE_URL.`;
@@ -42,14 +44,18 @@ if (!hasServer && isCi) fail(`${NO_SERVER}\nUnder CI that is a failure.`);
 installIfNeeded();
 const [server] = await Promise.all([hasServer && !givenUrl ? startPostgres() : undefined, pgliteSnapshot()]);
 
-const runner = args.includes("--deno") ? ["node_modules/deno/bin.cjs", "test", "--allow-all", "--no-check"] : [
-  "--import=tsx",
-  "--test",
-  "--test-reporter=spec",
-  `--test-timeout=${FILE_TIMEOUT_MS}`,
-  // Each file opens pools of its own, and a server allows 100 connections by default.
-  `--test-concurrency=${Math.min(availableParallelism(), 4)}`,
-];
-process.exitCode = await runNode([...runner, ...flags, ...files], { TEST_DATABASE_URL: server?.url ?? givenUrl ?? "" });
+const runner = args.includes("--deno")
+  ? ["node_modules/deno/bin.cjs", "test", "--allow-all", "--no-check", "--parallel"]
+  : [
+    "--import=tsx",
+    "--test",
+    "--test-reporter=spec",
+    `--test-timeout=${FILE_TIMEOUT_MS}`,
+    `--test-concurrency=${FILES_AT_ONCE}`,
+  ];
+process.exitCode = await runNode([...runner, ...flags, ...files], {
+  DENO_JOBS: `${FILES_AT_ONCE}`,
+  TEST_DATABASE_URL: server?.url ?? givenUrl ?? "",
+});
 await server?.destroy();
 if (!hasServer) console.error(`\n${NO_SERVER}`);

@@ -42,7 +42,7 @@ export function defineCases(scale) {
 }
 
 function headline(sized) {
-  const [count, keys, fanOut, wakes, embedded] = [100_000, 10_000, 10_000, 200, 10_000].map(sized);
+  const [count, keys, fanOut, wakes, embedded] = [100_000, 10_000, 30_000, 200, 10_000].map(sized);
   const durationMs = sized(1500);
   const onPglite = { goal: 4, others: ["pg-boss", "sql"] };
   return [{
@@ -74,7 +74,7 @@ function headline(sized) {
   }, {
     name: "fan-out",
     workload: "throughput#fanOut",
-    params: { count: fanOut, warmUp: sized(1000), groups: 5, minimumMs: sized(1000) },
+    params: { count: fanOut, warmUp: sized(3000), groups: 5, minimumMs: sized(1000) },
     sides: sidesOf(CONTENDERS),
     note: `Five groups are sized by time: passes of ${figure(fanOut)} messages repeat until ` +
       `${sized(1000) / 1000} s is measured. A message counts once, not once for each group.`,

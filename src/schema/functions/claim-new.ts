@@ -15,12 +15,36 @@ import { onLog } from "./settings.ts";
 /** A claim that finds too little widens its search, until it has looked this far. */
 const MAX_SCAN_IDS = 50_000;
 
+const MAY_HAVE_TO_WAIT = "(p_ordered AND m.key IS NOT NULL) OR m.deliver_at > v_now";
+
+/** Usually the next rows follow the cursor without a gap and are all wanted, and one pass over them shows it. */
+export function takeNew(topic: TopicShape): string {
+  const { names: n } = topic;
+  const lookAhead = `
+    SELECT count(*) FILTER (WHERE ${isWanted(topic, "v_versions", "NULL::text")}), max(m.id), sum(m.bytes),
+      bool_or(${MAY_HAVE_TO_WAIT}) IS TRUE
+    INTO v_rows, v_last, v_bytes, v_any_special FROM ${n.messageLog} m WHERE m.id > v_cursor.claimed AND m.id <= v_end`;
+  return `
+    v_regex := ${bindingRegex(n, "v_group")};
+    v_end := v_cursor.claimed + v_room;
+    v_last := NULL;
+    IF v_regex IS NULL THEN ${onLog(lookAhead)} END IF;
+    IF v_last = v_cursor.claimed + v_rows AND v_bytes <= v_room_bytes THEN
+      v_new := int8multirange(int8range(v_cursor.claimed, v_last, '(]'));
+      v_special := v_any_special;
+      v_cursor.claimed := v_last;
+      v_safe := v_last;
+    ELSE
+      ${scanLog(topic)}
+    END IF;`;
+}
+
 /**
  * Moves `claimed` over rows that are safe to pass, and collects the wanted ones. Ids commit in any order, so a row is
  * safe only if it follows the cursor without a gap, or lies at or below `final_id`. That is settled before the rows
  * are read: the other way round, a row that committed in between would be passed unread.
  */
-export function scanLog(topic: TopicShape): string {
+function scanLog(topic: TopicShape): string {
   const { names: n } = topic;
   const between = (after: string, upTo: string): string =>
     `${n.messageLog} m WHERE m.id > ${after} AND m.id <= ${upTo}`;
@@ -33,7 +57,7 @@ export function scanLog(topic: TopicShape): string {
   const findWanted = `
     SELECT coalesce(array_agg(id), '{}'), coalesce(sum(bytes), 0), bool_or(special) INTO v_found, v_bytes, v_any_special
     FROM (
-      SELECT m.id, m.bytes, (p_ordered AND m.key IS NOT NULL) OR m.deliver_at > v_now AS special
+      SELECT m.id, m.bytes, ${MAY_HAVE_TO_WAIT} AS special
       FROM ${between("v_cursor.claimed", "v_safe")} AND ${isWanted(topic, "v_versions", "v_regex")}
       ORDER BY m.id LIMIT v_room) wanted`;
   const cutAtByteBound = `
@@ -47,7 +71,6 @@ export function scanLog(topic: TopicShape): string {
   }`;
 
   return `
-    v_regex := ${bindingRegex(n, "v_group")};
     v_width := greatest(v_room + 1, 64);
     LOOP
       v_end := v_cursor.claimed + v_width;

@@ -5,7 +5,7 @@ import type { TopicNames } from "../../base/names.ts";
 import { millis } from "../../base/sql.ts";
 import { committedId, countOf, firstUnresolved, freeKeys, nextDueAt } from "../fragments.ts";
 import { admitDelayed, takeDue } from "./claim-due.ts";
-import { parkNew, proveGap, scanLog } from "./claim-new.ts";
+import { parkNew, proveGap, takeNew } from "./claim-new.ts";
 import { FUNCTION_SETTINGS, hasManyPartitions, onLog } from "./settings.ts";
 
 const MAX_RECLAIMS = 8;
@@ -90,7 +90,7 @@ export function claimFunction(topic: TopicShape): string {
         IF v_solo OR v_wants_solo THEN
           v_more := true;
         ELSE
-          ${scanLog(topic)}
+          ${takeNew(topic)}
           ${proveGap(topic)}
           ${parkNew(topic)}
         END IF;
