@@ -1,73 +1,79 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { PermanentError } from "pgtopic";
-import { type Fixture, gate, onEach, range, sleep, until, V1 } from "./support/fixture.ts";
+import { type Client, PermanentError } from "pgtopic";
+import { gate, range, sleep, until, V1 } from "./support/fixture.ts";
+import { onEachHarness } from "./support/harnesses.ts";
 
 /** One message for each letter, which is its key. */
-async function produce({ client }: Fixture, keys: string, topic = "t") {
-  await client.topics.register(topic);
-  await client.producer(topic, V1).produceBatch([...keys].map((key) => ({ payload: 0, key })));
+async function produce(client: Client, keys: string) {
+  await client.topics.register("t");
+  await client.producer("t", V1).produceBatch([...keys].map((key) => ({ payload: 0, key })));
 }
 
 const idsOf = ({ messages }: { messages: { id: number }[] }) => messages.map(({ id }) => id);
 
-onEach("order per key", (test) => {
-  test("a held key waits, and other keys do not", async (fixture) => {
-    await produce(fixture, "abaacb");
-    const consumer = fixture.client.consumer("t", V1, { group: "g" });
+onEachHarness("order per key", (test) => {
+  test("a held key waits, and other keys do not", async (open) => {
+    const { client } = await open();
+    await produce(client, "abaacb");
+    const consumer = client.consumer("t", V1, { group: "g" });
     const first = await consumer.pull({ max: 1 });
     assert.deepEqual(idsOf(await consumer.pull()), [2, 5, 6]);
     assert.deepEqual(idsOf(await consumer.pull()), []);
     await consumer.settle(first.lease!, { done: [1] });
-    await produce(fixture, "ab");
+    await produce(client, "ab");
     assert.deepEqual(idsOf(await consumer.pull()), [3, 4, 7]);
   });
 
-  test("after a failure the rest of its key waits, even if reported done, and uses no attempt", async (fixture) => {
-    await produce(fixture, "aaaab");
-    const consumer = fixture.client.consumer("t", V1, { group: "g", retry: { backoff: "1h" } });
+  test("after a failure the rest of its key waits, even if reported done, and uses no attempt", async (open) => {
+    const { client, clock } = await open();
+    await produce(client, "aaaab");
+    const consumer = client.consumer("t", V1, { group: "g", retry: { backoff: "1h" } });
     const { lease } = await consumer.pull();
     await consumer.settle(lease!, { done: [1, 3, 5], failed: [{ id: 2, error: "x" }, { id: 4, error: "y" }] });
-    await produce(fixture, "ab");
+    await produce(client, "ab");
     assert.deepEqual(idsOf(await consumer.pull()), [7]);
-    await fixture.advance(3_600_000);
+    await clock.advance("1h");
     const again = (await consumer.pull()).messages.filter(({ key }) => key === "a");
     assert.deepEqual(again.map(({ id, attempt }) => [id, attempt]), [[2, 2], [3, 1], [4, 1], [6, 1]]);
   });
 
-  test("a dead message frees its key, and joins its order again when redriven", async (fixture) => {
-    await produce(fixture, "aaa");
-    const consumer = fixture.client.consumer("t", V1, { group: "g" });
+  test("a dead message frees its key, and joins its order again when redriven", async (open) => {
+    const { client } = await open();
+    await produce(client, "aaa");
+    const consumer = client.consumer("t", V1, { group: "g" });
     const seen: number[] = [];
     await consumer.drain(({ id }) => id === 1 ? Promise.reject(new PermanentError("no")) : seen.push(id));
     assert.deepEqual(seen, [2, 3]);
 
-    await produce(fixture, "aa");
+    await produce(client, "aa");
     const held = await consumer.pull({ max: 1 });
-    await fixture.client.deadLetters.redrive("t", "g", { all: true });
+    await client.deadLetters.redrive("t", "g", { all: true });
     assert.deepEqual(idsOf(await consumer.pull()), []);
     await consumer.settle(held.lease!, { done: [4] });
     assert.deepEqual(idsOf(await consumer.pull()), [1, 5]);
   });
 
-  test("a delayed message does not hold its key until it falls due", async (fixture) => {
-    await fixture.client.topics.register("t");
-    await fixture.client.producer("t", V1).produce(0, { key: "a", delay: "10s" });
-    await produce(fixture, "a");
-    const consumer = fixture.client.consumer("t", V1, { group: "g" });
+  test("a delayed message does not hold its key until it falls due", async (open) => {
+    const { client, clock } = await open();
+    await client.topics.register("t");
+    await client.producer("t", V1).produce(0, { key: "a", delay: "10s" });
+    await produce(client, "a");
+    const consumer = client.consumer("t", V1, { group: "g" });
     const held = await consumer.pull();
     assert.deepEqual(idsOf(held), [2]);
-    await fixture.advance(10_000);
+    await clock.advance("10s");
     assert.deepEqual(idsOf(await consumer.pull()), []);
     await consumer.settle(held.lease!, { done: [2] });
     assert.deepEqual(idsOf(await consumer.pull()), [1]);
   });
 
-  test("one key's handlers run in turn, and different keys' at once", async (fixture) => {
-    await produce(fixture, "aabab");
+  test("one key's handlers run in turn, and different keys' at once", async (open) => {
+    const { client } = await open();
+    await produce(client, "aabab");
     const events: string[] = [];
     const bDone = gate();
-    await fixture.client.consumer("t", V1, { group: "g" }).drain(async ({ id }) => {
+    await client.consumer("t", V1, { group: "g" }).drain(async ({ id }) => {
       events.push(`+${id}`);
       await (id === 1 ? bDone.opened : sleep(1));
       events.push(`-${id}`);
@@ -76,21 +82,23 @@ onEach("order per key", (test) => {
     assert.equal(events.join(""), "+1+3-3+5-5-1+2-2+4-4");
   });
 
-  test("other keys get past the long queue of a stuck one", async (fixture) => {
-    await produce(fixture, `${"a".repeat(3000)}b`);
+  test("other keys get past the long queue of a stuck one", async (open) => {
+    const { client } = await open();
+    await produce(client, `${"a".repeat(3000)}b`);
     const bRan = gate();
     const seen: number[] = [];
-    await fixture.client.consumer("t", V1, { group: "g" }).drain(({ id, key }) => {
+    await client.consumer("t", V1, { group: "g" }).drain(({ id, key }) => {
       seen.push(id);
       return key === "b" ? bRan.open() : bRan.opened;
     });
     assert.deepEqual(seen, [1, 3001, ...range(2999, 2)]);
   });
 
-  test('with ordering "none", one key\'s messages run at once and do not wait for a retry', async (fixture) => {
-    await produce(fixture, "aaa");
+  test('with ordering "none", one key\'s messages run at once and do not wait for a retry', async (open) => {
+    const { client } = await open();
+    await produce(client, "aaa");
     let started = 0;
-    const consumer = fixture.client.consumer("t", V1, { group: "g", ordering: "none", retry: { backoff: "1h" } });
+    const consumer = client.consumer("t", V1, { group: "g", ordering: "none", retry: { backoff: "1h" } });
     const { handled, failed } = await consumer.drain(async ({ id }) => {
       started++;
       await until(() => started === 3);
@@ -99,7 +107,8 @@ onEach("order per key", (test) => {
     assert.deepEqual([handled, failed], [2, 1]);
   });
 
-  test("random pulls, settles and crashes keep every key in order and lose nothing", async (fixture) => {
+  test("random pulls, settles and crashes keep every key in order and lose nothing", async (open) => {
+    const { client, clock } = await open();
     const step = fc.oneof(
       fc.record({ produce: fc.stringMatching(/^[abc]{1,6}$/) }),
       fc.record({ pull: fc.integer({ min: 1, max: 5 }) }),
@@ -111,29 +120,29 @@ onEach("order per key", (test) => {
       fc.record({ crash: fc.constant(true) }),
     );
     let runs = 0;
-    await fixture.client.topics.register("t");
+    await client.topics.register("t");
     const property = fc.asyncProperty(fc.array(step, { minLength: 15, maxLength: 30 }), async (steps) => {
-      const consumer = fixture.client.consumer("t", V1, {
+      const consumer = client.consumer("t", V1, {
         group: `g${runs++}`,
         start: "latest",
         retry: { attempts: 99, backoff: 0 },
       });
       await consumer.pull();
       const unsettled = new Map<string, number[]>([["a", []], ["b", []], ["c", []]]);
-      let open: Awaited<ReturnType<typeof consumer.pull>>[] = [];
+      let leases: Awaited<ReturnType<typeof consumer.pull>>[] = [];
 
       async function pull(max: number) {
         const pulled = await consumer.pull({ max });
         for (const [key, ids] of unsettled) {
           const got = pulled.messages.filter((message) => message.key === key).map(({ id }) => id);
-          const held = open.some(({ messages }) => messages.some((message) => message.key === key));
+          const held = leases.some(({ messages }) => messages.some((message) => message.key === key));
           assert.deepEqual(got, held ? [] : ids.slice(0, got.length));
           assert.ok(pulled.lease || held || ids.length === 0, `key ${key} is stuck`);
         }
-        if (pulled.lease) open.push(pulled);
+        if (pulled.lease) leases.push(pulled);
       }
       async function settle(index: number, outcomes: string[]) {
-        const [{ lease, messages }] = open.splice(index % open.length, 1);
+        const [{ lease, messages }] = leases.splice(index % leases.length, 1);
         const having = (...kinds: string[]) => messages.filter((_, place) => kinds.includes(outcomes[place]));
         await consumer.settle(lease!, {
           done: having("done").map(({ id }) => id),
@@ -147,16 +156,16 @@ onEach("order per key", (test) => {
       for (const each of steps) {
         if ("produce" in each) {
           const batch = [...each.produce].map((key) => ({ payload: 0, key }));
-          const results = await fixture.client.producer("t", V1).produceBatch(batch);
+          const results = await client.producer("t", V1).produceBatch(batch);
           results.forEach(({ id }, place) => unsettled.get(batch[place].key)!.push(id));
         } else if ("pull" in each) await pull(each.pull);
-        else if ("settle" in each && open.length > 0) await settle(each.settle, each.outcomes);
-        else if ("crash" in each) await fixture.advance(31_000).then(() => open = []);
+        else if ("settle" in each && leases.length > 0) await settle(each.settle, each.outcomes);
+        else if ("crash" in each) await clock.advance("30s").then(() => leases = []);
       }
       do {
-        while (open.length > 0) await settle(0, Array(5).fill("done"));
+        while (leases.length > 0) await settle(0, Array(5).fill("done"));
         await pull(5);
-      } while (open.length > 0);
+      } while (leases.length > 0);
       assert.deepEqual([...unsettled.values()].flat(), []);
     });
     await fc.assert(property, { seed: 20261225, numRuns: 25 });

@@ -70,12 +70,12 @@ for (const [driver, open] of Object.entries(drivers)) {
       const seen = new Set<unknown>();
       const running = client.consumer("t", V1, { group: "g", pollInterval: 100, lease: 2000, upkeep: false })
         .consume(({ payload }) => void seen.add(payload));
-      async function deliver(payload: string) {
+      const deliver = async (payload: string) => {
         await until(() =>
           producer.produce(payload, { idempotencyKey: payload }).catch((error) => assert.ok(error.retryable))
         );
         await until(() => seen.has(payload));
-      }
+      };
 
       await deliver("at first");
       const cut = "SELECT pg_terminate_backend(pid)::text FROM pg_stat_activity WHERE query ILIKE 'listen%'";

@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
 import * as v from "valibot";
 import { defineMessage, PermanentError } from "pgtopic";
-import { onEach, rejectsWith } from "./support/fixture.ts";
+import { rejectsWith } from "./support/fixture.ts";
+import { onEachHarness } from "./support/harnesses.ts";
 
 const Dollars = defineMessage({ version: 1, schema: v.object({ dollars: v.number() }) });
 const Cents = defineMessage({ version: 2, schema: v.object({ cents: v.number() }) });
 
-onEach("versions", (test) => {
-  test("a group receives only its own, and each row is decoded by its own type", async ({ client }) => {
+onEachHarness("versions", (test) => {
+  test("a group receives only its own, and each row is decoded by its own type", async (open) => {
+    const { client } = await open();
     await client.topics.register("t");
     await client.producer("t", Dollars).produce({ dollars: 1 });
     await client.producer("t", Cents).produce({ cents: 250 });
@@ -23,7 +25,8 @@ onEach("versions", (test) => {
     assert.deepEqual((await client.groups.list("t")).map((g) => [g.versions, g.skipped]), [[[1, 2], 0], [[2], 2]]);
   });
 
-  test("one cannot be dropped while the group has unread, leased or retrying rows of it", async ({ client, advance }) => {
+  test("one cannot be dropped while the group has unread, leased or retrying rows of it", async (open) => {
+    const { client, clock } = await open();
     await client.topics.register("t");
     const both = client.consumer("t", [Dollars, Cents], { group: "g" });
     const next = client.consumer("t", Cents, { group: "g" });
@@ -38,7 +41,7 @@ onEach("versions", (test) => {
     assert.deepEqual((await health()).groups, [{ name: "g", unread: 1, unresolved: 0 }]);
 
     await both.pull();
-    await advance(31_000);
+    await clock.advance("30s");
     await rejectsWith(next.pull(), "GROUP_CONFLICT", /0 unread and 1 unresolved/);
     await both.drain(() => Promise.reject("later"));
     await rejectsWith(next.drain(() => {}), "GROUP_CONFLICT", /1 unresolved/);
@@ -46,14 +49,15 @@ onEach("versions", (test) => {
       'group "g" has 1 unresolved message',
     ]]);
 
-    await advance(1000);
+    await clock.advance("1s");
     await both.drain(() => {});
     assert.equal((await health()).status, "drained");
     await next.pull();
     assert.deepEqual((await client.groups.list("t"))[0].versions, [2]);
   });
 
-  test("a dead letter of a dropped version stays until the group takes that version again", async ({ client }) => {
+  test("a dead letter of a dropped version stays until the group takes that version again", async (open) => {
+    const { client } = await open();
     await client.topics.register("t");
     await client.producer("t", Dollars).produce({ dollars: 1 });
     const both = client.consumer("t", [Dollars, Cents], { group: "g" });
@@ -65,12 +69,12 @@ onEach("versions", (test) => {
     assert.equal((await both.drain(() => {})).handled, 1);
   });
 
-  test("one is retired when its last row has gone", async ({ client, advance }) => {
+  test("one is retired when its last row has gone", async (open) => {
+    const { client, clock } = await open();
     await client.topics.register("t", { retention: "1h" });
     await client.producer("t", Dollars).produce({ dollars: 1 });
     await client.consumer("t", Dollars, { group: "g" }).drain(() => {});
-    await advance(7_200_000);
-    await client.upkeep.runOnce();
+    await clock.advance("2h");
     const [{ version, rows, status }] = (await client.topics.health("t")).versions;
     assert.deepEqual([version, rows, status], [1, 0, "retired"]);
   });

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
-import process from "node:process";
 import { type Fixture, onServer, range, V1 } from "../support/fixture.ts";
 import { processesOn, running, settled } from "./spawn.ts";
+
+// What is at stake is in the database, so the second runtime gets a shorter run.
+const COUNT = "Deno" in globalThis ? 10_000 : 50_000;
 
 /** Three consumers in one role, of which one is killed. It starts first, and dies soon after the others join. */
 async function runWithFaults(fixture: Fixture, role: string, messages: { key: string; payload: unknown }[]) {
@@ -25,8 +27,8 @@ async function runWithFaults(fixture: Fixture, role: string, messages: { key: st
 
 onServer("through failures and a killed consumer", (test) => {
   for (const keys of [1, 50, 1000]) {
-    test(`50,000 messages over ${keys} keys run in order, one of a key at a time`, async (fixture) => {
-      const messages = range(50_000).map((n) => ({ key: `k${(Math.imul(n, 40_503) >>> 4) % keys}`, payload: 0 }));
+    test(`${COUNT} messages over ${keys} keys run in order, one of a key at a time`, async (fixture) => {
+      const messages = range(COUNT).map((n) => ({ key: `k${(Math.imul(n, 40_503) >>> 4) % keys}`, payload: 0 }));
       const events = await runWithFaults(fixture, "ordered", messages);
 
       const previous = new Map<number, number | undefined>();
@@ -52,15 +54,15 @@ onServer("through failures and a killed consumer", (test) => {
           if (event === "done") doneBy.set(id, name);
         }
       });
-      assert.equal(doneBy.size - 1, 50_000);
-      assert.ok(events.filter(([, event]) => event === "fail").length > 2400);
+      assert.equal(doneBy.size - 1, COUNT);
+      assert.ok(events.filter(([, event]) => event === "fail").length > 0.048 * COUNT);
     });
   }
 
   test("a projection of bank transfers ends with exactly the right balances", async (fixture) => {
     await fixture.run("CREATE TABLE $.entry (account integer, cents integer)");
     const balances = Array(50).fill(0);
-    const transfers = range(Number(process.env.TEST_TRANSFERS ?? 6000)).map((n) => {
+    const transfers = range(6000).map((n) => {
       const payload = { from: n % 50, to: (n * 7 + 3) % 50, cents: 1 + n % 997 };
       balances[payload.from] -= payload.cents;
       balances[payload.to] += payload.cents;
