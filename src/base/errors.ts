@@ -30,12 +30,26 @@ export class PgTopicError extends Error {
   /** Whether the same call may succeed later, with nothing changed. */
   readonly retryable: boolean;
   readonly hint: string;
+  /** For a program, which should not parse `message` or `hint`: their wording may change. */
+  declare readonly details?: {
+    /** The place in its batch of the message that `produceBatch` refused. */
+    readonly index?: number | undefined;
+    /** With `TOPIC_NOT_FOUND`, what a topic that once had the name is called now. */
+    readonly renamedTo?: string | undefined;
+    /** With `VERSION_MISMATCH`, the version of the stored value. */
+    readonly version?: number | undefined;
+  };
 
-  constructor(code: ErrorCode, message: string, details: { hint: string; retryable?: boolean; cause?: unknown }) {
-    super(message, "cause" in details ? { cause: details.cause } : undefined);
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options: { hint: string; retryable?: boolean; cause?: unknown; details?: PgTopicError["details"] },
+  ) {
+    super(message, "cause" in options ? { cause: options.cause } : undefined);
     this.code = code;
-    this.retryable = details.retryable ?? RETRYABLE.includes(code);
-    this.hint = details.hint;
+    this.retryable = options.retryable ?? RETRYABLE.includes(code);
+    this.hint = options.hint;
+    if (options.details) this.details = options.details;
   }
 }
 
