@@ -71,6 +71,7 @@ export function topicNotFound(name: string, renamedTo?: string): PgTopicError {
     hint: renamedTo === undefined
       ? "Register it with client.topics.register(name), or check the spelling."
       : `It was renamed to ${quote(renamedTo)}. Use the new name.`,
+    details: renamedTo === undefined ? undefined : { renamedTo },
   });
 }
 
