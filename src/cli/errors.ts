@@ -29,6 +29,7 @@ const HINTS: Partial<Record<ErrorCode, string>> = {
   PAYLOAD_TOO_LARGE: "Send a reference to the data instead, or raise --max-payload-bytes.",
   SCHEDULE_NOT_FOUND: "`pgtopic schedule list` shows the schedules. Applications register them in code.",
   TOPIC_NOT_EMPTY: "Add --force to destroy it with its messages.",
+  TOPIC_NOT_FOUND: "`pgtopic topic list` shows the topics, and `pgtopic topic register NAME` makes one.",
 };
 
 export function toCliError(error: unknown): CliError {
@@ -37,10 +38,8 @@ export function toCliError(error: unknown): CliError {
   return new CliError("FAILED", error instanceof Error ? error.message : String(error), "");
 }
 
-function hintFor({ code, hint }: PgTopicError): string {
-  if (code === "TOPIC_NOT_FOUND" && !/renamed/i.test(hint)) {
-    return "`pgtopic topic list` shows the topics, and `pgtopic topic register NAME` makes one.";
-  }
+function hintFor({ code, hint, details }: PgTopicError): string {
+  if (details?.renamedTo !== undefined) return hint;
   return HINTS[code] ?? hint.replace(/call again/, "run it again");
 }
 

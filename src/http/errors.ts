@@ -3,7 +3,6 @@ import { isOutage, toPgTopicError } from "../base/database-errors.ts";
 import { describeError } from "../base/describe-error.ts";
 import { type ErrorCode, PgTopicError } from "../base/errors.ts";
 import type { Log, LogFields } from "../base/logger.ts";
-import type { HealthWarning } from "../catalog/warnings.ts";
 
 const ROUTER_STATUS = {
   BODY_TOO_LARGE: 413,
@@ -74,19 +73,6 @@ export function explain(thrown: unknown, log: Log, fields: LogFields): Explained
   const code = thrown instanceof PgTopicError ? thrown.code : "INTERNAL_ERROR";
   const error = { code, message: "The request failed on the server", hint: "The server's log has the cause." } as const;
   return { status: 500, retryable: false, error };
-}
-
-const WITHHELD = "the cause is not sent over HTTP. The library's own call gives it.";
-
-/** A failure that upkeep has recorded is usually in the database's own words, which may quote SQL. */
-export function masked<Row extends { error: string | null }>(row: Row): Row {
-  return row.error === null ? row : { ...row, error: `It failed: ${WITHHELD}` };
-}
-
-export function maskedWarning(warning: HealthWarning): HealthWarning {
-  if (warning.code !== "UPKEEP_FAILING") return warning;
-  const [subject] = /^\w+ "(?:[^"\\]|\\.)*"/.exec(warning.message) ?? ["Upkeep"];
-  return { ...warning, message: `${subject} is failing: ${WITHHELD}` };
 }
 
 export function errorHeaders({ status, retryable }: Explained): Record<string, string> {

@@ -3,12 +3,13 @@ import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { check, options } from "../base/check.ts";
 import { describeError } from "../base/describe-error.ts";
-import { hasCode, invalidArgument, PgTopicError, quote } from "../base/errors.ts";
+import { invalidArgument, quote } from "../base/errors.ts";
 import type { Log } from "../base/logger.ts";
 import type { Client } from "../client.ts";
 import { type Access, type Authenticate, requireScope, requireTopic } from "./auth.ts";
 import { discardBody, readValues } from "./body.ts";
 import { errorHeaders, explain, type Explained, Refusal } from "./errors.ts";
+import { withHttpHint } from "./hints.ts";
 import type { Call, Route } from "./route.ts";
 import type { TopicTypes } from "./topic-types.ts";
 
@@ -72,7 +73,7 @@ export async function serve(settings: Settings, route: Route, c: Context): Promi
   const reply = answer().finally(() => discardBody(c.req.raw, settings.maxBodyBytes)).catch((error: unknown) => {
     // Hono's HTTPException, from an auth or client function that wants a reply of its own.
     if (error instanceof Error && "getResponse" in error) throw error;
-    return errorReply(c, explain(withHttpHint(error, c, access), settings.log, fields));
+    return errorReply(c, explain(withHttpHint(error, access), settings.log, fields));
   });
   const disposed = reply.then(dispose, dispose);
   if (outlive(c, disposed)) return await reply;
@@ -118,13 +119,4 @@ async function readBody(route: Route, c: Context, maxBytes: number): Promise<unk
     throw new Refusal("INVALID_BODY", "The body must be one JSON object", "Send one request for each.");
   }
   return check(route.body, values.length === 0 ? {} : values[0]!.value, "body");
-}
-
-/** The library's hint names a method, or a topic's new name, which a caller with a list of topics may not learn. */
-function withHttpHint(error: unknown, c: Context, access: Access | undefined): unknown {
-  if (!hasCode(error, "TOPIC_NOT_FOUND") || !c.req.param("topic")) return error;
-  if (!access?.topics && error.hint.includes("renamed")) return error;
-  return new PgTopicError(error.code, error.message, {
-    hint: "Register it with PUT /topics/:topic, or check the spelling.",
-  });
 }

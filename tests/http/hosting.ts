@@ -15,7 +15,7 @@ function watched(database: Database, onMarked: () => unknown): Database {
     ...database,
     async query(text, params) {
       const result = await database.query(text, params);
-      if (JSON.stringify(result.rows).includes("marked")) onMarked();
+      if (JSON.stringify(result.rows).includes("marked")) await onMarked();
       return result as never;
     },
   };
@@ -72,6 +72,15 @@ onEach("the router in an application", (test) => {
     assert.deepEqual(messages.map(({ payload }) => payload), [5, "five"]);
     assert.deepEqual(ids(await ok("GET /topics/t/groups/g/dead")), [unfit.id]);
     assert.equal((await client.consumer("t", Cents, { group: "native" }).pull()).messages[0].payload, 500n);
+  });
+
+  test("follows a key whose version rises while it is read", async ({ client, newClient, database }) => {
+    await client.topics.register("t", { compacted: true });
+    const set = (version: number, value: string) => client.kv("t", defineMessage({ version })).set("k", value);
+    await set(2, "marked");
+    const { send } = serving(newClient({}, watched(database, () => set(3, "newer"))));
+    const response = await send("GET /topics/t/keys/k");
+    assert.deepEqual([await response.json(), response.headers.get("Message-Version")], ["newer", "3"]);
   });
 
   test("disposes of a request's client once, and of a stream's when it ends", async ({ client, newClient }) => {
@@ -154,6 +163,8 @@ onEach("the router in an application", (test) => {
       assert.match(text, /not sent over HTTP/, path);
       assert.doesNotMatch(text, /hidden/, path);
     }
+
+    assert.match(await (await send("GET /topics/t/warnings")).text(), /Schedule \\"tick\\" is failing/);
 
     const unmigrated = serving(createClient(database, { schema: `${schema}_none` }));
     await unmigrated.fails("503 NOT_MIGRATED", /migrate/, "GET /topics");

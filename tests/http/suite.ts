@@ -47,7 +47,7 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     assert.deepEqual(history.map(({ change }) => change), ["create", "register", "alter", "rename"]);
     assert.equal((await ok(`GET ${topic}-new/health`)).versions[0].rows, 1);
 
-    await fails("409 TOPIC_NOT_EMPTY", /force/, `DELETE ${topic}-new`);
+    await fails("409 TOPIC_NOT_EMPTY", /\?force=true/, `DELETE ${topic}-new`);
     await ok(`DELETE ${topic}-new?force=true`);
     await fails("404 TOPIC_NOT_FOUND", /PUT \/topics/, `GET ${topic}-new/messages`);
   });
@@ -181,7 +181,7 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     assert.deepEqual(ids((await pull()).messages), [3, 4]);
     await ok(`DELETE ${group}`);
     assert.deepEqual((await ok(`GET ${topic}/groups`)).map(({ name }) => name), ["other"]);
-    await fails("404 GROUP_NOT_FOUND", /"g"/, `POST ${group}/pause`);
+    await fails("404 GROUP_NOT_FOUND", /"g".*GET \/topics/, `POST ${group}/pause`);
   });
 
   test("answers a long poll when a message comes", async ({ ok, client, name, topic }) => {
@@ -260,7 +260,7 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     assert.equal((await listed()).paused, false);
     assert.equal((await ok(`POST /schedules/${name}/run`)).id, 1);
     await ok(`DELETE /schedules/${name}`);
-    await fails("404 SCHEDULE_NOT_FOUND", /schedule/, `POST /schedules/${name}/run`);
+    await fails("404 SCHEDULE_NOT_FOUND", /GET \/schedules/, `POST /schedules/${name}/run`);
 
     await ok(`POST ${topic}/groups/g/pull`, { versions: [1] });
     await ok("POST /upkeep", { timeout: "1s" });

@@ -66,7 +66,9 @@ async function produce(session: Session, topic: string, file: string | undefined
     } catch (error) {
       if (!(error instanceof PgTopicError) || !REFUSALS.includes(error.code)) throw error;
       if (messages.length === 1) {
-        throw new BadInput(place, error.message.replace("messages[0]: ", ""), toCliError(error).hint);
+        // The cause says the same without the index, which is not the message's place in the input.
+        const { message, hint } = toCliError(error.details?.index === undefined ? error : error.cause);
+        throw new BadInput(place, message, hint);
       }
       const half = Math.ceil(messages.length / 2);
       await store(messages.slice(0, half));

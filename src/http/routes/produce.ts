@@ -115,8 +115,8 @@ async function store({ client: open, types, params: { topic }, body }: Call<unkn
       const stored = producers.get(run.version)!.produceBatch(run.messages, batchOptions);
       results.push(
         ...await stored.catch((error: unknown) => {
-          const index = error instanceof PgTopicError && /^messages\[(\d+)\]/.exec(error.message)?.[1];
-          throw index ? locate(error.cause, run.first + Number(index)) : error;
+          if (!(error instanceof PgTopicError) || error.details?.index === undefined) throw error;
+          throw locate(error.cause, run.first + error.details.index);
         }),
       );
     }

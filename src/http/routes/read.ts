@@ -3,6 +3,7 @@ import { options } from "../../base/check.ts";
 import { hasCode, quote } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import { defineMessage } from "../../base/message-type.ts";
+import type { Client } from "../../client.ts";
 import { Refusal } from "../errors.ts";
 import { queryFlag, queryNumber, queryPosition, text } from "../fields.ts";
 import { replies } from "../replies.ts";
@@ -33,14 +34,7 @@ export function readRoutes(): Route[] {
       query: options({ version: v.optional(queryNumber()) }),
       reply: v.unknown(),
       async handle({ c, client, params: { topic, key }, query }) {
-        const get = async (version: number): Promise<Json | undefined> =>
-          (await client()).kv(topic, defineMessage({ version })).get(key);
-        let version = query.version ?? 1;
-        const value = await get(version).catch((error: unknown) => {
-          const actual = hasCode(error, "VERSION_MISMATCH") && /.* has a value of version (\d+),/s.exec(error.message);
-          if (!actual || query.version !== undefined) throw error;
-          return get(version = Number(actual[1]));
-        });
+        const { version, value } = await currentValue(await client(), topic, key, query.version);
         if (value === undefined) {
           throw new Refusal("KEY_NOT_FOUND", `Key ${quote(key)} has no value`, "It was never set, or was deleted.");
         }
@@ -49,4 +43,22 @@ export function readRoutes(): Route[] {
       },
     }),
   ];
+}
+
+/** A `kv` reads one version. Unless the caller has named one, this follows the value to whichever it has. */
+async function currentValue(
+  client: Client,
+  topic: string,
+  key: string,
+  named: number | undefined,
+): Promise<{ version: number; value: Json | undefined }> {
+  for (let version = named ?? 1;;) {
+    try {
+      return { version, value: await client.kv(topic, defineMessage({ version })).get(key) };
+    } catch (error) {
+      const actual = hasCode(error, "VERSION_MISMATCH") ? error.details?.version : undefined;
+      if (actual === undefined || named !== undefined) throw error;
+      version = actual;
+    }
+  }
 }

@@ -7,6 +7,7 @@ import { consumeRoutes } from "./consume.ts";
 import { groupRoutes } from "./groups.ts";
 import { produceRoute } from "./produce.ts";
 import { readRoutes } from "./read.ts";
+import { scheduleRoutes } from "./schedules.ts";
 import { streamRoute } from "./stream.ts";
 import { topicRoutes } from "./topics.ts";
 import { upkeepRoutes } from "./upkeep.ts";
@@ -20,6 +21,7 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     streamRoute(),
     ...consumeRoutes(),
     ...groupRoutes(),
+    ...scheduleRoutes(),
     ...upkeepRoutes(),
     route({
       name: "GET /access",

@@ -2,8 +2,8 @@ import * as v from "valibot";
 import { flag, oneOf, options } from "../../base/check.ts";
 import { topicNotFound } from "../../catalog/lookup.ts";
 import { mayUse, requireTopic } from "../auth.ts";
-import { maskedWarning } from "../errors.ts";
 import { duration, maybe, queryFlag, text, whole } from "../fields.ts";
+import { maskedWarning } from "../masking.ts";
 import { replies } from "../replies.ts";
 import { done, type Route, route } from "../route.ts";
 

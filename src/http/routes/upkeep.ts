@@ -1,51 +1,15 @@
 import * as v from "valibot";
 import { oneOf, options } from "../../base/check.ts";
-import { quote } from "../../base/errors.ts";
-import type { Client } from "../../client.ts";
 import { mayUse, requireTopic } from "../auth.ts";
-import { masked, Refusal } from "../errors.ts";
+import { Refusal } from "../errors.ts";
 import { duration, maybe, text } from "../fields.ts";
+import { masked } from "../masking.ts";
 import { replies } from "../replies.ts";
-import { type Call, done, type Route, route } from "../route.ts";
+import { type Route, route } from "../route.ts";
 
 export function upkeepRoutes(): Route[] {
-  const { Done, Metrics, ProduceResult, Schedule, UpkeepResult, Worker } = replies();
+  const { Metrics, UpkeepResult, Worker } = replies();
   return [
-    route({
-      name: "GET /schedules",
-      id: "listSchedules",
-      summary: "List the schedules of the topics that the caller may use",
-      scope: "read",
-      reply: v.array(Schedule),
-      handle: async ({ client, access }) =>
-        (await (await client()).schedules.list()).filter((schedule) => mayUse(access, schedule.topic)).map(masked),
-    }),
-    route({
-      name: "DELETE /schedules/:schedule",
-      id: "deleteSchedule",
-      summary: "Delete a schedule",
-      scope: "admin",
-      reply: Done,
-      handle: async (call) => done((await schedulesFor(call)).delete(call.params.schedule)),
-    }),
-    ...(["pause", "resume"] as const).map((action) =>
-      route({
-        name: `POST /schedules/:schedule/${action}`,
-        id: `${action}Schedule`,
-        summary: action === "pause" ? "Stop a schedule from firing" : "Let a paused schedule fire again",
-        scope: "admin",
-        reply: Done,
-        handle: async (call) => done((await schedulesFor(call))[action](call.params.schedule)),
-      })
-    ),
-    route({
-      name: "POST /schedules/:schedule/run",
-      id: "runSchedule",
-      summary: "Produce a schedule's message now",
-      scope: "admin",
-      reply: ProduceResult,
-      handle: async (call) => (await schedulesFor(call)).runNow(call.params.schedule),
-    }),
     route({
       name: "GET /workers",
       id: "listWorkers",
@@ -89,17 +53,4 @@ export function upkeepRoutes(): Route[] {
       },
     }),
   ];
-}
-
-/** One answer for a schedule that is absent and for another topic's, so that names cannot be probed. */
-async function schedulesFor({ client, access, params }: Call): Promise<Client["schedules"]> {
-  const { schedules } = await client();
-  if (!access.topics) return schedules;
-  const schedule = (await schedules.list()).find(({ name }) => name === params.schedule);
-  if (mayUse(access, schedule?.topic)) return schedules;
-  throw new Refusal(
-    "FORBIDDEN",
-    `None of your topics has a schedule ${quote(params.schedule)}`,
-    "GET /schedules lists yours.",
-  );
 }

@@ -1,0 +1,14 @@
+/** Keeps the failures that upkeep has recorded out of replies. They are in the database's words, which may quote SQL. */
+import type { HealthWarning } from "../catalog/warnings.ts";
+
+const WITHHELD = "the cause is not sent over HTTP. The library's own call gives it.";
+
+export function masked<Row extends { error: string | null }>(row: Row): Row {
+  return row.error === null ? row : { ...row, error: `It failed: ${WITHHELD}` };
+}
+
+export function maskedWarning(warning: HealthWarning): HealthWarning {
+  if (warning.code !== "UPKEEP_FAILING") return warning;
+  const [subject] = /^\w+ "(?:[^"\\]|\\.)*"/.exec(warning.message) ?? ["Upkeep"];
+  return { ...warning, message: `${subject} is failing: ${WITHHELD}` };
+}
