@@ -31,8 +31,11 @@ export function drizzleAdapter<Native>(db: DrizzleDatabase<Native>): Database<Na
   return {
     ...driver,
     ...(isTransaction && { native: db as Native }),
-    transaction: (fn) =>
-      driver.transaction(async ({ native, query }) => fn({ query, native: await wrapHandle<Native>(session, native) })),
+    transaction: (fn, options) =>
+      driver.transaction(
+        async ({ native, query }) => fn({ query, native: await wrapHandle<Native>(session, native) }),
+        options,
+      ),
   };
 }
 

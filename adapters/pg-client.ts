@@ -31,7 +31,8 @@ export function adaptOpenTransaction<Client extends PgClient>(client: Client): D
   return { ...adaptClient(native), transaction: (fn) => inSavepoint(native, adaptClient, fn) };
 }
 
-const LOST_CONNECTION = /^Connection terminated|is not queryable$|^timeout (expired|exceeded when trying to connect)/;
+const LOST_CONNECTION =
+  /^Connection terminated|is not queryable$|^Query read timeout$|^timeout (expired|exceeded when trying to connect)/;
 
 /** node-postgres reports a lost connection by message alone. This gives it SQLSTATE 08006, `connection_failure`. */
 export function rethrowWithCode(error: unknown): never {

@@ -1,5 +1,7 @@
-import type { Database } from "../src/base/database.ts";
+import type { CallOptions, Database } from "../src/base/database.ts";
+import { onAbort } from "../src/base/timers.ts";
 import { fence, notCommitted } from "./fence.ts";
+import { cancelStatement } from "./pg-cancel.ts";
 import { adaptClient, type PgClient, type PgQueryable, queryOn, rethrowWithCode } from "./pg-client.ts";
 import { listenOnOwnConnection, type PgListeningClient } from "./pg-listen.ts";
 
@@ -27,41 +29,69 @@ export function pgAdapter<Client extends PgClient>(pool: PgPool<Client>): Databa
   // The pool replaces an idle connection that dies, but also emits "error", which ends the process if nobody listens.
   if (pool.listenerCount?.("error") === 0) pool.on?.("error", () => {});
 
-  const database: Database<Client> = {
-    query: queryOn(pool),
+  const { Client: OwnClient, options: settings } = pool;
+  // The options go as they are: a copy would lose the password, which is not enumerable.
+  const newClient = typeof OwnClient === "function" && settings
+    ? () => new (OwnClient as new (options: object) => PgListeningClient)(settings)
+    : undefined;
 
-    async transaction(fn) {
-      const client = await pool.connect().catch(rethrowWithCode);
-      let open = true;
-      let broken = false;
-      // The pool takes its own "error" listener off a client for as long as it is checked out.
-      const markBroken = (): void => void (broken = true);
-      client.on("error", markBroken);
-      try {
-        await client.query("BEGIN").catch(rethrowWithCode);
-        const result = await fn(adaptClient(fence(client, () => open)));
-        open = false;
-        const { command } = await client.query("COMMIT").catch(rethrowWithCode);
-        if (command === "ROLLBACK") throw notCommitted();
-        return result;
-      } catch (error) {
-        open = false;
-        // Also after a failed COMMIT: only an answer shows that the connection is fit for the next caller.
-        await client.query("ROLLBACK").catch(markBroken);
-        throw error;
-      } finally {
-        client.release(broken);
-        client.removeListener("error", markBroken);
-      }
-    },
-  };
-
-  if (typeof pool.Client === "function" && pool.options) {
-    const Client = pool.Client as new (options?: object) => PgListeningClient;
-    // The options go as they are: a copy would lose the password, which is not enumerable.
-    database.listen = (channel, onNotify) => listenOnOwnConnection(() => new Client(pool.options), channel, onNotify);
+  /** `work` calls `discard` if the connection is not fit for the next caller. An abort closes it at once. */
+  async function borrow<Result>(
+    signal: AbortSignal | undefined,
+    work: (client: Client, discard: () => void) => Promise<Result>,
+  ): Promise<Result> {
+    const client = await pool.connect().catch(rethrowWithCode);
+    if (signal?.aborted) {
+      client.release();
+      throw signal.reason;
+    }
+    let broken = false;
+    const discard = (): void => void (broken = true);
+    // The pool takes its own "error" listener off a client for as long as it is checked out.
+    client.on("error", discard);
+    const forget = onAbort(signal, () => {
+      client.release(true);
+      if (newClient) cancelStatement(newClient(), client);
+    });
+    try {
+      return await work(client, discard);
+    } finally {
+      forget();
+      if (!signal?.aborted) client.release(broken);
+      client.removeListener("error", discard);
+    }
   }
-  return database;
+
+  return {
+    query<Row>(text: string, params?: unknown[], options?: CallOptions): Promise<{ rows: Row[] }> {
+      if (!options?.signal) return queryOn(pool)(text, params);
+      return borrow(options.signal, (client, discard) =>
+        queryOn(client)<Row>(text, params).catch((error: unknown) => {
+          discard();
+          throw error;
+        }));
+    },
+
+    transaction: (fn, options) =>
+      borrow(options?.signal, async (client, discard) => {
+        let open = true;
+        try {
+          await client.query("BEGIN").catch(rethrowWithCode);
+          const result = await fn(adaptClient(fence(client, () => open)));
+          open = false;
+          const { command } = await client.query("COMMIT").catch(rethrowWithCode);
+          if (command === "ROLLBACK") throw notCommitted();
+          return result;
+        } catch (error) {
+          open = false;
+          // Also after a failed COMMIT: only an answer shows that the connection is fit for the next caller.
+          await client.query("ROLLBACK").catch(discard);
+          throw error;
+        }
+      }),
+
+    ...(newClient && { listen: (channel, onNotify) => listenOnOwnConnection(newClient, channel, onNotify) }),
+  };
 }
 
 export type { PgClient };

@@ -1,5 +1,5 @@
 import type { ISql, Sql, TransactionSql } from "postgres";
-import type { Database, Queryable, Transaction, Unlisten } from "../src/base/database.ts";
+import type { CallOptions, Database, Transaction, Unlisten } from "../src/base/database.ts";
 import { notCommitted } from "./fence.ts";
 
 type CustomTypes = Record<string, unknown>;
@@ -26,7 +26,9 @@ export function postgresAdapter<Types extends CustomTypes>(
   return {
     query: queryOn(sql),
     // The result travels in an object, because postgres.js would copy an array and await its items.
-    transaction: async (fn) => (await sql.begin(async (native) => ({ result: await runToCommit(native, fn) }))).result,
+    transaction: async (fn, options) =>
+      (await sql.begin(async (native) => ({ result: await runToCommit(native, fn, options) })).signal(options?.signal))
+        .result,
 
     // The driver listens on a connection outside the pool, which reconnects and does not keep the process alive.
     async listen(channel, onNotify): Promise<Unlisten> {
@@ -35,10 +37,11 @@ export function postgresAdapter<Types extends CustomTypes>(
   };
 }
 
-function queryOn<Types extends CustomTypes>(sql: ISql<Types>): Queryable["query"] {
-  return async <Row>(text: string, params: unknown[] = []) => {
+function queryOn<Types extends CustomTypes>(sql: ISql<Types>): Database["query"] {
+  return async <Row>(text: string, params: unknown[] = [], options?: CallOptions) => {
     // `unsafe` prepares only on request, and `transform(false)` turns off a pool's `postgres.camel` and the like.
-    const rows = await sql.unsafe(text, params as string[], { prepare: true, simple: false }).transform(false);
+    const rows = await sql.unsafe(text, params as string[], { prepare: true, simple: false }).transform(false)
+      .signal(options?.signal);
     return { rows: [...rows] as Row[] };
   };
 }
@@ -47,6 +50,7 @@ function queryOn<Types extends CustomTypes>(sql: ISql<Types>): Queryable["query"
 async function runToCommit<Types extends CustomTypes, Result>(
   native: TransactionSql<Types>,
   fn: (tx: Transaction<TransactionSql<Types>>) => Promise<Result>,
+  options: CallOptions | undefined,
 ): Promise<Result> {
   const query = queryOn(native);
   const { rollback } = native;
@@ -61,7 +65,7 @@ async function runToCommit<Types extends CustomTypes, Result>(
     native,
     query(text, params) {
       recovered ||= ROLLBACK_TO_SAVEPOINT.test(text);
-      return query(text, params);
+      return query(text, params, options);
     },
   });
 
@@ -71,7 +75,7 @@ async function runToCommit<Types extends CustomTypes, Result>(
   // `begin` rolls back if any statement failed, even one that ROLLBACK TO has undone. So commit here, and leave it an
   // empty transaction to roll back. A statement is sent one microtask after `execute`: nothing gets between the two.
   if (recovered) {
-    const commit = native.unsafe("COMMIT AND CHAIN").execute();
+    const commit = native.unsafe("COMMIT AND CHAIN").signal(options?.signal).execute();
     const [{ command }] = await Promise.all([commit, Promise.resolve().then(rollback)]);
     if (command !== "COMMIT") throw notCommitted();
   }

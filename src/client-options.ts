@@ -21,7 +21,7 @@ export interface ClientOptions {
   maxPayloadBytes?: number;
   /** How long a call keeps trying when the database cannot be reached. Default 5 seconds. */
   retryFor?: Duration;
-  /** How long a produce, claim or settle waits for a reply before it gives that connection up. Default 30 seconds. */
+  /** How long a statement of the library's own waits for a reply before it gives that connection up. Default 30 seconds. */
   queryTimeout?: Duration;
 }
 

@@ -6,7 +6,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -23,6 +23,8 @@ const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
  * @property {() => Promise<void>} crash Shuts down with no checkpoint, so that the next start recovers from the WAL.
  * @property {() => Promise<void>} start Starts again on the same port, after `stop` or `crash`.
  * @property {() => Promise<void>} restart
+ * @property {() => Promise<void>} promote Makes a replica a primary.
+ * @property {() => string} log What the server has logged.
  * @property {() => Promise<void>} destroy Stops and deletes the data. Also happens when this process exits.
  */
 
@@ -40,9 +42,11 @@ export function findPostgres() {
     ...versionedDirectories("/usr/local/opt", /^postgresql/),
     ...versionedDirectories("/Applications/Postgres.app/Contents/Versions", /^\d/),
   ];
-  return candidates.find((bin) =>
+  const found = candidates.find((bin) =>
     ["initdb", "postgres", "pg_ctl"].every((name) => fs.existsSync(join(bin, name + EXE)))
   );
+  // PATH may have links to only some of the programs.
+  return found && dirname(fs.realpathSync(join(found, `postgres${EXE}`)));
 }
 
 function versionedDirectories(parent, pattern) {
@@ -58,14 +62,15 @@ function versionedDirectories(parent, pattern) {
  * @param {object} [options]
  * @param {boolean} [options.durable] `false` turns `fsync` off. Commits then still survive `crash`.
  * @param {Record<string, string | number>} [options.settings]
+ * @param {Server} [options.replicaOf] Starts as a copy of that server, which it then follows.
  * @returns {Promise<Server>}
  */
-export async function startPostgres({ durable = true, settings = {} } = {}) {
+export async function startPostgres({ durable = true, settings = {}, replicaOf } = {}) {
   const bin = findPostgres();
   if (!bin) throw new Error("Found no Postgres binaries. Install Postgres, or set POSTGRES_BIN to their directory.");
 
   const port = await freePort();
-  const password = randomBytes(16).toString("hex");
+  const password = replicaOf ? new URL(replicaOf.url).password : randomBytes(16).toString("hex");
   const owner = unprivilegedOwner();
   const home = fs.mkdtempSync(join(tmpdir(), "pgtopic-postgres-"));
   const [data, log, passwordFile] = ["data", "log", "password"].map((name) => join(home, name));
@@ -129,7 +134,8 @@ export async function startPostgres({ durable = true, settings = {} } = {}) {
     fs.writeFileSync(passwordFile, password);
     if (owner) { for (const path of [home, passwordFile]) fs.chownSync(path, owner.uid, owner.gid); }
     const access = ["-U", "postgres", "-A", "password", "--pwfile", passwordFile];
-    await run("initdb", ["-D", data, ...access, "-E", "UTF8", "--locale=C", "--no-sync"]);
+    if (replicaOf) await run("pg_basebackup", ["-D", data, "-d", replicaOf.url, "-R", "-c", "fast", "--no-sync"]);
+    else await run("initdb", ["-D", data, ...access, "-E", "UTF8", "--locale=C", "--no-sync"]);
     await start();
   } catch (error) {
     cleanUp();
@@ -143,6 +149,8 @@ export async function startPostgres({ durable = true, settings = {} } = {}) {
     stop: () => shutDown("fast"),
     crash: () => shutDown("immediate"),
     restart: () => shutDown("fast").then(start),
+    promote: async () => void await run("pg_ctl", ["promote", "-D", data]),
+    log: () => fs.readFileSync(log, "utf8"),
     destroy: () => shutDown("immediate").finally(cleanUp),
   };
 }

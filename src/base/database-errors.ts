@@ -29,7 +29,7 @@ export function isMissingObject(error: unknown): boolean {
 
 // Connection errors, a server that is stopping, starting, full or not yet promoted; then sockets; then postgres.js.
 const OUTAGE_CODE =
-  /^(08...|57P0[1235]|53300|25006|25P03|E(CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NET\w+|NOTFOUND|AI_AGAIN|NOENT)|CONNECT(_TIMEOUT|ION_CLOSED))$/;
+  /^(08...|57P0[1235]|53300|25006|25P03|E(CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NET\w+|NOTFOUND|AI_AGAIN|NOENT)|CONNECTION_CLOSED|(CONNECT|QUERY|QUEUE)_TIMEOUT)$/;
 // node-postgres and workerd give their own connection errors no code.
 const OUTAGE_TEXT =
   /connection (terminated|error|lost|closed|reset|refused|attempt failed)|proxy request failed|when trying to connect/i;
@@ -38,6 +38,8 @@ const OUTAGE_TEXT =
 export function isOutage(error: unknown): boolean {
   if (error instanceof PgTopicError) return error.code === "DATABASE_UNAVAILABLE";
   const code = driverCode(error);
+  // postgres.js also gives that code to the statements on a connection that it closed for being silent.
+  if (code === "CONNECTION_DESTROYED") return driverCode((error as Error).cause) === "CANCEL_UNANSWERED";
   if (code !== undefined) return OUTAGE_CODE.test(code);
   return error instanceof Error && OUTAGE_TEXT.test(error.message);
 }
@@ -70,6 +72,7 @@ export function toPgTopicError(error: unknown): PgTopicError {
 
 /** Whoever made the driver has closed it, so no later call can succeed. Only postgres.js gives that a code. */
 export function isDriverClosed(error: Error): boolean {
+  if (isOutage(error)) return false;
   return /^CONNECTION_(ENDED|DESTROYED)$/.test(driverCode(error) ?? "") ||
     /PGlite is clos|pool after calling end/.test(error.message);
 }

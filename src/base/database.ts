@@ -20,16 +20,30 @@ export interface Transaction<Native = unknown> extends Queryable {
   readonly native: Native;
 }
 
+export interface CallOptions {
+  /**
+   * Aborts when pgtopic has stopped waiting for a reply. The adapter should then cancel the statement, and get the
+   * connection out of its pool if it stays silent. An adapter that ignores this is correct, but leaks that connection.
+   */
+  signal?: AbortSignal;
+}
+
 /** Ends a subscription made by `Database.listen`. */
 export type Unlisten = () => Promise<void>;
 
 /** What an adapter returns. Whoever made the driver closes it. */
 export interface Database<Native = unknown> extends Queryable {
+  query<Row = Record<string, unknown>>(
+    text: string,
+    params?: unknown[],
+    options?: CallOptions,
+  ): Promise<{ rows: Row[] }>;
+
   /**
    * Commits when `fn` resolves and rolls back when it rejects. It rejects if the commit did not happen, also when
    * Postgres turned the commit into a rollback because a statement had failed.
    */
-  transaction<Result>(fn: (tx: Transaction<Native>) => Promise<Result>): Promise<Result>;
+  transaction<Result>(fn: (tx: Transaction<Native>) => Promise<Result>, options?: CallOptions): Promise<Result>;
 
   /**
    * Subscribes to a lower-case channel. The adapter subscribes again by itself after a lost connection.

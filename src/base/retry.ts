@@ -1,9 +1,10 @@
 /** Runs the library's own statements and transactions, and repeats them where that is safe. */
 import type { Context } from "./context.ts";
-import { isConflict, isLockTimeout, isOutage, toPgTopicError, unavailable } from "./database-errors.ts";
+import { isConflict, isLockTimeout, isOutage, toPgTopicError } from "./database-errors.ts";
 import type { Queryable } from "./database.ts";
+import { serverLimitSql, watchedDatabase, watchedTransaction } from "./deadline.ts";
 import { execute } from "./sql.ts";
-import { backoffMs, sleep, within } from "./timers.ts";
+import { backoffMs, sleep } from "./timers.ts";
 
 /** How long conflicts and held locks are waited out. */
 const CONTENTION_MS = 30_000;
@@ -31,25 +32,32 @@ export function repeatable<Result>(context: Context, work: (db: Queryable) => Pr
   return retrying(context, () => work(context.database), context.retryForMs);
 }
 
-/** As `repeatable`, for one short statement: a connection that stays silent is given up on, like one that closed. */
+/** As `repeatable`, for short statements: a connection that stays silent is given up on, like one that closed. */
 export function roundTrip<Result>(context: Context, work: (db: Queryable) => Promise<Result>): Promise<Result> {
-  if (context.database.embedded) return repeatable(context, work);
-  return repeatable(context, (db) =>
-    within(context.queryTimeoutMs, work(db), () => {
-      throw unavailable(`no reply within ${context.queryTimeoutMs} ms`);
-    }));
+  return repeatable(context, () => work(watchedDatabase(context)));
 }
 
 /**
  * A transaction of the library's own, repeated after a conflict. It is read committed whatever the database's
- * default, because it takes a lock and then has to see what was committed while it waited.
+ * default, because it takes a lock and then has to see what was committed while it waited. Traffic needs those locks,
+ * so the server ends it if this process falls silent.
  */
 export function ownTransaction<Result>(context: Context, work: (tx: Queryable) => Promise<Result>): Promise<Result> {
+  const { database, queryTimeoutMs } = context;
+  const silenceMs = queryTimeoutMs === Infinity ? CONTENTION_MS : queryTimeoutMs;
+  const limits = (["idle_in_transaction_session_timeout", "tcp_user_timeout"] as const)
+    .map((name) => serverLimitSql(name, silenceMs));
   return retrying(context, () =>
-    context.database.transaction(async (tx) => {
+    watchedTransaction(context, async (tx) => {
       await execute(tx, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+      if (!database.embedded && !("native" in database)) await execute(tx, `SELECT ${limits.join(", ")}`);
       return await work(tx);
     }), 0);
+}
+
+/** For work whose statements grow with the data, and so may take any time. */
+export function patiently(context: Context): Context {
+  return { ...context, queryTimeoutMs: Infinity };
 }
 
 /** From here on, `ownTransaction` starts over instead of queueing for a lock. */

@@ -1,6 +1,7 @@
 /** Runs one lease's messages in one transaction, which also records that they are done. */
 import { isConflict, isOutage } from "../base/database-errors.ts";
-import type { Transaction } from "../base/database.ts";
+import type { Queryable, Transaction } from "../base/database.ts";
+import { serverLimitSql, watchedTransaction } from "../base/deadline.ts";
 import { hasCode, PgTopicError } from "../base/errors.ts";
 import { PermanentError } from "../base/handler-errors.ts";
 import { execute, idRanges, select } from "../base/sql.ts";
@@ -12,8 +13,6 @@ import type { RunnerHost } from "./runner.ts";
 import { leaseLost } from "./settle.ts";
 
 export type TransactionalHandler = Handler<Job["message"], TransactionalContext>;
-
-const MAX_SETTING_MS = 2 ** 31 - 1;
 
 /** Nothing is reported to the lease until the transaction has ended, so its outcomes are collected here. */
 export class LeaseTransaction {
@@ -34,11 +33,11 @@ export class LeaseTransaction {
 
   /** Rejects if the transaction did not commit, or may not have. */
   commit(handler: TransactionalHandler): Promise<void> {
-    return this.#host.member.context.database.transaction(async (tx) => {
-      await this.#lockLease(tx);
-      if (typeof handler === "function") await this.#runEach(tx, handler);
-      else await this.#runBatch(tx, handler);
-      await this.#recordDone(tx);
+    return watchedTransaction(this.#host.member.context, async (own, tx) => {
+      await this.#lockLease(own);
+      if (typeof handler === "function") await this.#runEach(own, tx, handler);
+      else await this.#runBatch(own, tx, handler);
+      await this.#recordDone(own);
     });
   }
 
@@ -46,27 +45,27 @@ export class LeaseTransaction {
    * This lock keeps a claim from taking the lease over, however long the transaction lasts. So the server has to end
    * the transaction of a process that froze, and a statement that would hold up the rollback after a timeout.
    */
-  async #lockLease(tx: Transaction): Promise<void> {
-    const { member } = this.#host;
-    const limitMs = Math.min(MAX_SETTING_MS, member.settings.timeout + member.settings.lease);
-    const limits =
-      (member.context.database.embedded ? [] : ["idle_in_transaction_session_timeout", "statement_timeout"])
-        .map((name) => `, CASE current_setting('${name}') WHEN '0' THEN set_config('${name}', '${limitMs}', true) END`);
-    await this.#hold(tx, null, limits.join(""));
+  async #lockLease(own: Queryable): Promise<void> {
+    const { context, settings } = this.#host.member;
+    const limits = context.database.embedded
+      ? []
+      : (["idle_in_transaction_session_timeout", "statement_timeout", "tcp_user_timeout"] as const)
+        .map((name) => `, ${serverLimitSql(name, settings.timeout + settings.lease)}`);
+    await this.#hold(own, null, limits.join(""));
   }
 
   /**
    * Whoever settles the lease afterwards, its holder or a claim that finds it expired, honours this. Settling here
    * would lock the cursor until the commit, and conflict with every claim under repeatable read.
    */
-  #recordDone(tx: Transaction): Promise<void> {
-    return this.#hold(tx, idRanges(this.done.map((job) => job.message.id)));
+  #recordDone(own: Queryable): Promise<void> {
+    return this.#hold(own, idRanges(this.done.map((job) => job.message.id)));
   }
 
-  async #hold(tx: Transaction, done: string | null, moreColumns = ""): Promise<void> {
+  async #hold(own: Queryable, done: string | null, moreColumns = ""): Promise<void> {
     const { topic, groupId, token, row } = this.#lease.claim;
     const [result] = await select<{ held: boolean }>(
-      tx,
+      own,
       `SELECT ${topic.names.hold}($1::bigint, $2::uuid, $3::tid, $4::int8multirange) AS held${moreColumns}`,
       [groupId, token, row, done],
     );
@@ -74,13 +73,14 @@ export class LeaseTransaction {
   }
 
   async #runEach(
+    own: Queryable,
     tx: Transaction,
     handler: (message: Job["message"], context: TransactionalContext) => unknown,
   ): Promise<void> {
     for (const job of this.#lease.jobs) {
       if (this.#stoppedKeys.has(job.key) || !this.#lease.start(job, performance.now())) continue;
       const call = Object.assign(new Call(), { tx });
-      const thrown = await this.#inSavepoint(tx, [job], call, () => handler(job.message, call), () => true);
+      const thrown = await this.#inSavepoint(own, [job], call, () => handler(job.message, call), () => true);
       if (!thrown) this.done.push(job);
       // Only a new transaction gets past a conflict: this one keeps its snapshot, and its earlier messages' locks.
       else if (isConflict(thrown.error)) return;
@@ -89,6 +89,7 @@ export class LeaseTransaction {
 
   /** One savepoint holds the whole batch's writes. If some messages fail, it is undone and the others run again. */
   async #runBatch(
+    own: Queryable,
     tx: Transaction,
     handler: Exclude<TransactionalHandler, (...args: never[]) => unknown>,
   ): Promise<void> {
@@ -98,7 +99,7 @@ export class LeaseTransaction {
       const call = Object.assign(new BatchCall(jobs, failures), { tx });
       const messages = jobs.map((job) => job.message);
       const thrown = await this.#inSavepoint(
-        tx,
+        own,
         jobs,
         call,
         () => handler.batch(messages, call),
@@ -119,13 +120,13 @@ export class LeaseTransaction {
 
   /** Keeps the handler's writes if it ends well. `keep` is false if it has named the failed messages itself. */
   async #inSavepoint(
-    tx: Transaction,
+    own: Queryable,
     jobs: readonly Job[],
     call: Call,
     invoke: () => unknown,
     keep: () => boolean,
   ): Promise<Thrown | undefined> {
-    await execute(tx, "SAVEPOINT pgtopic_handler");
+    await execute(own, "SAVEPOINT pgtopic_handler");
     let thrown = await new Promise<Thrown | undefined>((resolve) =>
       this.#host.calls.run(this.#lease, call, performance.now(), invoke, resolve)
     );
@@ -136,14 +137,14 @@ export class LeaseTransaction {
     }
     if (!thrown && keep()) {
       // This fails if the handler caught a statement's error and went on as if nothing had happened.
-      thrown = await execute(tx, "RELEASE SAVEPOINT pgtopic_handler").then(() => undefined, (error: unknown) => {
+      thrown = await execute(own, "RELEASE SAVEPOINT pgtopic_handler").then(() => undefined, (error: unknown) => {
         if (isOutage(error)) throw error;
         return { error, interrupted: false, abandoned: false };
       });
       if (!thrown) return undefined;
     }
-    await execute(tx, "ROLLBACK TO SAVEPOINT pgtopic_handler");
-    await execute(tx, "RELEASE SAVEPOINT pgtopic_handler");
+    await execute(own, "ROLLBACK TO SAVEPOINT pgtopic_handler");
+    await execute(own, "RELEASE SAVEPOINT pgtopic_handler");
     if (thrown && keep()) { for (const job of jobs) this.#fail(job, thrown); }
     return thrown;
   }

@@ -6,7 +6,7 @@ import type { Queryable } from "../base/database.ts";
 import type { Duration } from "../base/duration.ts";
 import type { Lifetime } from "../base/lifetime.ts";
 import type { StoredMessage } from "../base/message.ts";
-import { repeatable } from "../base/retry.ts";
+import { repeatable, roundTrip } from "../base/retry.ts";
 import { select } from "../base/sql.ts";
 import { Alarm, nextTurn, onAbort } from "../base/timers.ts";
 import type { ResolvedTopic } from "../catalog/lookup.ts";
@@ -52,8 +52,10 @@ export async function tail(
   );
   const handle = new TopicHandle(context, name);
   const query = <Result>(work: (db: Queryable, topic: ResolvedTopic) => Promise<Result>): Promise<Result> =>
-    handle.use((topic) => repeatable(context, (db) => work(db, topic)));
-  const start = await query(async (db, topic) => ({ topicId: topic.id, after: await idBefore(db, topic, from) }));
+    handle.use((topic) => roundTrip(context, (db) => work(db, topic)));
+  const start = await handle.use((topic) =>
+    repeatable(context, async (db) => ({ topicId: topic.id, after: await idBefore(db, topic, from) }))
+  );
 
   return (async function* (): AsyncGenerator<StoredMessage> {
     const frontier = new Frontier(start.after);

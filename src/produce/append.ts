@@ -7,7 +7,7 @@ import { LIMITS } from "../base/limits.ts";
 import { roundTrip } from "../base/retry.ts";
 import { execute, type Param } from "../base/sql.ts";
 import type { ResolvedTopic } from "../catalog/lookup.ts";
-import type { Entry } from "./entry.ts";
+import { atIndex, type Entry } from "./entry.ts";
 
 export interface ProduceResult {
   /** For a duplicate, the id of the message that was stored first. */
@@ -31,15 +31,12 @@ export function assertFits(topic: ResolvedTopic, entries: readonly Entry[]): voi
       `Send topic ${quote(topic.name)} at most ${maxBatch(topic)} at a time, or use a larger partitionSize.`,
     );
   }
-  for (const entry of entries) {
-    if (!topic.compacted && entry.refusedNull) throw entry.refusedNull;
-    if (topic.compacted && entry.options.key === undefined) {
-      throw invalidArgument(
-        `Topic ${quote(topic.name)} is compacted, and a message has no key`,
-        "Give every message a key.",
-      );
-    }
-  }
+  const index = entries.findIndex((entry) => topic.compacted ? entry.options.key === undefined : entry.refusedNull);
+  if (index < 0) return;
+  const error = topic.compacted
+    ? invalidArgument(`Topic ${quote(topic.name)} is compacted, and a message has no key`, "Give every message a key.")
+    : entries[index]!.refusedNull;
+  throw entries.length > 1 ? atIndex(error, index) : error;
 }
 
 /** Inside the caller's transaction, which is never retried. A database error reaches the caller as the driver's own. */

@@ -126,3 +126,10 @@ function accept(type: MessageType, entry: Entry, { problem }: Validated): Entry 
   if (entry.payload === "null" && entry.options.key !== undefined) return { ...entry, refusedNull: error };
   throw error;
 }
+
+/** Names the message of a batch that an error is about. */
+export function atIndex(error: unknown, index: number): unknown {
+  if (!(error instanceof PgTopicError)) return error;
+  const { code, message, hint } = error;
+  return new PgTopicError(code, `messages[${index}]: ${message}`, { hint, cause: error, details: { index } });
+}

@@ -8,7 +8,7 @@ import type { Lifetime } from "../base/lifetime.ts";
 import { LIMITS } from "../base/limits.ts";
 import { type MessageType, validate } from "../base/message-type.ts";
 import { messageTupleSql, toMessage } from "../base/message.ts";
-import { ownTransaction, repeatable } from "../base/retry.ts";
+import { ownTransaction, roundTrip } from "../base/retry.ts";
 import { execute, type Param } from "../base/sql.ts";
 import type { ResolvedTopic } from "../catalog/lookup.ts";
 import { boundedPage } from "../catalog/read.ts";
@@ -94,7 +94,7 @@ export function createKv(context: Context, lifetime: Lifetime, topicName: string
     async get(key): Promise<unknown> {
       check(keyText(), key, "key");
       const [head] = await handle.use((topic) =>
-        repeatable(context, (db) => selectHeads(db, topic, "h.key = $1", [key]))
+        roundTrip(context, (db) => selectHeads(db, topic, "h.key = $1", [key]))
       );
       return await valueOf(type, head);
     },
@@ -113,7 +113,7 @@ export function createKv(context: Context, lifetime: Lifetime, topicName: string
       const where = `NOT h.tombstone AND h.key >= $1 AND h.key <= $1 || repeat(chr(1114111), ${LIMITS.keyBytes / 4})
         AND ${after === undefined ? "$2 IS NULL" : "h.key > $2"} ORDER BY h.key LIMIT $3::integer`;
       const heads = await handle.use((topic) =>
-        repeatable(context, (db) => selectHeads(db, topic, where, [prefix, after, limit]))
+        roundTrip(context, (db) => selectHeads(db, topic, where, [prefix, after, limit]))
       );
       return await Promise.all(heads.map(async (head) => ({ key: head.key, value: await valueOf(type, head) })));
     },
@@ -161,6 +161,9 @@ function versionMismatch(type: MessageType, head: Head): PgTopicError {
   return new PgTopicError(
     "VERSION_MISMATCH",
     `Key ${quote(head.key)} has a value of version ${head.version}, and this kv has version ${type.version}`,
-    { hint: `Use the type of version ${head.version} for it, or bridge the topic to one version.` },
+    {
+      hint: `Use the type of version ${head.version} for it, or bridge the topic to one version.`,
+      details: { version: head.version },
+    },
   );
 }

@@ -10,7 +10,15 @@ import { checkTx } from "../base/tx-option.ts";
 import { TopicHandle } from "../catalog/topic-handle.ts";
 import { appendIn, assertFits, type ProduceResult } from "./append.ts";
 import { Coalescer } from "./coalescer.ts";
-import { type CheckedOptions, type Entry, type MessageOptions, optionSchemas, toEntry, withDefaults } from "./entry.ts";
+import {
+  atIndex,
+  type CheckedOptions,
+  type Entry,
+  type MessageOptions,
+  optionSchemas,
+  toEntry,
+  withDefaults,
+} from "./entry.ts";
 
 export interface BatchOptions {
   /** Produce inside this transaction, so that the message commits with your own writes or not at all. */
@@ -147,9 +155,4 @@ function prepareBatch(
     }
   });
   return pending ? Promise.all(entries) : entries as Entry[];
-}
-
-function atIndex(error: unknown, index: number): unknown {
-  if (!(error instanceof PgTopicError)) return error;
-  return new PgTopicError(error.code, `messages[${index}]: ${error.message}`, { hint: error.hint, cause: error });
 }

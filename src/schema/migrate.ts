@@ -4,7 +4,7 @@ import type { Queryable } from "../base/database.ts";
 import { describeError } from "../base/describe-error.ts";
 import { PgTopicError, quote } from "../base/errors.ts";
 import { topicNames } from "../base/names.ts";
-import { neverQueue, ownTransaction, repeatable } from "../base/retry.ts";
+import { neverQueue, ownTransaction, patiently, repeatable } from "../base/retry.ts";
 import { execute, select } from "../base/sql.ts";
 import { advisoryLock } from "./advisory-lock.ts";
 import { type Applied, appliedSql, assertNotTooOld } from "./gate.ts";
@@ -46,7 +46,7 @@ function scopeOf<Target>(topicId: number | null, steps: readonly MigrationStep<T
 async function migrateScope(context: Context, scope: Scope): Promise<void> {
   let next = await repeatable(context, (db) => nextStep(context, db, scope));
   while (next < scope.steps.length) {
-    const failure = await ownTransaction(context, async (tx) => {
+    const failure = await ownTransaction(patiently(context), async (tx) => {
       await advisoryLock(context, tx, "migrate");
       next = await nextStep(context, tx, scope);
       if (next >= scope.steps.length) return undefined;

@@ -1,37 +1,93 @@
 import { Buffer } from "node:buffer";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
-/** A loopback proxy to a test's server, which can lose a reply after the server has acted on the request. */
+/** One direction of a connection. While it is held, nothing passes, not even the news that the sender has gone. */
+class Lane {
+  #held: (() => void)[] | undefined;
+
+  constructor(readonly from: Socket, to: Socket, watch: (chunk: Buffer) => void) {
+    from.setNoDelay(true).on("error", () => {}).on("close", () => this.#pass(() => to.end(() => to.destroy())));
+    from.on("data", (chunk: Buffer) => {
+      watch(chunk);
+      this.#pass(() => to.writable && to.write(chunk));
+    });
+  }
+
+  #pass(action: () => void) {
+    if (this.#held) this.#held.push(action);
+    else action();
+  }
+
+  hold() {
+    this.#held ??= [];
+    this.from.pause();
+  }
+
+  release() {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    for (const action of held) action();
+    this.from.resume();
+  }
+}
+
+export interface Link {
+  cut(): void;
+  /** Both directions fall silent: for that long, or for ever. */
+  stall(ms?: number): void;
+  /** What the client sends still arrives, and the server's next reply does not. */
+  loseReply(how: "cut" | "stall"): void;
+}
+
+/** A loopback proxy to a test's server, with connections that can be cut, silenced and delayed. */
 export async function startProxy(url: string) {
-  const target = new URL(url);
-  const sockets = new Set<Socket>();
-  let trap: { marker: Buffer; how: "cut" | "stall" } | undefined;
+  let target = new URL(url);
+  const links = new Set<Link>();
+  const traps = new Set<{ marker: Buffer; spring(link: Link): void }>();
 
   const server = createServer((client) => {
     const upstream = connect(Number(target.port || 5432), target.hostname);
-    let losing: "cut" | "stall" | undefined;
-    for (const socket of [client, upstream]) {
-      sockets.add(socket);
-      socket.setNoDelay(true).on("error", () => {}).on("close", () => (client.destroy(), upstream.destroy()));
-    }
-    client.on("data", (chunk: Buffer) => {
-      if (trap && chunk.includes(trap.marker)) [losing, trap] = [trap.how, undefined];
-      upstream.write(chunk);
-    });
-    upstream.on("data", (chunk) => losing === "cut" ? client.destroy() : losing || client.write(chunk));
+    let onReply: (() => void) | undefined;
+    const link: Link = {
+      cut: () => void (client.destroy(), upstream.destroy()),
+      stall(ms) {
+        for (const lane of lanes) lane.hold();
+        if (ms !== undefined) setTimeout(() => lanes.forEach((lane) => lane.release()), ms).unref();
+      },
+      loseReply: (how) => void (onReply = () => link[how]()),
+    };
+    const lanes = [
+      new Lane(client, upstream, (chunk) => {
+        const trap = [...traps].find(({ marker }) => chunk.includes(marker));
+        if (trap && traps.delete(trap)) trap.spring(link);
+      }),
+      new Lane(upstream, client, () => onReply?.()),
+    ];
+    links.add(link);
+    let open = 2;
+    for (const socket of [client, upstream]) socket.on("close", () => --open || links.delete(link));
   });
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   const proxied = new URL(url);
   proxied.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
 
+  /** Acts on the connection of the next request that holds `marker`, before passing that on. */
+  const trap = (marker: string, act: (link: Link) => void) =>
+    new Promise<void>((resolve) => traps.add({ marker: Buffer.from(marker), spring: (link) => resolve(act(link)) }));
+
   return {
     url: proxied.href,
-    /** The reply to the next request that holds `marker` never arrives. */
-    loseReply: (marker: string, how: "cut" | "stall") => void (trap = { marker: Buffer.from(marker), how }),
-    sprung: () => trap === undefined,
+    links,
+    trap,
+    loseReply: (marker: string, how: "cut" | "stall") => trap(marker, (link) => link.loseReply(how)),
+    sprung: () => traps.size === 0,
+    /** New connections go to that server, as they do after a failover. */
+    retarget: (next: string) => void (target = new URL(next)),
     close() {
-      for (const socket of sockets) socket.destroy();
+      for (const link of links) link.cut();
       server.close();
     },
   };
 }
+
+export type Proxy = Awaited<ReturnType<typeof startProxy>>;

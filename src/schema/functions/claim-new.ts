@@ -32,6 +32,7 @@ export function takeNew(topic: TopicShape): string {
     IF v_last = v_cursor.claimed + v_rows AND v_bytes <= v_room_bytes THEN
       v_new := int8multirange(int8range(v_cursor.claimed, v_last, '(]'));
       v_special := v_any_special;
+      v_room_bytes := v_room_bytes - v_bytes;
       v_cursor.claimed := v_last;
       v_safe := v_last;
     ELSE

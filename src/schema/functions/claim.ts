@@ -1,4 +1,5 @@
 import type { TopicShape } from "../../base/context.ts";
+import { serverLimitSql } from "../../base/deadline.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { messageTupleSql } from "../../base/message.ts";
 import type { TopicNames } from "../../base/names.ts";
@@ -11,6 +12,11 @@ import { FUNCTION_SETTINGS, hasManyPartitions, onLog } from "./settings.ts";
 const MAX_RECLAIMS = 8;
 /** One string for the whole claim would be copied several times, each into freshly mapped memory. */
 const IDS_PER_ROW = 64;
+/** A reply of up to this size fits a socket's buffer, so sending it never waits for the reader. */
+const BUFFERED_BYTES = 16 * 1024;
+const TUPLE_BYTES = 64;
+/** Leaves time for TCP to send a lost packet again, however short the lease. */
+const MIN_SEND_MS = 2000;
 
 /**
  * Leases up to `p_max` messages to the caller: due retries first, then new rows.
@@ -163,6 +169,10 @@ function createLease({ names: n }: TopicShape): string {
       RETURNING ${countOf("ids")}, ctid INTO v_count, v_row;
       IF v_keys IS NOT NULL THEN INSERT INTO ${n.keyLease} VALUES (v_group, v_token, v_keys); END IF;
       ${onLog(readMessages(n))}
+      -- The reply is sent before the commit frees the cursor, so a reader that froze would hold up the whole group.
+      IF ${LIMITS.claimBytes} - v_room_bytes + v_count * ${TUPLE_BYTES} > ${BUFFERED_BYTES} THEN
+        PERFORM ${serverLimitSql("tcp_user_timeout", `greatest(p_lease_ms, ${MIN_SEND_MS})`)};
+      END IF;
     END IF;`;
 }
 

@@ -41,8 +41,10 @@ export function produceFunction(topic: TopicShape): string {
       -- exception block, which could release it.
       LOCK TABLE ONLY ${n.messageLog} IN ROW EXCLUSIVE MODE;
 
+      -- An earlier try that was cut off can be visible here before a synchronous replica has it. Locking its row is a
+      -- write, so this commit waits for the replica, which then has that try too.
       IF p_batch_key IS NOT NULL THEN
-        SELECT reply INTO v_reply FROM ${n.idempotencyKey} WHERE key_hash = p_batch_key;
+        SELECT reply INTO v_reply FROM ${n.idempotencyKey} WHERE key_hash = p_batch_key FOR KEY SHARE;
         IF FOUND THEN RETURN v_reply; END IF;
       END IF;
 
@@ -54,6 +56,9 @@ export function produceFunction(topic: TopicShape): string {
         ${storeIdempotencyKeys(topic)}
         ${insertMessages(topic)}
         IF p_notify THEN PERFORM pg_notify('${n.channel}', '${topic.id}'); END IF;
+      ELSIF p_batch_key IS NULL THEN
+        -- The same goes for a caller's transaction in which all are duplicates.
+        PERFORM FROM ${n.idempotencyKey} WHERE key_hash = v_hashes[1] FOR KEY SHARE;
       END IF;
       ${compacted ? `IF v_hashes IS NOT NULL THEN ${dropPlaceholders(topic)} END IF;` : ""}
 

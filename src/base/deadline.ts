@@ -1,0 +1,89 @@
+/** Gives up on a connection that stays silent, from both of its ends. */
+import type { Context } from "./context.ts";
+import { unavailable } from "./database-errors.ts";
+import type { Queryable, Transaction } from "./database.ts";
+import { after } from "./timers.ts";
+
+/** Runs only while the library waits for the database. */
+interface Deadline {
+  readonly signal: AbortSignal;
+  /** Throws once the deadline has been missed, so that work which wakes up late goes no further. */
+  restart(): void;
+  pause(): void;
+}
+
+function underDeadline<Result>(ms: number, work: (deadline: Deadline) => Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const controller = new AbortController();
+    const { signal } = controller;
+    let cancel: (() => void) | undefined;
+    let ended = false;
+    const pause = (): void => cancel?.();
+    const restart = (): void => {
+      pause();
+      signal.throwIfAborted();
+      if (ended) return;
+      cancel = after(ms, () => {
+        controller.abort(unavailable(`no reply within ${ms} ms`));
+        reject(signal.reason);
+      });
+    };
+    restart();
+    work({ signal, restart, pause }).finally(() => {
+      ended = true;
+      pause();
+    }).then(resolve, reject);
+  });
+}
+
+/** An in-process database cannot fall silent. A statement there waits only for this process's own transactions. */
+function isUnwatched({ database, queryTimeoutMs }: Context): boolean {
+  return database.embedded === true || queryTimeoutMs === Infinity;
+}
+
+/** The database, with the client's `queryTimeout` on each statement. */
+export function watchedDatabase(context: Context): Queryable {
+  const { database, queryTimeoutMs } = context;
+  if (isUnwatched(context)) return database;
+  return {
+    query: (text, params) => underDeadline(queryTimeoutMs, ({ signal }) => database.query(text, params, { signal })),
+  };
+}
+
+/**
+ * A transaction with the client's `queryTimeout` on its begin, on its end, and on each statement that is sent on `own`.
+ * `tx` is the same transaction, for a user's statements, which take as long as they need.
+ */
+export function watchedTransaction<Result>(
+  context: Context,
+  work: (own: Queryable, tx: Transaction) => Promise<Result>,
+): Promise<Result> {
+  const { database, queryTimeoutMs } = context;
+  if (isUnwatched(context)) return database.transaction((tx) => work(tx, tx));
+  return underDeadline(queryTimeoutMs, ({ signal, restart, pause }) =>
+    database.transaction(async (tx) => {
+      pause();
+      const own: Queryable = {
+        async query<Row>(text: string, params?: unknown[]): Promise<{ rows: Row[] }> {
+          restart();
+          return await tx.query<Row>(text, params).finally(pause);
+        },
+      };
+      return await work(own, tx).finally(restart);
+    }, { signal }));
+}
+
+export type ServerLimit = "idle_in_transaction_session_timeout" | "statement_timeout" | "tcp_user_timeout";
+
+const MAX_SETTING_MS = 2 ** 31 - 1;
+
+/**
+ * An expression that has the server end this transaction after `ms`, and so free its locks, if its process freezes or
+ * its connection falls silent. A limit that is set already stays. `tcp_user_timeout` is the only one that ends a
+ * server which is stuck sending a reply, and elsewhere than on Linux it would only fill the server's log.
+ */
+export function serverLimitSql(name: ServerLimit, ms: string | number): string {
+  const works = name === "tcp_user_timeout" ? " AND inet_client_addr() IS NOT NULL AND version() LIKE '%linux%'" : "";
+  return `CASE WHEN current_setting('${name}') = '0'${works}
+    THEN set_config('${name}', least(${ms}, ${MAX_SETTING_MS})::text, true) END`;
+}
