@@ -1,0 +1,55 @@
+import type { Client, Message, Queryable } from "pgtopic";
+import { openLedger } from "./ledger.ts";
+import { Event, LEASE_MS, sleep, TOPIC } from "./plan.ts";
+
+type Received = Message<{ by: string; n: number }>;
+
+const describe = ({ id, payload }: Received) => `${id} ${payload.by} ${payload.n}`;
+/** One first attempt in two hundred. */
+const fails = ({ id, attempt }: Received) => attempt === 1 && Math.imul(id, 2654435761) >>> 0 < 2 ** 32 / 200;
+
+/** Runs a consumer of each group, with upkeep beside them. `name` is this process's own. */
+export async function consume(client: Client, name: string, directory: string, signal: AbortSignal) {
+  const [ordered, batched] = [openLedger(directory, "ordered"), openLedger(directory, "batched")];
+  const shared = { lease: LEASE_MS, timeout: 2000, pollInterval: 200, retry: { attempts: 100, backoff: 10 } };
+  const transactional = { ...shared, transactional: true, concurrency: 2 } as const;
+  const addEffects = (tx: Queryable, group: string, messages: readonly Received[]) =>
+    tx.query("INSERT INTO effect SELECT $1, unnest(string_to_array($2, ',')::bigint[])", [
+      group,
+      messages.map(({ id }) => id).join(),
+    ]);
+
+  await Promise.all([
+    client.consumer(TOPIC, Event, { ...shared, group: "ordered" }).consume(async (message) => {
+      ordered(`start ${name} ${describe(message)}`);
+      // Handlers take some time, so that a fault finds work that is done and not yet settled.
+      if (message.id % 10 === 0) await sleep(message.id % 100 === 0 ? 40 : 2);
+      ordered(`${fails(message) ? "fail" : "done"} ${name} ${describe(message)}`);
+      if (fails(message)) throw new Error("Once");
+    }, { signal }),
+
+    client.consumer(TOPIC, Event, { ...shared, group: "batched", ordering: "none" }).consume({
+      async batch(messages, { fail }) {
+        for (const message of messages.filter(fails)) fail(message, new Error("Once"));
+        const done = messages.filter((message) => !fails(message));
+        if (done.length > 0) batched(...done.map((message) => `done ${name} ${describe(message)}`));
+        await sleep(100);
+      },
+    }, { signal }),
+
+    client.consumer(TOPIC, Event, { ...transactional, group: "batch-effects", ordering: "none" }).consume({
+      async batch(messages, { tx, fail }) {
+        await addEffects(tx, "batch-effects", messages);
+        for (const message of messages.filter(fails)) fail(message, new Error("After its write"));
+      },
+    }, { signal }),
+
+    client.consumer(TOPIC, Event, { ...transactional, group: "single-effects", bindings: ["sampled"] }).consume(
+      async (message, { tx }) => {
+        await addEffects(tx, "single-effects", [message]);
+        if (fails(message)) throw new Error("After its write");
+      },
+      { signal },
+    ),
+  ]);
+}
