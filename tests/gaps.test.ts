@@ -53,7 +53,7 @@ onServer("ids that commit out of order", (test) => {
   });
 
   test("unrelated open transactions hold nothing back, also across rolled-back ids", async (fixture) => {
-    const { client, database, schema } = fixture;
+    const { client, database } = fixture;
     await client.topics.register("t");
     await client.topics.register("other");
     const here = await openTransaction(database);
@@ -61,7 +61,7 @@ onServer("ids that commit out of order", (test) => {
     const elsewhere = new URL(serverUrl!);
     elsewhere.pathname = "/template1";
     const there = await openTransaction(postgresAdapter(openPostgres({}, elsewhere.href)));
-    await there.tx.query(`CREATE TEMPORARY TABLE ${schema} AS SELECT 1`);
+    await there.tx.query("SELECT pg_current_xact_id()::text");
 
     const producer = client.producer("t", V1);
     for (const _ of range(3)) {

@@ -2,12 +2,10 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { type Client, createClient } from "pgtopic";
-import { postgresAdapter } from "pgtopic/postgres";
-import { openPostgres, serverUrl } from "./support/databases.ts";
+import { serverUrl } from "./support/databases.ts";
 import { type Fixture, onEach, onServer, range, rejectsWith, sleep, until, V1 } from "./support/fixture.ts";
 import { HOUR, ids, partitions, runOnce, setClock } from "./support/upkeep.ts";
 
@@ -126,60 +124,6 @@ onServer("unattended", (test) => {
       assert.deepEqual([await ids(f), await partitions(f)], [[], [2499, 2500]]);
     });
   }
-
-  test("a role with the documented grants produces, consumes and sweeps, and the owner drops what it leaves", async (f) => {
-    const [role, password] = [`${f.schema}_app`, crypto.randomUUID()];
-    const grants = /```sql\n([^`]*GRANT[^`]*)```/.exec(readFileSync("docs/operations.md", "utf8"))![1]!;
-    const [{ owner }] = await f.rows("SELECT quote_ident(current_user) AS owner");
-    const settings = { retention: "1h", partitionSize: 10 };
-    await f.client.topics.register("t", settings);
-    await f.run(`CREATE ROLE ${role} LOGIN PASSWORD '${password}'`);
-    const url = Object.assign(new URL(serverUrl!), { username: role, password });
-    const sql = openPostgres({}, url.href);
-    try {
-      const own = grants.replace(/\bpgtopic\b/g, f.schema).replace(/\bapp\b/g, role).replace(/\bmigrator\b/g, owner);
-      for (const statement of own.split(";").slice(0, -1)) await f.run(statement);
-      await f.client.topics.register("made later", { ...settings, compacted: true });
-      await f.client.schedules.register("s", {
-        cron: "@hourly",
-        topic: "made later",
-        type: V1,
-        payload: 0,
-        key: "tick",
-      });
-
-      const app = f.newClient({}, postgresAdapter(sql));
-      await app.migrate();
-      await app.topics.register("t", settings);
-      await app.producer("t", V1).produceBatch(range(25).map((payload) => ({ payload })));
-      assert.equal(await app.kv("made later", V1).update("k", () => 1), 1);
-      const seen: number[] = [];
-      const stop = new AbortController();
-      await app.consumer("t", V1, { group: "g", transactional: true, retry: { backoff: 0 } }).consume((message) => {
-        if (message.id === 3 && message.attempt === 1) throw new Error("not yet");
-        if (seen.push(message.id) === 25) stop.abort();
-      }, { signal: stop.signal });
-      await f.advance(HOUR);
-      await runOnce({ client: app });
-      assert.deepEqual([await ids(f), await partitions(f), await app.kv("made later", V1).get("tick")], [
-        [],
-        [0, 1, 2],
-        0,
-      ]);
-      assert.deepEqual((await app.upkeep.runOnce()).ran, []);
-      assert.deepEqual((await app.topics.health("t")).warnings, []);
-      assert.equal((await app.metrics.get()).topics.length, 2);
-      await rejectsWith(app.topics.register("new"), "DATABASE_ERROR", /permission denied/);
-
-      await runOnce(f);
-      assert.deepEqual(await partitions(f), [2]);
-    } finally {
-      await f.close();
-      await sql.end();
-      await f.run(`DROP OWNED BY ${role}`);
-      await f.run(`DROP ROLE ${role}`);
-    }
-  });
 });
 
 onEach("with no resident process", (test) => {

@@ -1,4 +1,6 @@
-// Usage: node tools/test.mjs [--deno] [name fragment ...] [--flag=for-the-test-runner ...]
+// Usage: node tools/test.mjs [--deno] [--postgres=18] [name fragment ...] [--flag=for-the-test-runner ...]
+//
+// On the server that it starts, the tests connect as a role that owns one database and has no other right.
 
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
@@ -7,6 +9,8 @@ import process from "node:process";
 import { installIfNeeded, root, runNode } from "./bootstrap.mjs";
 import { pgliteSnapshot } from "./pglite-snapshot.mjs";
 import { findPostgres, startPostgres } from "./postgres.mjs";
+import { createRole } from "./postgres-role.mjs";
+import { postgresDirectory } from "./programs.mjs";
 
 const FILE_TIMEOUT_MS = 300_000;
 // Each file opens pools of its own, and a server allows 100 connections by default.
@@ -29,7 +33,7 @@ function fail(message) {
 }
 
 const args = process.argv.slice(2);
-const flags = args.filter((arg) => arg.startsWith("-") && arg !== "--deno");
+const flags = args.filter((arg) => arg.startsWith("-") && !/^--(deno$|postgres=)/.test(arg));
 const fragments = args.filter((arg) => !arg.startsWith("-"));
 const allFiles = findTests("tests").sort();
 const unmatched = fragments.find((fragment) => !allFiles.some((file) => file.includes(fragment)));
@@ -37,6 +41,15 @@ if (unmatched) fail(`No test file has "${unmatched}" in its path. There are:\n${
 const files = allFiles.filter((file) => fragments.length === 0 || fragments.some((part) => file.includes(part)));
 
 const givenUrl = process.env.TEST_DATABASE_URL;
+const major = args.find((arg) => arg.startsWith("--postgres="))?.split("=")[1];
+if (major !== undefined) {
+  if (givenUrl) fail("--postgres chooses a server to start, and TEST_DATABASE_URL names another. Give only one.");
+  try {
+    process.env.POSTGRES_BIN = postgresDirectory(major);
+  } catch (error) {
+    fail(error.message);
+  }
+}
 const hasServer = Boolean(givenUrl || findPostgres());
 const isCi = !["", "0", "false"].includes(process.env.CI ?? "");
 if (!hasServer && isCi) fail(`${NO_SERVER}\nUnder CI that is a failure.`);
@@ -55,7 +68,7 @@ const runner = args.includes("--deno")
   ];
 process.exitCode = await runNode([...runner, ...flags, ...files], {
   DENO_JOBS: `${FILES_AT_ONCE}`,
-  TEST_DATABASE_URL: server?.url ?? givenUrl ?? "",
+  TEST_DATABASE_URL: server ? await createRole(server.url, "tester") : givenUrl ?? "",
 });
 await server?.destroy();
 if (!hasServer) console.error(`\n${NO_SERVER}`);
