@@ -1,90 +1,61 @@
-// Checks the build as users get it: that every list of entry points agrees with the exports in deno.json, that each
-// one loads, and that the packed package works where nothing else is installed. Run `npm run build` first.
+// Usage: node tools/check-package.mjs [--all]. Run `npm run build` first.
+//
+// Checks the package as users get it: packed, and installed outside the checkout. With --all it is also installed from
+// the last commit by a git URL, and every program runs on Node 20, 22 and 24, Deno and Bun.
 
-import assert from "node:assert/strict";
-import { execSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import process from "node:process";
-import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
 import { root } from "./bootstrap.mjs";
+import { runJobs } from "./jobs.mjs";
+import { checkCommandLine } from "./package/command-line.mjs";
+import { CONSUMERS, createConsumers, runConsumer, typeCheckConsumers } from "./package/consumers.mjs";
+import { installAlone, installPeers, pack } from "./package/install.mjs";
+import { linters } from "./package/linters.mjs";
+import { checkManifests } from "./package/manifests.mjs";
+import { startPostgres } from "./postgres.mjs";
+import { findBun, nodeDirectory } from "./programs.mjs";
 
-const TIMEOUT_MS = 120_000;
+const all = process.argv.includes("--all");
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), "pgtopic-package-")));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
-const [npm, deno, tsconfig] = ["package.json", "deno.json", "tsconfig.json"]
-  .map((file) => JSON.parse(readFileSync(join(root, file), "utf8")));
+const nodes = all
+  ? [20, 22, 24].map((major) => ({ name: `Node ${major}`, directory: nodeDirectory(major) }))
+  : [{ name: `Node ${parseInt(process.versions.node)}`, directory: dirname(process.execPath) }];
+const runtimes = [
+  ...nodes.map(({ name, directory }) => ({ name, command: [join(directory, "node")], isNode: true })),
+  { name: "Deno", command: [process.execPath, join(root, "node_modules/deno/bin.cjs"), "run", "--allow-all"] },
+  { name: "Bun", command: [findBun(), "--no-install"] },
+];
 
-assert.equal(deno.version, npm.version, "deno.json and package.json have different versions");
-assert.deepEqual(Object.keys(npm.exports).sort(), [...Object.keys(deno.exports), "./package.json"].sort());
+checkManifests();
+const [tarball, server] = await Promise.all([pack(scratch), startPostgres({ durable: false })]);
+await checkInstall("tarball", tarball, linters(tarball));
+if (all) await checkInstall("git URL", `git+${pathToFileURL(root).href.replace(/\/$/, "")}`, []);
+await server.destroy();
 
-for (const [name, source] of Object.entries(deno.exports)) {
-  const specifier = `pgtopic${name.slice(1)}`;
-  assert.equal(deno.imports[specifier], source, `"imports" in deno.json must map ${specifier} to ${source}`);
-  assert.deepEqual(tsconfig.compilerOptions.paths[specifier], [source], `tsconfig.json must map ${specifier} too`);
-  for (const file of [source, ...Object.values(npm.exports[name])]) {
-    assert.ok(existsSync(join(root, file)), `${specifier} needs ${file}, which does not exist`);
-  }
-  console.log(`${specifier}: ${Object.keys(await import(specifier)).join(", ")}`);
-}
+async function checkInstall(label, source, besides) {
+  const project = mkdtempSync(join(scratch, "project-"));
+  const job = (name, run) => ({ name: `${label}: ${name}`, run });
 
-const project = mkdtempSync(join(tmpdir(), "pgtopic-package-"));
-const env = { ...process.env, DATABASE_URL: "", PGTOPIC_TOKEN: "" };
-const run = (command, cwd = project) => execSync(command, { cwd, env, encoding: "utf8", timeout: TIMEOUT_MS });
-try {
-  install();
-  checkLibrary();
-  await checkServe();
-} finally {
-  rmSync(project, { recursive: true, force: true });
-}
+  if (!await runJobs([job("installs with no peer", () => installAlone(project, source))])) return;
+  await runJobs([
+    ...nodes.map(({ name, directory }) => job(`npx pgtopic on ${name}`, () => checkCommandLine(project, directory))),
+    ...besides,
+  ]);
 
-function install() {
-  run(`npm pack --ignore-scripts --silent --pack-destination "${project}"`, root);
-  const [tarball] = readdirSync(project);
-  writeFileSync(join(project, "package.json"), "{}");
-  run(`npm install ./${tarball} --prefer-offline --no-audit --no-fund`);
-  for (const peer of Object.keys(npm.peerDependencies)) {
-    assert.ok(!existsSync(join(project, "node_modules", peer)), `${peer} was installed, and should be optional`);
-  }
-  console.log(`${tarball}: ${(statSync(join(project, tarball)).size / 1e6).toFixed(1)} MB, installed with no peer`);
-}
-
-function checkLibrary() {
-  run(`node --input-type=module -e "import { createClient } from 'pgtopic'"`);
-  const dist = join(project, "node_modules/pgtopic/dist");
-  const chunks = readdirSync(dist).filter((file) => file.endsWith(".js"));
-  const heavy = chunks.filter((file) => readFileSync(join(dist, file), "utf8").includes('"./cli/'));
-  assert.deepEqual(heavy, [], "The library must not import the command line");
-  assert.match(readFileSync(join(dist, "cli/THIRD-PARTY-NOTICES.txt"), "utf8"), /^@electric-sql\/pglite .*^hono /ms);
-}
-
-/** Runs the curl lines that `serve` prints. */
-async function checkServe() {
-  assert.equal(run("npx --no -- pgtopic --version").trim(), npm.version);
-  const server = spawn(join(project, "node_modules/.bin/pgtopic"), ["serve", "--port", "0"], {
-    cwd: project,
-    env,
-    stdio: ["ignore", "pipe", "inherit"],
-    timeout: TIMEOUT_MS,
-  });
-  const exited = once(server, "exit");
-  try {
-    const curls = [];
-    for await (const line of createInterface(server.stdout)) {
-      if (/^ +curl /.test(line) && curls.push(`${line} --silent --noproxy '*'`) === 3) break;
-    }
-    assert.equal(curls.length, 3, "pgtopic serve did not print its curl lines");
-    // Only a router that knows the core's own error class can tell this from a crash.
-    assert.equal(JSON.parse(run(curls[1])).error.code, "TOPIC_NOT_FOUND");
-    const [, , pulled] = curls.map((curl) => JSON.parse(run(curl)));
-    assert.deepEqual(pulled.messages.map(({ payload }) => payload), [{ id: "a1" }]);
-    assert.match(await (await fetch(`${/http:\/\/[^/]+/.exec(curls[0])}/dashboard`)).text(), /<script/);
-  } finally {
-    server.kill("SIGINT");
-    await exited;
-  }
-  assert.equal(server.exitCode, 0, "pgtopic serve did not stop gracefully");
-  console.log("pgtopic serve: registered a topic, produced and pulled, on the embedded database");
+  const peers = CONSUMERS.flatMap(({ packages }) => packages);
+  if (!await runJobs([job("installs beside its peers", () => installPeers(project, peers))])) return;
+  const consumers = createConsumers(project, mkdtempSync(join(scratch, "consumers-")));
+  await runJobs([
+    ...runtimes.flatMap((runtime) =>
+      consumers
+        .filter(({ nodeOnly, everywhere }) => runtime.isNode || (all ? !nodeOnly : everywhere))
+        .map((consumer) => job(`${consumer.file} on ${runtime.name}`, () => runConsumer(consumer, runtime, server.url)))
+    ),
+    job("each consumer type-checks", () => typeCheckConsumers(consumers)),
+  ]);
 }

@@ -8,16 +8,15 @@
 //
 // A program that mentions DATABASE_URL gets an empty database. One followed by a ```text output block must print that.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { installIfNeeded, root } from "./bootstrap.mjs";
+import { fencedBlocks } from "./fences.mjs";
+import { PROGRAM_TIMEOUT_MS, run as runCommand, runJobs } from "./jobs.mjs";
 import { findPostgres, startPostgres } from "./postgres.mjs";
+import { findBun } from "./programs.mjs";
 
-const PROGRAM_TIMEOUT_MS = 60_000;
 const GROWTH_TIMEOUT_MS = 600_000;
 
 installIfNeeded();
@@ -26,39 +25,10 @@ const TSX = `--import=${import.meta.resolve("tsx")}`;
 // Inside the repository, where its packages resolve.
 mkdirSync(join(root, ".pgtopic"), { recursive: true });
 const scratch = mkdtempSync(join(root, ".pgtopic", "examples-"));
-const children = new Set();
-process.on("exit", () => {
-  for (const child of children) child.kill("SIGKILL");
-  rmSync(scratch, { recursive: true, force: true });
-});
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
-/** Resolves to what it printed. It rejects unless the program ends by itself, with status 0. */
-async function run(command, args, { cwd = root, env = {}, timeout = PROGRAM_TIMEOUT_MS } = {}) {
-  const child = spawn(command, args, {
-    cwd,
-    env: { ...process.env, NO_COLOR: "1", TSX_TSCONFIG_PATH: join(root, "tsconfig.json"), ...env },
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  children.add(child);
-  const timer = setTimeout(() => child.kill("SIGKILL"), timeout);
-  let stdout = "";
-  let all = "";
-  child.stdout.setEncoding("utf8").on("data", (text) => stdout += text);
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => all += text);
-  const [code] = await once(child, "close").finally(() => clearTimeout(timer));
-  children.delete(child);
-  if (code === 0) return { stdout, all };
-  throw new Error(`${child.killed ? `It had not ended after ${timeout} ms` : `It exited with ${code}`}\n${all}`);
-}
-
-/** Without install scripts, the `bun` package leaves the binary in its platform's package. */
-function findBun() {
-  const scope = join(root, "node_modules/@oven");
-  const name = process.platform === "win32" ? "bun.exe" : "bun";
-  const paths = (existsSync(scope) ? readdirSync(scope) : []).sort().map((each) => join(scope, each, "bin", name));
-  return paths.find(existsSync) ?? join(root, "node_modules/.bin/bun");
-}
+const run = (command, args, { env, ...options } = {}) =>
+  runCommand(command, args, { ...options, env: { TSX_TSCONFIG_PATH: join(root, "tsconfig.json"), ...env } });
 
 /** `passed` finds the count in a runner's report, so that one which found no tests cannot pass. */
 function frameworkJob(name, command, args, passed) {
@@ -72,17 +42,9 @@ function frameworkJob(name, command, args, passed) {
   };
 }
 
-function fencedBlocks(text) {
-  return [...text.matchAll(/^( *)(`{3,})(.*)\n([^]*?)^\1\2 *$/gm)].map(({ 1: indent, 3: info, 4: code, index }) => ({
-    words: info.trim().split(/\s+/),
-    code: code.replace(new RegExp(`^${indent}`, "gm"), ""),
-    line: text.slice(0, index).split("\n").length,
-  }));
-}
-
 /** Each is written to a file in which its lines have the numbers that they have in the page. */
 function programsIn(page) {
-  const blocks = fencedBlocks(readFileSync(join(root, page), "utf8"));
+  const blocks = fencedBlocks(page);
   return blocks.flatMap(({ words: [language, ...marks], code, line }, index) => {
     const isProgram = /^(\s*\/\/.*\n)*\s*import\b/.test(code) && !marks.includes("fragment");
     if (!["ts", "typescript"].includes(language) || !isProgram) return [];
@@ -173,17 +135,5 @@ const jobs = [
   ...programs.filter(({ runs }) => runs).map((program) => ({ name: program.name, run: () => runProgram(program) })),
 ];
 
-async function work() {
-  for (let job; (job = jobs.shift());) {
-    const startedAt = performance.now();
-    const [verdict, text] = await job.run().then((text) => ["ok", text], (error) => ["FAILED", error.message]);
-    console.log(
-      `${verdict.padEnd(6)} ${((performance.now() - startedAt) / 1000).toFixed(1).padStart(5)}s  ${job.name}`,
-    );
-    if (text) console.log(text.trimEnd().replace(/^/gm, "    "));
-    if (verdict !== "ok") process.exitCode = 1;
-  }
-}
-
-await Promise.all(Array.from({ length: Math.min(availableParallelism(), 4) }, work));
+await runJobs(jobs);
 await (await server)?.destroy();
