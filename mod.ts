@@ -11,7 +11,7 @@ export { defineMessage } from "./src/base/message-type.ts";
 export type { Client, DeadLetters, Groups, Topics } from "./src/client.ts";
 export type { ClientOptions } from "./src/client-options.ts";
 
-export type { Database, Queryable, Transaction, TransactionLike, Unlisten } from "./src/base/database.ts";
+export type { CallOptions, Database, Queryable, Transaction, TransactionLike, Unlisten } from "./src/base/database.ts";
 export type { Duration } from "./src/base/duration.ts";
 export type { ErrorCode } from "./src/base/errors.ts";
 export type { Json } from "./src/base/json.ts";
@@ -24,8 +24,8 @@ export type { TopicHealth, VersionHealth } from "./src/catalog/health.ts";
 export type { Group } from "./src/catalog/list-groups.ts";
 export type { Position } from "./src/catalog/position.ts";
 export type { ReadOptions } from "./src/catalog/read.ts";
-export type { Topic, TopicSettings } from "./src/catalog/topic.ts";
-export type { TopicSnapshot } from "./src/catalog/topic-log.ts";
+export type { DeliveryLog, Topic, TopicSettings } from "./src/catalog/topic.ts";
+export type { TopicChange, TopicSnapshot } from "./src/catalog/topic-log.ts";
 export type { HealthWarning, WarningCode } from "./src/catalog/warnings.ts";
 
 export type { ProduceResult } from "./src/produce/append.ts";

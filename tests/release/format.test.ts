@@ -1,0 +1,68 @@
+// The stored format of every release keeps working. docs/architecture.md says how to change it.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { describe, it } from "node:test";
+import { createClient, type Database } from "pgtopic";
+import { pgliteAdapter } from "pgtopic/pglite";
+import { postgresAdapter } from "pgtopic/postgres";
+import { RELEASE } from "../../src/schema/release.ts";
+import { openPglite, openPostgres, skipWithoutServer, uniqueSchema } from "../support/databases.ts";
+import { carryOn } from "./format/carry-on.ts";
+import { DUMPED_SCHEMA, filesOf, frozenVersions } from "./format/frozen.ts";
+import { describeSteps } from "./format/steps.ts";
+
+const frozenSteps = (version: string) => readFileSync(filesOf(version).steps, "utf8").trim().split("\n");
+
+it("this version is the package's, and its format is frozen", () => {
+  assert.equal(RELEASE.version, JSON.parse(readFileSync("package.json", "utf8")).version);
+  const advice = "Give this release a version of its own, and run `npm run freeze:format`.";
+  assert.ok(frozenVersions().includes(RELEASE.version), advice);
+  const frozen = frozenSteps(RELEASE.version);
+  const added = describeSteps(RELEASE).filter((step) => !frozen.includes(step));
+  assert.ok(added.length === 0, `${RELEASE.version} was frozen without:\n${added.join("\n")}\n${advice}`);
+});
+
+for (const version of frozenVersions()) {
+  describe(`the format of ${version}`, () => {
+    const dumpFor = (schema: string) => readFileSync(filesOf(version).dump, "utf8").replaceAll(DUMPED_SCHEMA, schema);
+
+    it("still has its migration steps, unchanged", () => {
+      const steps = describeSteps(RELEASE);
+      const changed = frozenSteps(version).filter((step) => !steps.includes(step));
+      assert.ok(
+        changed.length === 0,
+        `These steps of ${version} have changed, perhaps through a fragment, name or limit that their SQL uses:\n` +
+          `${changed.join("\n")}\nDatabases that have applied them will never see the change. Undo it, and append a ` +
+          "step in src/schema/release.ts. A changed function needs a new revision in its name.",
+      );
+    });
+
+    it("is restored on PGlite, and the work goes on", async () => {
+      const pglite = await openPglite();
+      await pglite.exec(`${dumpFor(DUMPED_SCHEMA)}; RESET ALL`);
+      await upgradeAndCarryOn(pgliteAdapter(pglite), DUMPED_SCHEMA);
+    });
+
+    it("is restored on Postgres, and the work goes on", { skip: skipWithoutServer }, async () => {
+      const schema = uniqueSchema();
+      const restorer = openPostgres({ max: 1 });
+      await restorer.unsafe(dumpFor(schema)).simple();
+      await restorer.end();
+      await upgradeAndCarryOn(postgresAdapter(openPostgres()), schema);
+    });
+  });
+}
+
+async function upgradeAndCarryOn(database: Database, schema: string) {
+  const functions = async () =>
+    (await database.query<{ name: string; sql: string }>(
+      `SELECT proname::text AS name, pg_get_functiondef(oid) AS sql FROM pg_proc
+       WHERE pronamespace = '${schema}'::regnamespace`,
+    )).rows;
+  const released = await functions();
+  await createClient(database, { schema }).migrate();
+  const replaced = (await functions())
+    .filter(({ name, sql }) => released.some((old) => old.name === name && old.sql !== sql));
+  assert.deepEqual(replaced.map(({ name }) => name), [], "Older processes still call these. Add a new revision.");
+  await carryOn(database, schema);
+}
