@@ -14,6 +14,7 @@ describe("bad input is refused before any SQL is sent", () => {
   const cycle: Record<string, unknown> = {};
   cycle.self = [cycle];
   const lease = crypto.randomUUID();
+  const bind = (bindings: string[]) => client.consumer("t", V1, { group: "g", bindings });
 
   const invalidArguments: [string, () => unknown, RegExp][] = [
     ["an unknown client option", () => createClient(database, { shema: "x" } as never), /unknown option "shema"/],
@@ -26,6 +27,15 @@ describe("bad input is refused before any SQL is sent", () => {
     ["a long name", () => client.topics.register("x".repeat(256)), /255/],
     ["a name with NUL", () => client.topics.get("a\0"), /control/],
     ["an unknown setting", () => client.topics.register("t", { retension: "1d" }), /"retension"/],
+    [
+      "a setting by another name",
+      () => client.topics.register("t", { ttl: "1d" }),
+      /takes: partitionSize, .*retention/,
+    ],
+    ["settings that were not awaited", () => client.topics.register("t", Promise.resolve({})), /not this Promise/],
+    ["ids in place of a settlement", () => consumer.settle(lease, new Set([1])), /not this Set.*done, failed/],
+    ["a time in place of a filter", () => client.deadLetters.list("t", "g", new Date()), /not this Date.*since/],
+    ["a schema in place of a type", () => client.producer("t", v.string()), /defineMessage/],
     ["a duration without a unit", () => client.topics.register("t", { retention: "7" }), /retention must be/],
     ["a negative duration", () => new RetryLater(-1), /delay/],
     ["a version as an option", () => producer.produce(1, { version: 2 }), /"version"/],
@@ -41,9 +51,19 @@ describe("bad input is refused before any SQL is sent", () => {
     ["a bare payload in a batch", () => producer.produceBatch([{ payload: 1 }, { id: 1 }]), /messages\[1\].*"id"/],
     ["no group", () => client.consumer("t", V1, {}), /group is required/],
     ["a misspelt group", () => client.consumer("t", V1, { groupId: "g" }), /"groupId"/],
-    ["a nested unknown option", () => client.consumer("t", V1, { group: "g", retry: { max: 1 } }), /"retry.max"/],
+    [
+      "a nested unknown option",
+      () => client.consumer("t", V1, { group: "g", retry: { max: 1 } }),
+      /"retry.max".*takes: attempts/,
+    ],
     ["one version twice", () => client.consumer("t", [V1, V1], { group: "g" }), /version of its own/],
     ["a wildcard inside a word", () => client.consumer("t", V1, { group: "g", bindings: ["ord*"] }), /whole words/],
+    ["many stars", () => bind(range(64).map((n) => `${n}${".*".repeat(5)}`)), /at most 256 times/],
+    [
+      "a star and a large alphabet",
+      () => bind(["*", "a", String.fromCharCode(...range(255, 0x4e00))]),
+      /256 different/,
+    ],
     ["no bindings", () => client.consumer("t", V1, { group: "g", bindings: [] }), /leave it out/],
     ["no handler", () => consumer.drain({}), /handler/],
     ["a made-up lease", () => consumer.settle("1; DROP"), /lease/],

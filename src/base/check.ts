@@ -7,17 +7,36 @@ import { exceedsBytes, isStorableText } from "./text.ts";
 
 export type Schema<Input, Output = Input> = v.GenericSchema<Input, Output>;
 
-/** Parses `input`, or throws `INVALID_ARGUMENT`. `what` names it for the user, as in "consumer options". */
-export function check<Output>(schema: v.GenericSchema<unknown, Output>, input: unknown, what: string): Output {
+/** To valibot these are objects with no options in them, so a misplaced argument would be ignored. */
+const NOT_OPTIONS = [Array, Date, Map, Promise, RegExp, Set];
+
+/**
+ * Parses `input`, or throws `INVALID_ARGUMENT`. `what` names it for the user, as in "consumer options", and `hint` takes
+ * the place of the usual ones.
+ */
+export function check<Output>(
+  schema: v.GenericSchema<unknown, Output>,
+  input: unknown,
+  what: string,
+  hint?: string,
+): Output {
+  const kind = schema.type === "strict_object" && input?.constructor !== Object &&
+    NOT_OPTIONS.find((each) => input instanceof each);
+  if (kind) {
+    throw invalidArgument(
+      `Invalid ${what}: it must be an object of named fields, not this ${kind.name}`,
+      hint ?? fieldsHint((schema as v.GenericSchema & { entries: object }).entries),
+    );
+  }
   const result = v.safeParse(schema, input);
   if (result.success) return result.output;
 
   // A misspelt option is the likely reason for a missing one, so it is reported first.
-  const unknown = result.issues.find((issue) => issue.type === "strict_object" && issue.expected === "never");
+  const unknown = result.issues.find(isUnknownField);
   if (unknown) {
     throw invalidArgument(
       `Invalid ${what}: unknown option ${quote(v.getDotPath(unknown) ?? "")}`,
-      "Check its spelling against the API reference.",
+      hint ?? unknown.message,
     );
   }
   const [issue] = result.issues;
@@ -26,15 +45,24 @@ export function check<Output>(schema: v.GenericSchema<unknown, Output>, input: u
   const problem = missing ? "is required" : issue.message;
   throw invalidArgument(
     `Invalid ${what}: ${path ?? "it"} ${problem}`,
-    `Correct ${path ?? `the ${what}`} and call again.`,
+    hint ?? `Correct ${path ?? `the ${what}`} and call again.`,
   );
 }
 
 /** An options object. An unknown key is an error. */
 export function options<const Entries extends v.ObjectEntries>(
   entries: Entries,
-): v.StrictObjectSchema<Entries, string> {
-  return v.strictObject(entries, "must be an object");
+): v.StrictObjectSchema<Entries, v.ErrorMessage<v.StrictObjectIssue>> {
+  return v.strictObject(entries, (issue) => isUnknownField(issue) ? fieldsHint(entries) : "must be an object");
+}
+
+function isUnknownField(issue: v.BaseIssue<unknown>): boolean {
+  return issue.type === "strict_object" && issue.expected === "never";
+}
+
+function fieldsHint(entries: object): string {
+  const names = Object.keys(entries);
+  return names.length === 0 ? "It takes none." : `It takes: ${names.join(", ")}.`;
 }
 
 export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): Schema<number> {

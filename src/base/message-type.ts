@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as v from "valibot";
-import { check, integer, options, type Schema } from "./check.ts";
+import { check, integer, options } from "./check.ts";
 import { describeError } from "./describe-error.ts";
 import { type Json, payloadPath } from "./json.ts";
 
@@ -25,18 +25,17 @@ export function defineMessage(definition: MessageType): MessageType {
   return Object.freeze(checkMessageType(definition));
 }
 
-export function messageType(): Schema<MessageType> {
-  return options({
-    version: integer(1),
-    schema: v.optional(v.custom<StandardSchemaV1>(
-      (schema) => typeof (schema as StandardSchemaV1 | null)?.["~standard"]?.validate === "function",
-      "must be a Standard Schema, as valibot, zod and arktype make",
-    )),
-  });
-}
-
 export function checkMessageType(type: unknown): MessageType {
-  return check(messageType(), type, "message type");
+  const schema = v.custom<StandardSchemaV1>(
+    (given) => typeof (given as StandardSchemaV1 | null)?.["~standard"]?.validate === "function",
+    "must be a Standard Schema, as valibot, zod and arktype make",
+  );
+  return check(
+    options({ version: integer(1), schema: v.optional(schema) }),
+    type,
+    "message type",
+    "Make a type with defineMessage({ version: 1, schema }). The schema is optional.",
+  );
 }
 
 /** A payload as the schema gives it, or why the schema refuses it. */
