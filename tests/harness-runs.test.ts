@@ -248,7 +248,10 @@ onEachHarness("expectations", (test) => {
     const { harness, producer } = await withOrders(open);
     await rejectsWith(harness.expectNotProduced("order"), "TOPIC_NOT_FOUND");
     await rejectsWith(harness.expectNotDeadLettered("orders", "nobody"), "GROUP_NOT_FOUND");
-    await rejectsWith(harness.expectNotProduced("orders", { cents: 950 }), "INVALID_ARGUMENT", /payload.*"cents"/);
+    await rejectsWith(harness.expectNotProduced("orders", { cents: 950 }), "INVALID_ARGUMENT", /"cents".*payload/);
+    await rejectsWith(harness.expectNotProduced("orders", { id: "a1" } as never), "INVALID_ARGUMENT", /under payload/);
+    await rejectsWith(harness.expectNotProduced("orders", { key: 7 } as never), "INVALID_ARGUMENT", /never match/);
+    await rejectsWith(harness.expectProduced("orders", /absent/ as never), "INVALID_ARGUMENT", /not this RegExp/);
     await producer.produceBatch(range(1100).map((payload) => ({ payload })));
     assert.equal((await harness.expectProduced("orders", { payload: 1099 })).id, 1102);
     assert.match(await messageOf(harness.expectProduced("orders", { payload: -1 })), /and 1092 more$/);

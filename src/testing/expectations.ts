@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { check, integer, options } from "../base/check.ts";
 import { quote } from "../base/errors.ts";
 import type { StoredMessage } from "../base/message.ts";
+import { counted } from "../base/text.ts";
 import type { Client } from "../client.ts";
 import type { DeadLetter } from "../consume/dead-letters.ts";
 import { HarnessError } from "./errors.ts";
@@ -39,8 +40,20 @@ interface Found<Item extends StoredMessage> {
   matching: Item[];
 }
 
-const MESSAGE_FIELDS = ["id", "version", "payload", "key", "routingKey", "headers", "rank", "createdAt"];
-const DEAD_LETTER_FIELDS = [...MESSAGE_FIELDS, "error", "attempt", "failedAt"];
+/** The `typeof` of each field's values. A payload may have any. */
+type Fields = Record<string, "number" | "string" | "object" | undefined>;
+
+const MESSAGE_FIELDS: Fields = {
+  id: "number",
+  version: "number",
+  payload: undefined,
+  key: "string",
+  routingKey: "string",
+  headers: "object",
+  rank: "number",
+  createdAt: "object",
+};
+const DEAD_LETTER_FIELDS: Fields = { ...MESSAGE_FIELDS, error: "string", attempt: "number", failedAt: "object" };
 const PAGE = 1000;
 const MAX_LISTED = 10;
 
@@ -67,10 +80,14 @@ export function expectations(client: Client): Expectations {
   };
 }
 
-/** A misspelt field would match nothing, and make a "not" pass whatever happened. */
-function checkPattern(pattern: unknown, fields: string[]): void {
-  const anyValues = Object.fromEntries(fields.map((field) => [field, v.optional(v.unknown())]));
-  check(options(anyValues), pattern, `pattern, whose fields are ${fields.join(", ")}`);
+/** A misspelt field, or a value of the wrong type, would match nothing, and make a "not" pass whatever happened. */
+function checkPattern(pattern: unknown, fields: Fields): void {
+  const entries = Object.entries(fields).map(([field, type]) => {
+    const mayMatch = (value: unknown): boolean => !type || [type, "object", "function"].includes(typeof value);
+    return [field, v.optional(v.custom(mayMatch, `can never match: a message's ${field} is of type ${type}`))];
+  });
+  const hint = `A pattern names any of ${Object.keys(fields).join(", ")}. Put a payload's own fields under payload.`;
+  check(options(Object.fromEntries(entries)), pattern, "pattern", hint);
 }
 
 async function readAll<Item extends StoredMessage>(page: (afterId: number) => Promise<Item[]>): Promise<Item[]> {
@@ -120,8 +137,4 @@ function list(title: string, items: StoredMessage[]): string[] {
   const rest = items.length - MAX_LISTED;
   const lines = items.slice(0, MAX_LISTED).map((item) => `  ${showMessage(item)}`);
   return [`${title}:`, ...lines, ...rest > 0 ? [`  and ${rest} more`] : []];
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
