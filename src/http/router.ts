@@ -30,6 +30,7 @@ export interface RouterOptions<E extends Env = Env> {
 export type Router<E extends Env = Env> = Hono<E, ApiSchema>;
 
 const BODY_BYTES = 4 * 1024 * 1024;
+const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 /** The routes without the dashboard, which then stays out of a bundle. It does no I/O. */
 export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
@@ -38,7 +39,9 @@ export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): R
   const app = new Hono();
   for (const route of routeTable()) app.on(...methodAndPath(route), (c) => serve(settings, route, c));
   app.notFound((c) => {
-    const refusal = new Refusal("ROUTE_NOT_FOUND", "There is no such route", "GET /openapi.json lists the routes.");
+    const methods = METHODS.filter((method) => app.router.match(method, c.req.path)[0].length > 0);
+    const hint = methods.length > 0 ? `This path takes ${methods.join(", ")}.` : "GET /openapi.json lists the routes.";
+    const refusal = new Refusal("ROUTE_NOT_FOUND", "There is no such route", hint);
     return errorReply(c, explain(refusal, settings.log, {}));
   });
   return app as unknown as Router<E>;

@@ -48,7 +48,7 @@ export async function serve(settings: Settings, route: Route, c: Context): Promi
       types: settings.types,
       query: readQuery(route, c),
       body: await readBody(route, c, settings.maxBodyBytes),
-      client: async () => (await (opened ??= Promise.resolve(settings.openClient(c)))).client,
+      client: async () => clientOf(await (opened ??= Promise.resolve(settings.openClient(c)))),
       holdClient() {
         let release!: () => void;
         held = new Promise((resolve) => release = resolve);
@@ -78,6 +78,12 @@ export async function serve(settings: Settings, route: Route, c: Context): Promi
   const disposed = reply.then(dispose, dispose);
   if (outlive(c, disposed)) return await reply;
   return await reply.finally(() => held ? undefined : disposed);
+}
+
+function clientOf(opened: RequestClient | undefined): Client {
+  if (typeof opened?.client?.producer === "function") return opened.client;
+  // The fault is the server's, and must not reach the caller as a 400.
+  throw new Error("The router's client function must give { client, dispose }");
 }
 
 /** Workers cancel a request whose caller has gone, which would leave what it had claimed leased. */
@@ -112,11 +118,12 @@ function readQuery(route: Route, c: Context): unknown {
 }
 
 async function readBody(route: Route, c: Context, maxBytes: number): Promise<unknown> {
-  if (!route.body) return undefined;
+  if (route.name.startsWith("GET ")) return undefined;
   const values = await readValues(c.req, maxBytes);
   if (route.parse) return route.parse(values, c);
   if (values.length > 1 || Array.isArray(values[0]?.value)) {
     throw new Refusal("INVALID_BODY", "The body must be one JSON object", "Send one request for each.");
   }
-  return check(route.body, values.length === 0 ? {} : values[0]!.value, "body");
+  // Some languages write `null` for no body.
+  return check(route.body ?? options({}), values[0]?.value ?? {}, "body");
 }

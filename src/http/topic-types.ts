@@ -13,6 +13,13 @@ export function createTopicTypes(given: unknown = {}): TopicTypes {
   const topics = new Map(
     Object.entries(given).map(([topic, types]) => [topic, [types].flat().map(checkMessageType).map(checkOnly)]),
   );
+  for (const [topic, types] of topics) {
+    if (new Set(types.map(({ version }) => version)).size === types.length) continue;
+    throw invalidArgument(
+      `Invalid router options: two types of topic ${quote(topic)} have the same version`,
+      "List one type for each version.",
+    );
+  }
   return (topic, version) => {
     const types = topics.get(topic);
     const type = types ? types.find((each) => each.version === version) : { version };

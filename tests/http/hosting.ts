@@ -5,7 +5,7 @@ import { Hono as Hono4 } from "hono4";
 import { createClient, type Database, defineMessage } from "pgtopic";
 import { createApiRouter, type Router } from "pgtopic/hono";
 import * as v from "valibot";
-import { onEach, range, sleep, until, V1 } from "../support/fixture.ts";
+import { onEach, range, rejectsWith, sleep, until, V1 } from "../support/fixture.ts";
 import { createCaller, ids, message } from "./caller.ts";
 import { serving } from "./serving.ts";
 
@@ -39,6 +39,14 @@ onEach("the router in an application", (test) => {
     const { as } = serving(client);
     assert.match(await (await as().send("GET /dashboard")).text(), /^<!doctype html>/);
     await as().fails("404 ROUTE_NOT_FOUND", /openapi/, "GET /topic");
+    await as().fails("404 ROUTE_NOT_FOUND", /takes POST\.$/, "GET /topics/t/groups/g/pull");
+  });
+
+  test("says what is wrong with its own set-up", async ({ client }) => {
+    await rejectsWith(() => serving(client, { types: { t: [V1, V1] } }), "INVALID_ARGUMENT", /same version/);
+    const { fails, logs } = serving(client, { client: (() => client) as never });
+    await fails("500 INTERNAL_ERROR", /server's log/, "GET /topics");
+    assert.match(logs.join(), /must give { client, dispose }/);
   });
 
   test("answers Hono's typed client", async ({ client }) => {

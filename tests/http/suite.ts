@@ -258,7 +258,8 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     assert.equal((await listed()).paused, true);
     await ok(`POST /schedules/${name}/resume`);
     assert.equal((await listed()).paused, false);
-    assert.equal((await ok(`POST /schedules/${name}/run`)).id, 1);
+    await fails("400 INVALID_ARGUMENT", /"payload".*takes none/, `POST /schedules/${name}/run`, { payload: "other" });
+    assert.equal((await ok(`POST /schedules/${name}/run`, null)).id, 1);
     await ok(`DELETE /schedules/${name}`);
     await fails("404 SCHEDULE_NOT_FOUND", /GET \/schedules/, `POST /schedules/${name}/run`);
 
