@@ -15,6 +15,12 @@ describe("pgtopic migrate and play", { skip: skipWithoutServer }, () => {
     assert.deepEqual(await shell.json(["topic", "list"]), []);
   });
 
+  it("lists the commands that there are, for one that is not", async () => {
+    const { code, stderr } = await openShell().run(["topic", "create", "orders"]);
+    assert.equal(code, 2);
+    assert.match(stderr, /unknown command 'create'\nIts commands are .*register/);
+  });
+
   it("plays a scenario", async () => {
     assert.match(await openShell().ok(["play", "1", "--database-url", serverUrl]), /1 of 1 passed/);
   });

@@ -44,6 +44,11 @@ export function createProgram(): Command {
     .exitOverride();
 
   for (const add of COMMANDS) add(program);
+  // A guess by spelling would offer `topic rename` for `topic create`.
+  for (const group of program.commands.filter(({ commands }) => commands.length > 0)) {
+    const names = group.commands.map((command) => command.name()).join(", ");
+    group.showSuggestionAfterError(false).showHelpAfterError(`Its commands are ${names}. Add --help for examples.`);
+  }
   return withExamples(program, [
     "pgtopic serve",
     "pgtopic topic register orders --retention 7d",

@@ -40,7 +40,7 @@ export function parseLines(text: string) {
   return text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
 }
 
-export function shellWord(text: string) {
+function shellWord(text: string) {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
