@@ -68,6 +68,27 @@ onEachHarness("order per key", (test) => {
     assert.deepEqual(idsOf(await consumer.pull()), [1]);
   });
 
+  test("a message that falls due or is redriven does not wait for the retry of a later one", async (open) => {
+    const { client, clock } = await open();
+    await produce(client, "a");
+    await client.producer("t", V1).produce(0, { key: "a", delay: "10s" });
+    await produce(client, "aa");
+    const consumer = client.consumer("t", V1, { group: "g" });
+    const failed = [{ id: 1, error: "x", permanent: true }, { id: 3, error: "x", retryAfter: "1h" }];
+    await consumer.settle((await consumer.pull()).lease!, { failed });
+
+    const seen: number[] = [];
+    const drain = () => consumer.drain(({ id }) => seen.push(id));
+    await clock.advance("10s");
+    await drain();
+    await client.deadLetters.redrive("t", "g", { all: true });
+    await drain();
+    assert.deepEqual(seen, [2, 1]);
+    await clock.advance("1h");
+    await drain();
+    assert.deepEqual(seen, [2, 1, 3, 4]);
+  });
+
   test("one key's handlers run in turn, and different keys' at once", async (open) => {
     const { client } = await open();
     await produce(client, "aabab");

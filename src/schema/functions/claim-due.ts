@@ -7,18 +7,25 @@ const MAX_FALLING_DUE = 2000;
 /** After this many expiries in a row, a message is suspected of killing its process, and runs alone. */
 const SUSPECT_EXPIRIES = 2;
 
-/** A delayed or redriven message joins its key's order when it falls due. */
+/**
+ * A delayed or redriven message joins its key's order when it falls due. If it comes first there, it becomes the ready
+ * row, and does not wait for the retry of a later one.
+ */
 export function admitDelayed({ names: n }: TopicShape): string {
   return `
     WITH due AS MATERIALIZED (
       SELECT ctid, message_id, key FROM ${n.delivery} WHERE group_id = v_group AND state = 'delayed' AND due_at <= v_now
       ORDER BY due_at, message_id LIMIT ${MAX_FALLING_DUE}),
-    free AS (
-      SELECT min(message_id) AS message_id FROM due
-      WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM ${n.keyLease} WHERE group_id = v_group) GROUP BY key
-      HAVING (SELECT true FROM ${rowsOfKey(n, "v_group", "due.key")} LIMIT 1) IS NULL)
+    free AS MATERIALIZED (
+      SELECT min(message_id) AS message_id,
+        (SELECT k.message_id FROM ${rowsOfKey(n, "v_group", "due.key")} ORDER BY k.message_id LIMIT 1) AS ready_id
+      FROM due WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM ${n.keyLease} WHERE group_id = v_group)
+      GROUP BY key),
+    first AS (SELECT * FROM free WHERE ready_id IS NULL OR message_id < ready_id),
+    overtaken AS (
+      UPDATE ${n.delivery} SET state = 'waiting' WHERE ${deliveryRowsOf(n, "v_group", "SELECT ready_id FROM first")})
     UPDATE ${n.delivery}
-    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM free) THEN 'ready' ELSE 'waiting' END
+    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM first) THEN 'ready' ELSE 'waiting' END
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM due));`;
 }
 
