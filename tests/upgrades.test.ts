@@ -1,8 +1,13 @@
 import assert from "node:assert/strict";
+import { it } from "node:test";
+import { createClient } from "pgtopic";
+import { postgresAdapter } from "pgtopic/postgres";
 import type { Release } from "../src/base/context.ts";
 import { createContext } from "../src/client-options.ts";
 import { clientOf } from "../src/client.ts";
 import { RELEASE } from "../src/schema/release.ts";
+import { findPostgres, startPostgres } from "../tools/postgres.mjs";
+import { openPostgres } from "./support/databases.ts";
 import { type Fixture, onEach, rejectsWith, V1 } from "./support/fixture.ts";
 import { HOUR, ids, runOnce } from "./support/upkeep.ts";
 
@@ -72,5 +77,21 @@ onEach("the version gate", (test) => {
       assert.deepEqual(await recorded(), [{ error: null, by: "later" }]);
       assert.equal((await newer.topics.read("t")).length, 1);
     });
+  }
+});
+
+it("migrate refuses a database that is not UTF8", { skip: !findPostgres() && "needs Postgres" }, async () => {
+  const server = await startPostgres({ durable: false });
+  try {
+    for (const encoding of ["LATIN1", "SQL_ASCII"]) {
+      await openPostgres({}, server.url).unsafe(
+        `CREATE DATABASE "${encoding}" ENCODING ${encoding} TEMPLATE template0`,
+      );
+      const sql = openPostgres({}, new URL(encoding, server.url).href);
+      await rejectsWith(createClient(postgresAdapter(sql)).migrate(), "MIGRATION_FAILED", new RegExp(`is ${encoding}`));
+      assert.equal((await sql`SELECT FROM pg_namespace WHERE nspname = 'pgtopic'`).length, 0);
+    }
+  } finally {
+    await server.destroy();
   }
 });

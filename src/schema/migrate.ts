@@ -18,6 +18,7 @@ interface Scope {
 /** Applies the missing steps, one transaction each. Any number of processes may call it at once. */
 export async function migrate(context: Context): Promise<void> {
   const { names: n, release } = context;
+  await assertUtf8(context);
   await migrateScope(context, scopeOf(null, release.systemSteps, n));
 
   const topics = await repeatable(context, (db) =>
@@ -31,6 +32,21 @@ export async function migrate(context: Context): Promise<void> {
     if (topic.applied.length >= release.topicSteps.length) continue;
     await migrateScope(context, scopeOf(topic.id, release.topicSteps, { ...topic, names: topicNames(n, topic.id) }));
   }
+}
+
+/**
+ * In LATIN1 and its like, one character that the encoding lacks fails every call that shares its statement, and in a
+ * handler's error it keeps the lease from being settled. SQL_ASCII has no characters, which `kv.list` needs.
+ */
+async function assertUtf8(context: Context): Promise<void> {
+  const [row] = await repeatable(
+    context,
+    (db) => execute<{ encoding: string }>(db, "SELECT pg_catalog.current_setting('server_encoding') AS encoding"),
+  );
+  if (row!.encoding === "UTF8") return;
+  throw new PgTopicError("MIGRATION_FAILED", `The database's encoding is ${row!.encoding}, and pgtopic needs UTF8`, {
+    hint: "Nothing was changed. Use a database made by CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0.",
+  });
 }
 
 /** Gives a new topic its tables and functions, in the transaction that creates it. */
