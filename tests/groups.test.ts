@@ -90,6 +90,17 @@ onEach("operating a group", (test) => {
     assert.deepEqual(await pull("a", "earliest"), [4]);
   });
 
+  test("an id beyond the end stands for the end, so that no later message is passed over", async (fixture) => {
+    await fill(fixture, 2);
+    const consumer = fixture.client.consumer("t", V1, { group: "g", start: { id: 1000 } });
+    assert.deepEqual(idsOf(await consumer.pull()), []);
+    await fill(fixture, 1);
+    assert.deepEqual(idsOf(await consumer.pull()), [3]);
+    await fixture.client.groups.seek("t", "g", { id: 1000 });
+    await fill(fixture, 1);
+    assert.deepEqual(idsOf(await consumer.pull()), [4]);
+  });
+
   test("a seek voids leases, forgets retries, and keeps only earlier dead letters", async (fixture) => {
     await fill(fixture, 6);
     const { client } = fixture;

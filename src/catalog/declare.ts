@@ -8,7 +8,7 @@ import { backlogSql } from "./backlog.ts";
 import { patternRegex } from "./bindings.ts";
 import { type Cursor, findCursor } from "./cursor.ts";
 import type { ResolvedTopic } from "./lookup.ts";
-import { idBefore, type Position } from "./position.ts";
+import { cursorAt, type Position } from "./position.ts";
 
 /** Both lists are sorted. No bindings means every routing key. */
 export interface Declaration {
@@ -77,7 +77,7 @@ async function createGroup(
     `WITH worker AS (INSERT INTO ${n.worker} (kind, group_id) VALUES ('consume', $1::bigint))
      INSERT INTO ${n.cursor} (group_id, claimed, committed, versions, declaration)
      VALUES ($1::bigint, $2::bigint, $2::bigint, $3::bigint[], $4)`,
-    [created.id, await idBefore(tx, topic, request.start), request.versions, declarationText(request)],
+    [created.id, await cursorAt(tx, topic, request.start), request.versions, declarationText(request)],
   );
   await storeBindings(context, tx, topic, created.id, request);
   return true;

@@ -5,14 +5,14 @@ import type { Queryable } from "../base/database.ts";
 import { execute } from "../base/sql.ts";
 import { withCursor } from "./cursor.ts";
 import type { ResolvedTopic } from "./lookup.ts";
-import { idBefore, type Position, position } from "./position.ts";
+import { cursorAt, type Position, position } from "./position.ts";
 
 /** Dead letters before the position stay. Those from it on are cleared, because their messages are replayed. */
 export async function seekGroup(context: Context, topicName: string, group: string, to: Position): Promise<void> {
   const at = check(position(), to, "position");
   await withCursor(context, topicName, group, async (tx, { groupId }, topic) => {
     const { names: n } = topic;
-    const params = [groupId, await idBefore(tx, topic, at)];
+    const params = [groupId, await cursorAt(tx, topic, at)];
     await voidLeases(tx, topic, groupId);
     await execute(
       tx,

@@ -27,6 +27,12 @@ export async function idBefore(db: Queryable, topic: TopicShape, at: Position): 
   return at === "latest" ? row!.id : await idBeforeTime(db, topic, at.time, row!.id);
 }
 
+/** Where a group goes for the position. Beyond the end of the log, it would pass over messages that are yet to come. */
+export async function cursorAt(db: Queryable, topic: TopicShape, at: Position): Promise<number> {
+  const id = await idBefore(db, topic, at);
+  return typeof at === "object" && "id" in at ? Math.min(id, await idBefore(db, topic, "latest")) : id;
+}
+
 /** The log has no index on time, which every produce would pay for. Bisecting by id narrows the scan instead. */
 async function idBeforeTime(db: Queryable, { names: n }: TopicShape, at: Date, lastId: number): Promise<number> {
   let [low, high] = [0, lastId];
