@@ -9,6 +9,19 @@ function isPattern(pattern: unknown): boolean {
     pattern.split(".").every((word) => /^(?:[*#]|[^*#]+)$/.test(word));
 }
 
+/**
+ * Each connection compiles a group's patterns while it holds the group's cursor. Postgres spells a `*` out for every
+ * character that they use, which at these bounds takes a third of a second, and far past them minutes.
+ */
+const MAX_STARS = 256;
+const MAX_ALPHABET = 256;
+
+function isQuickToCompile(patterns: string[]): boolean {
+  const chars = [...patterns.join("")];
+  const stars = chars.filter((char) => char === "*").length;
+  return stars === 0 || (stars <= MAX_STARS && new Set(chars).size <= MAX_ALPHABET);
+}
+
 /** Gives the patterns in their canonical form: sorted, each once, and none at all if one matches everything. */
 export function bindingPatterns(): Schema<readonly string[], string[]> {
   const pattern = v.custom<string>(
@@ -16,16 +29,26 @@ export function bindingPatterns(): Schema<readonly string[], string[]> {
     `must be dot-separated words of at most ${LIMITS.bindingChars} characters in all, with * and # only as whole words`,
   );
   return v.pipe(
+    // First, so that a list which is too long is not read.
+    v.custom<readonly string[]>(
+      (patterns) => !Array.isArray(patterns) || patterns.length <= LIMITS.bindings,
+      `must have at most ${LIMITS.bindings} patterns`,
+    ),
     v.array(pattern, "must be an array of patterns"),
     v.minLength(1, "must not be empty: leave it out to receive everything"),
-    v.maxLength(LIMITS.bindings, `must have at most ${LIMITS.bindings} patterns`),
     v.transform((patterns) => patterns.includes("#") ? [] : [...new Set(patterns)].sort()),
+    v.check(
+      isQuickToCompile,
+      `may use * at most ${MAX_STARS} times, and with it at most ${MAX_ALPHABET} different characters`,
+    ),
   );
 }
 
 /** A Postgres regular expression, for a routing key written with a dot before each word. */
 export function patternRegex(pattern: string): string {
-  return pattern.split(".").map((word) => {
+  // Of wildcards in a row, one # says it all. More would take Postgres seconds to compile.
+  const words = pattern.replace(/#((?:\.[*#])+)/g, (_, rest: string) => `${"*.".repeat(rest.split("*").length - 1)}#`);
+  return words.split(".").map((word) => {
     if (word === "#") return "(?:\\..*)?";
     return `\\.${word === "*" ? "[^.]*" : word.replace(/[\\^$+?()[\]{}|]/g, "\\$&")}`;
   }).join("");
