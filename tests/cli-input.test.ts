@@ -93,6 +93,25 @@ describe("the input of produce", () => {
     assert.match((await read(`[${GOOD},`)).error.message, /without the array's closing/);
   });
 
+  it("yields the messages before a bad byte on the same line", async () => {
+    const input = Buffer.from(`[${GOOD.trim()},${GOOD.trim()},{"version":1,"payload":"Zo\xeb"}]`, "latin1");
+    const { payloads, error } = await read(input);
+    assert.deepEqual(payloads, [1, 1]);
+    assert.match(error.message, /^Line 1 \(message 3\): it is not valid UTF-8/);
+  });
+
+  it("refuses a message that cannot fit, but none for its escapes or its indentation", async () => {
+    const message = (payload: string) => `{"version":1,"payload":${payload}}`;
+    const options = { maxPayloadBytes: 200_000 };
+    const fitting = message(`${" ".repeat(1_200_000)}"${"\\u0061".repeat(199_998)}"`);
+    assert.deepEqual((await read(fitting, Infinity, options)).payloads, ["a".repeat(199_998)]);
+    assert.match((await read(message(`"${"a".repeat(2_300_000)}"`), Infinity, options)).error.message, /too large/);
+
+    const nested = (depth: number) => message("[".repeat(depth) + "]".repeat(depth));
+    assert.ifError((await read(nested(256))).error);
+    assert.match((await read(nested(257))).error.message, /nested more than 256/);
+  });
+
   it("is read in the encoding that is named", async () => {
     const input = Buffer.from('{"version":1,"payload":"Zo\xeb \x80"}', "latin1");
     assert.deepEqual((await read(input, Infinity, { encoding: "windows-1252" })).payloads, ["Zoë €"]);

@@ -2,8 +2,6 @@
 import { Buffer } from "node:buffer";
 import { InvalidArgumentError } from "commander";
 
-const NEWLINE = 0x0a;
-
 /** The text before the fault has been yielded. */
 export class Undecodable extends Error {}
 
@@ -18,33 +16,43 @@ export function encoding(label: string): string {
 
 /** Yields the text of each chunk. The first bytes decide the encoding where they can: Windows often saves UTF-16. */
 export async function* decode(chunks: AsyncIterable<Uint8Array>, stated = "utf-8"): AsyncGenerator<string> {
-  let decoder: TextDecoder | undefined;
+  let decoders: Decoders | undefined;
   let head: Uint8Array = new Uint8Array();
+  const open = (): Decoders => {
+    const label = sniff(head) ?? stated;
+    return { ahead: new TextDecoder(label, { fatal: true }), behind: new TextDecoder(label, { fatal: true }) };
+  };
   for await (let chunk of chunks) {
-    if (!decoder) {
+    if (!decoders) {
       chunk = head = Buffer.concat([head, chunk]);
       if (head.length < 4) continue;
-      decoder = new TextDecoder(sniff(head) ?? stated, { fatal: true });
+      decoders = open();
     }
-    yield* decodeChunk(decoder, chunk, { stream: true });
+    yield* decodeChunk(decoders, chunk, { stream: true });
   }
-  if (decoder) yield* decodeChunk(decoder, new Uint8Array(), { stream: false });
-  else yield* decodeChunk(new TextDecoder(sniff(head) ?? stated, { fatal: true }), head, { stream: false });
+  yield* decodeChunk(decoders ?? open(), decoders ? new Uint8Array() : head, { stream: false });
 }
 
-/** It goes line by line, because a decoder does not say where it failed. */
-function* decodeChunk(decoder: TextDecoder, bytes: Uint8Array, { stream }: { stream: boolean }): Generator<string> {
+/** A decoder does not say where it failed, so a second one follows it, and goes through that chunk byte by byte. */
+interface Decoders {
+  ahead: TextDecoder;
+  behind: TextDecoder;
+}
+
+function* decodeChunk({ ahead, behind }: Decoders, bytes: Uint8Array, options: { stream: boolean }): Generator<string> {
   let text = "";
   try {
-    for (let start = 0, end = 0; start < bytes.length; start = end) {
-      end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
-      text += decoder.decode(bytes.subarray(start, end), { stream: true });
-    }
-    if (!stream) text += decoder.decode();
+    text = ahead.decode(bytes, options);
   } catch {
+    try {
+      for (let at = 0; at < bytes.length; at++) text += behind.decode(bytes.subarray(at, at + 1), { stream: true });
+    } catch {
+      // This is the place.
+    }
     yield text;
-    throw new Undecodable(`it is not valid ${decoder.encoding.toUpperCase()}`);
+    throw new Undecodable(`it is not valid ${ahead.encoding.toUpperCase()}`);
   }
+  behind.decode(bytes, options);
   yield text;
 }
 

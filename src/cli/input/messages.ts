@@ -20,9 +20,9 @@ const ASSIGNED = ["id", "createdAt", "attempt", "error", "failedAt"];
 /** Yields the messages of each chunk as it arrives. It throws at a bad one only after yielding all before it. */
 export async function* readMessages(
   chunks: AsyncIterable<Uint8Array>,
-  { skip = 0, encoding }: { skip?: number; encoding?: string } = {},
+  { skip = 0, encoding, maxPayloadBytes }: { skip?: number; encoding?: string; maxPayloadBytes?: number } = {},
 ): AsyncGenerator<InputMessage[]> {
-  const splitter = new Splitter();
+  const splitter = new Splitter(maxPayloadBytes);
   let messages: InputMessage[] = [];
   try {
     for await (const text of decode(chunks, encoding)) {

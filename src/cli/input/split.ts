@@ -25,11 +25,16 @@ export class BadInput extends CliError {
   }
 }
 
-const MAX_OBJECT_CHARS = 128 * 1024 * 1024;
+const MIB = 1024 * 1024;
+const MAX_OBJECT_CHARS = 128 * MIB;
+/** The library's default and its limit. It checks them exactly, and here they only end a message that cannot pass. */
+const PAYLOAD_BYTES = MIB;
+const PAYLOAD_DEPTH = 256;
 // Besides white space: commas, the BOM of an appended file, RFC 7464's separator and the end-of-file mark of DOS.
 const FILLER = new Set(" \t\r\n,\u00a0\ufeff\x1e\x1a");
 
 export class Splitter {
+  readonly #maxPayloadBytes: number;
   #line = 1;
   #found = 0;
   #previous = "";
@@ -38,10 +43,18 @@ export class Splitter {
 
   /** The object that is open, with its text from earlier chunks. */
   #open: ObjectText | undefined;
+  /** How many more characters it may have, apart from white space between its tokens. */
+  #room = 0;
+  /** How many objects are open, and how many arrays. */
   #depth = 0;
+  #arrays = 0;
   #inString = false;
   #escaped = false;
   #lastToken = "";
+
+  constructor(maxPayloadBytes: number = PAYLOAD_BYTES) {
+    this.#maxPayloadBytes = maxPayloadBytes;
+  }
 
   get place(): Place {
     return { line: this.#line, ordinal: this.#found + 1 };
@@ -54,6 +67,9 @@ export class Splitter {
       const char = chunk[index]!;
       if (!this.#open && this.#startsObject(chunk, index)) {
         this.#open = { ...this.place, text: "" };
+        // A byte of the payload may be written as six characters, and the other fields need room too.
+        this.#room = 6 * this.#maxPayloadBytes + MIB;
+        this.#arrays = 0;
         start = index;
       }
       if (this.#open && this.#endsObject(char, this.#open)) {
@@ -89,6 +105,11 @@ export class Splitter {
   }
 
   #endsObject(char: string, open: Place): boolean {
+    if (!this.#inString && char <= " ") return false;
+    if (this.#room-- === 0) {
+      const problem = `the message is too large for a payload of at most ${this.#maxPayloadBytes} bytes`;
+      throw new BadInput(open, problem, "Check where it should end, or raise --max-payload-bytes.");
+    }
     if (this.#inString) {
       if (char === "\n" || char === "\r") {
         const problem = "a string is still open at the end of the line";
@@ -98,11 +119,15 @@ export class Splitter {
       this.#escaped = !this.#escaped && char === "\\";
       return false;
     }
-    if (char <= " ") return false;
     if (char === '"') this.#inString = true;
+    else if (char === "[") this.#arrays++;
+    else if (char === "]") this.#arrays--;
     // No value can start here. Without this check, a line that lacks its last brace would swallow all the others.
     if (char === "{" && this.#depth++ > 0 && !":,[".includes(this.#lastToken)) {
       throw new BadInput(open, `a } or a comma is missing before the { on line ${this.#line}`);
+    }
+    if (this.#depth + this.#arrays > PAYLOAD_DEPTH + 1) {
+      throw new BadInput(open, `the message is nested more than ${PAYLOAD_DEPTH} deep`, "Flatten it.");
     }
     this.#lastToken = char;
     return char === "}" && --this.#depth === 0;
