@@ -36,24 +36,28 @@ async function readBytes(request: HonoRequest, maxBytes: number): Promise<Uint8A
 
   // If a middleware has read the body, Hono has kept it.
   const reader = (request.raw.bodyUsed ? new Response(await request.arrayBuffer()) : request.raw).body?.getReader();
-  const chunks: Uint8Array[] = [];
+  // One buffer, because a chunk that is kept costs some hundred bytes, however small it is.
+  let bytes = new Uint8Array();
   let size = 0;
   while (reader) {
     const { done, value } = await reader.read().catch(() => {
       throw new Refusal("INVALID_BODY", "The body was cut short", "Nothing was changed. Send it again.");
     });
     if (done) break;
-    size += value.length;
-    if (size > maxBytes) {
+    if (size + value.length > maxBytes) {
       // Cancelling would close the connection on some runtimes. `discardBody` takes over.
       reader.releaseLock();
       throw tooLarge();
     }
-    chunks.push(value);
+    if (size + value.length > bytes.length) {
+      const larger = new Uint8Array(Math.min(2 * size + value.length, maxBytes));
+      larger.set(bytes);
+      bytes = larger;
+    }
+    bytes.set(value, size);
+    size += value.length;
   }
-  const bytes = new Uint8Array(size);
-  chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
-  return bytes;
+  return bytes.subarray(0, size);
 }
 
 /**
@@ -89,13 +93,11 @@ function decode(bytes: Uint8Array): string {
  */
 function parseValues(text: string): BodyValue[] {
   const values: BodyValue[] = [];
-  let [line, depth] = [1, 0];
+  let [line, depth, commas] = [1, 0, 0];
   let start: { at: number; line: number } | undefined;
 
   function finish(end: number): void {
-    if (values.length === LIMITS.batchMessages) {
-      throw new Refusal("BODY_TOO_LARGE", `The body has more than ${LIMITS.batchMessages} messages`, "Split it.");
-    }
+    if (values.length === LIMITS.batchMessages) throw tooManyMessages();
     try {
       values.push({ value: JSON.parse(text.slice(start!.at, end)), line: start!.line });
     } catch (error) {
@@ -120,9 +122,11 @@ function parseValues(text: string): BodyValue[] {
     if (token === '"') tokens.lastIndex = endOfString(text, tokens.lastIndex);
     else if (token === "[" || token === "{") depth++;
     else if (token === "]" || token === "}") depth--;
+    else if (token === "," && depth === 1 && text[start.at] === "[") commas++;
     else if (token.length > 15 && /^-?[1-9]\d+$/.test(token) && String(Number(token)) !== token) {
       throw invalid(line, `has the number ${token.slice(0, 40)}, which would lose digits`, "Send it as text.");
     }
+    if (commas === LIMITS.batchMessages) throw tooManyMessages();
     if (depth > MAX_DEPTH) throw invalid(line, `is nested more than ${LIMITS.payloadDepth} deep`, "Flatten it.");
     if (depth <= 0) finish(tokens.lastIndex);
   }
@@ -139,6 +143,10 @@ function endOfString(text: string, from: number): number {
     if (char === "\\") at++;
   }
   return text.length;
+}
+
+function tooManyMessages(): Refusal {
+  return new Refusal("BODY_TOO_LARGE", `The body has more than ${LIMITS.batchMessages} messages`, "Split it.");
 }
 
 function invalid(line: number, problem: string, hint: string): Refusal {
