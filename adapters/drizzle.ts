@@ -1,4 +1,5 @@
 import type { Database } from "../src/base/database.ts";
+import { expectMethods } from "./expect.ts";
 import { pgAdapter } from "./pg.ts";
 import { adaptOpenTransaction } from "./pg-client.ts";
 import { pgliteAdapter } from "./pglite.ts";
@@ -25,6 +26,11 @@ interface Session {
  * pgtopic's own statements go straight to the driver, past Drizzle's logger and cache.
  */
 export function drizzleAdapter<Native>(db: DrizzleDatabase<Native>): Database<Native> {
+  expectMethods(
+    db,
+    ["select", "transaction"],
+    "drizzleAdapter takes what drizzle(…) returns, or one of its transactions",
+  );
   const session = db._.session as Session;
   const isTransaction = "rollback" in db;
   const { native: _driverHandle, ...driver } = adaptDriver(session, isTransaction);

@@ -1,5 +1,6 @@
 import type { CallOptions, Database } from "../src/base/database.ts";
 import { onAbort } from "../src/base/timers.ts";
+import { expectMethods } from "./expect.ts";
 import { fence, notCommitted } from "./fence.ts";
 import { cancelStatement } from "./pg-cancel.ts";
 import { adaptClient, type PgClient, type PgQueryable, queryOn, rethrowWithCode } from "./pg-client.ts";
@@ -23,6 +24,7 @@ export interface PgPool<Client extends PgClient = PgClient> extends PgQueryable 
  * A client inside a transaction needs no adapter: give it to a `tx` option as it is.
  */
 export function pgAdapter<Client extends PgClient>(pool: PgPool<Client>): Database<Client> {
+  expectMethods(pool, ["query", "connect"], "pgAdapter takes a node-postgres Pool");
   if ("escapeIdentifier" in pool) {
     throw new TypeError("pgtopic was given a single node-postgres client, which callers cannot share. Give it a Pool.");
   }

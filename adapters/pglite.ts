@@ -1,5 +1,6 @@
 import type { PGliteInterface, Transaction as PGliteTransaction } from "@electric-sql/pglite";
 import type { Database, Queryable, Transaction, Unlisten } from "../src/base/database.ts";
+import { expectMethods } from "./expect.ts";
 import { inSavepoint, notCommitted } from "./fence.ts";
 
 /**
@@ -8,8 +9,11 @@ import { inSavepoint, notCommitted } from "./fence.ts";
  * PGlite has one connection: while a transaction is open, every statement that does not go through it waits.
  */
 export function pgliteAdapter(
-  pglite: Pick<PGliteInterface, "query" | "transaction" | "listen" | "unlisten" | "closed"> | PGliteTransaction,
+  pglite:
+    | Pick<PGliteInterface, "query" | "exec" | "transaction" | "listen" | "unlisten" | "closed">
+    | PGliteTransaction,
 ): Database<PGliteTransaction> {
+  expectMethods(pglite, ["query", "exec"], "pgliteAdapter takes a PGlite instance, or one of its transactions");
   if (!("transaction" in pglite)) {
     return { ...adapt(pglite), embedded: true, transaction: (fn) => inSavepoint(pglite, adapt, fn) };
   }

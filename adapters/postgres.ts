@@ -1,5 +1,6 @@
 import type { ISql, Sql, TransactionSql } from "postgres";
 import type { CallOptions, Database, Transaction, Unlisten } from "../src/base/database.ts";
+import { expectMethods } from "./expect.ts";
 import { notCommitted } from "./fence.ts";
 
 type CustomTypes = Record<string, unknown>;
@@ -14,6 +15,7 @@ const ROLLBACK_TO_SAVEPOINT = /^\s*rollback\s+(?:work\s+|transaction\s+)?to\b/i;
 export function postgresAdapter<Types extends CustomTypes>(
   sql: Sql<Types> | TransactionSql<Types>,
 ): Database<TransactionSql<Types>> {
+  expectMethods(sql, ["unsafe"], "postgresAdapter takes what postgres(url) returns, or one of its transactions");
   // Both kinds of handle have `begin`.
   if ("savepoint" in sql) {
     return {

@@ -10,9 +10,20 @@ import { drizzle as drizzleOnPostgres } from "drizzle-orm/postgres-js";
 import pg from "pg";
 import { drizzleAdapter } from "pgtopic/drizzle";
 import { pgAdapter } from "pgtopic/pg";
+import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
 import { adapterSuite } from "../src/testing/adapter-suite.ts";
 import { openPg, openPostgres, sharedPglite, skipWithoutServer, uniqueSchema } from "./support/databases.ts";
+
+it("an adapter refuses anything but its own driver, without quoting it", async () => {
+  const pglite = await sharedPglite();
+  for (const adapter of [pgliteAdapter, postgresAdapter, pgAdapter, drizzleAdapter]) {
+    const other = adapter === pgliteAdapter ? drizzleOnPglite(pglite) : pglite;
+    for (const given of [undefined, "postgres://app:secret@db/app", other, Promise.resolve(pglite)]) {
+      assert.throws(() => adapter(given as never), new RegExp(`^TypeError: ${adapter.name} takes (?!.*secret)`));
+    }
+  }
+});
 
 describe("postgres.js", { skip: skipWithoutServer }, () => {
   for (const prepare of [true, false]) {

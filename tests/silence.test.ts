@@ -63,6 +63,18 @@ for (const [driver, open] of Object.entries(drivers)) {
       }),
     );
 
+    test("may be cancelled too late, so a statement that is cancelled is sent again", async (fixture) => {
+      await fill(fixture, 0);
+      const holder = await openTransaction(fixture.database);
+      await holder.tx.query(`LOCK TABLE ${fixture.schema}.message_log_1`);
+      const producing = fixture.newClient({ retryFor: "60s" }, await open(serverUrl!, 1)).producer("t", V1).produce(1);
+      const cancel =
+        `SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE ${holder.pid} = ANY (pg_blocking_pids(pid))`;
+      await until(async () => (await fixture.rows(cancel)).length === 1);
+      await holder.rollback();
+      assert.deepEqual(await producing, { id: 1, duplicate: false });
+    });
+
     test("is told from a wait for a lock only by cancelling, which leaves no backend behind", async (fixture) => {
       await fill(fixture, 0);
       const holder = await openTransaction(fixture.database);

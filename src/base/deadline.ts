@@ -1,6 +1,6 @@
 /** Gives up on a connection that stays silent, from both of its ends. */
 import type { Context } from "./context.ts";
-import { unavailable } from "./database-errors.ts";
+import { driverCode, unavailable } from "./database-errors.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { after } from "./timers.ts";
 
@@ -46,7 +46,11 @@ export function watchedDatabase(context: Context): Queryable {
   const { database, queryTimeoutMs } = context;
   if (isUnwatched(context)) return database;
   return {
-    query: (text, params) => underDeadline(queryTimeoutMs, ({ signal }) => database.query(text, params, { signal })),
+    query: <Row>(text: string, params?: unknown[]) =>
+      underDeadline(queryTimeoutMs, ({ signal }) => database.query<Row>(text, params, { signal })).catch((error) => {
+        // The request to cancel a statement that was given up on can arrive late, and strike the next one.
+        throw driverCode(error) === "57014" ? unavailable("the statement was cancelled, or timed out", error) : error;
+      }),
   };
 }
 

@@ -1,0 +1,5 @@
+/** Refuses the wrong kind of driver at once. The argument is never quoted: it may be a URL with a password. */
+export function expectMethods(given: unknown, methods: readonly string[], wanted: string): void {
+  if (methods.every((name) => typeof Object(given)[name] === "function")) return;
+  throw new TypeError(`${wanted}${given instanceof Promise ? ", and was given a promise. Await it first." : "."}`);
+}
