@@ -303,6 +303,18 @@ describe("the dashboard", () => {
     }, { expectedErrors: [/status of 400/] });
   });
 
+  test("says that a log is empty once retention has taken all of it", async (site) => {
+    await site.client.topics.alter("orders", { retention: "1h" });
+    await produce(site, 37);
+    await site.open("", async (page) => {
+      const row = page.getByRole("row").filter({ hasText: "orders" });
+      await sees(row, /^37/);
+      await site.advance(7_200_000);
+      await site.client.upkeep.runOnce();
+      await sees(row, "empty");
+    });
+  });
+
   test("offers a reader no action, and no topic but its own", async (site) => {
     await site.client.topics.register("salaries");
     await produce(site, 1);

@@ -83,7 +83,11 @@ function TopicTable({ topics }: { topics: TopicState[] }): VNode {
             </span>
           ),
         },
-        { title: "Last id", kind: "number", cell: ({ lastId }) => <Count value={lastId ?? 0} /> },
+        {
+          title: "Last id",
+          kind: "number",
+          cell: ({ lastId }) => lastId === null ? <span class="muted">empty</span> : <Count value={lastId} />,
+        },
         { title: "On disk", kind: "number", cell: (topic) => bytes(topic.bytes) },
         { title: "Per second", kind: "number", cell: ({ rate }) => perSecond(rate) },
         { title: "Lag", kind: "number", cell: ({ groups }) => <Count value={sum(groups, ({ lag }) => lag)} /> },
