@@ -6,6 +6,7 @@ import { drizzle } from "drizzle-orm/pglite";
 import { createClient } from "pgtopic";
 import { drizzleAdapter } from "pgtopic/drizzle";
 import { createHarness } from "pgtopic/testing";
+import { backends } from "./support/databases.ts";
 import { gate, range, rejectsWith, V1 } from "./support/fixture.ts";
 import { type AnyHarness, onEachHarness } from "./support/harnesses.ts";
 
@@ -182,6 +183,22 @@ describe("the harness's own PGlite", () => {
     assert.deepEqual(await db.select().from(notes).where(eq(notes.text, "x")), [{ text: "x" }]);
     await harness.expectProduced("orders", { payload: 1, createdAt: new Date(0) });
     await rejectsWith(() => harness.pglite.dumpDataDir(), "INVALID_ARGUMENT", /share one PGlite/);
+  });
+
+  it("passes a call's signal on to a database that it was given", async () => {
+    const database = await backends.at(-1)!.open();
+    const seen: unknown[] = [];
+    const watched: typeof database = {
+      ...database,
+      query: (text, params, options) => (seen.push(options?.signal), database.query(text, params, options)),
+      transaction: (fn, options) => (seen.push(options?.signal), database.transaction(fn, options)),
+    };
+    await using harness = await createHarness({ database: watched });
+    const { signal } = new AbortController();
+    seen.length = 0;
+    await harness.database.query("SELECT 1", [], { signal });
+    await harness.database.transaction(() => Promise.resolve(), { signal });
+    assert.deepEqual(seen, [signal, signal]);
   });
 
   it("refuses bad options, and names them", async () => {

@@ -80,6 +80,12 @@ export const adapterSuite: readonly AdapterCheck[] = [
     expectEqual(await rejectionOf(attempt, "the transaction") === thrown, true, "whether the error is the one thrown");
     await table.expect([]);
   }),
+  withTable("works as usual when it is given a signal that does not abort", async (database, table) => {
+    const { signal } = new AbortController();
+    await table.insert({ query: (text, params) => database.query(text, params, { signal }) }, "a");
+    await database.transaction((tx) => table.insert(tx, "b"), { signal });
+    await table.expect(["a", "b"]);
+  }),
   withTable("keeps concurrent transactions apart", async (database, table) => {
     await Promise.allSettled(["a", "b", "c", "d"].map((value, index) =>
       database.transaction(async (tx) => {

@@ -1,5 +1,5 @@
 /** A sandbox in a database that the test brought: one schema for the library, and one for the application. */
-import type { Database, Transaction } from "../base/database.ts";
+import type { CallOptions, Database, Transaction } from "../base/database.ts";
 import { invalidArgument } from "../base/errors.ts";
 import { ownTransaction } from "../base/retry.ts";
 import { execute } from "../base/sql.ts";
@@ -19,19 +19,22 @@ export async function openInDatabase<Native>(given: Database<Native>): Promise<S
 
   // A pool shares its connections, so the path can be set only for a transaction. It leaves `public` out, or a
   // test's DROP TABLE IF EXISTS could reach a table that is not the test's.
-  async function transaction<Result>(fn: (tx: Transaction<Native>) => Promise<Result>): Promise<Result> {
+  async function transaction<Result>(
+    fn: (tx: Transaction<Native>) => Promise<Result>,
+    options?: CallOptions,
+  ): Promise<Result> {
     closer.assertOpen();
     return await given.transaction(async (tx) => {
       await tx.query(`SET LOCAL search_path = ${appSchema}`);
       return await closer.race(() => fn(tx));
-    });
+    }, options);
   }
 
   const shared = { transaction, embedded: given.embedded, listen: given.listen?.bind(given) };
   const sandbox: Sandbox<Native> = {
     schema,
-    database: { ...shared, query: (text, params) => transaction((tx) => tx.query(text, params)) },
-    clientDatabase: { ...shared, query: (text, params) => given.query(text, params) },
+    database: { ...shared, query: (text, params, options) => transaction((tx) => tx.query(text, params), options) },
+    clientDatabase: { ...shared, query: (text, params, options) => given.query(text, params, options) },
     pglite: undefined,
     // An adapter runs one statement at a time, and EXECUTE runs many.
     runScript: (sql) =>
