@@ -116,6 +116,7 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     await fails("422 INVALID_PAYLOAD", /Line 3: .*Infinity/, route, `${good}\n\n{"version":1,"payload":1e999}`);
     await fails("413 PAYLOAD_TOO_LARGE", /1048576/, route, message("x".repeat(1 << 20)));
     await fails("413 BODY_TOO_LARGE", /10000 messages/, route, `${good}\n`.repeat(10_001));
+    await fails("413 BODY_TOO_LARGE", /10000 messages/, route, Array(10_001).fill(message(1)));
     await fails("415 UNSUPPORTED_ENCODING", /"br"/, route, good, { headers: { "Content-Encoding": "br" } });
     await fails("400 INVALID_ARGUMENT", /limit must be a whole number/, `GET ${topic}/messages?limit=ten`);
     await fails("400 INVALID_ARGUMENT", /"form"/, `GET ${topic}/messages?form=1`);

@@ -3,7 +3,6 @@ import * as v from "valibot";
 import { check, options } from "../../base/check.ts";
 import { toPgTopicError } from "../../base/database-errors.ts";
 import { invalidArgument, PgTopicError } from "../../base/errors.ts";
-import { LIMITS } from "../../base/limits.ts";
 import type { ProduceResult } from "../../produce/append.ts";
 import type { MessageOptions } from "../../produce/entry.ts";
 import type { BatchOptions } from "../../produce/producer.ts";
@@ -65,9 +64,6 @@ function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown)
   const array = values.length === 1 && Array.isArray(values[0]!.value) ? values[0]!.value as unknown[] : undefined;
   const single = !array && values.length === 1 && !saysLines;
   const items = array ?? values.map(({ value }) => value);
-  if (items.length > LIMITS.batchMessages) {
-    throw new Refusal("BODY_TOO_LARGE", `The body has more than ${LIMITS.batchMessages} messages`, "Split it.");
-  }
 
   function locate(error: unknown, index: number): unknown {
     if (single || !(error instanceof PgTopicError)) return error;
