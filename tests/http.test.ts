@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as v from "valibot";
+import { check, list } from "../src/base/check.ts";
 import { time } from "../src/http/fields.ts";
 import "./http/access.ts";
 import "./http/hosting.ts";
@@ -32,4 +33,11 @@ it("reads a time in any usual form that states its zone", () => {
   for (const unclear of ["2030-01-31", "2030-01-31T09:00:00", "2030-01-31T25:00:00Z", "01/02/2030"]) {
     assert.equal(v.safeParse(time(), unclear).success, false);
   }
+});
+
+it("looks no further than a list's first bad item", () => {
+  const seen: unknown[] = [];
+  const positive = v.custom<number>((item) => (seen.push(item), (item as number) > 0), "must be positive");
+  assert.throws(() => check(list(positive), [1, 0, -1, 2], "list"), /1 must be positive/);
+  assert.deepEqual(seen, [1, 0]);
 });

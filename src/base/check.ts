@@ -103,8 +103,16 @@ export function abortSignal(): Schema<AbortSignal> {
   );
 }
 
+/** Stops at the first bad item. An issue for each of a million would take a gigabyte, and only one is reported. */
+export function list<Input, Output>(
+  item: Schema<Input, Output>,
+  message = "must be an array",
+): Schema<readonly Input[], Output[]> {
+  return v.config(v.array(item, message), { abortEarly: true });
+}
+
 export function messageIds(): Schema<readonly number[]> {
-  return v.array(integer(1), "must be an array of message ids");
+  return list(integer(1), "must be an array of message ids");
 }
 
 /** A message's key or routing key. */

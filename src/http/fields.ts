@@ -22,10 +22,6 @@ export function whole(min: number = Number.MIN_SAFE_INTEGER): Schema<number> {
   return v.pipe(v.number(message), v.integer(message), v.minValue(min, message));
 }
 
-export function list<Input, Output>(item: Schema<Input, Output>): Schema<readonly Input[], Output[]> {
-  return v.array(item, "must be an array");
-}
-
 export function duration(): Schema<Duration> {
   return v.pipe(v.union([v.number(), v.string()], `must be ${DURATION_FORMS}`), v.description(DURATION_FORMS));
 }

@@ -1,8 +1,8 @@
 import { getRuntimeKey } from "hono/adapter";
 import * as v from "valibot";
-import { check, duration as milliseconds, flag, oneOf, options } from "../../base/check.ts";
+import { check, duration as milliseconds, flag, list, oneOf, options } from "../../base/check.ts";
 import type { Consumer } from "../../consume/consumer.ts";
-import { duration, list, maybe, position, text, whole } from "../fields.ts";
+import { duration, maybe, position, text, whole } from "../fields.ts";
 import { replies } from "../replies.ts";
 import { type Call, done, type Route, route } from "../route.ts";
 import { paddedPoll } from "./padded-poll.ts";
@@ -19,7 +19,7 @@ export function consumeRoutes(): Route[] {
       summary: "Lease messages for a group, which the first pull creates",
       scope: "consume",
       body: options({
-        versions: v.pipe(v.array(whole(1), "must be an array"), v.minLength(1, "must list at least one version")),
+        versions: v.pipe(list(whole(1)), v.minLength(1, "must list at least one version")),
         max: maybe(whole(1)),
         wait: maybe(duration()),
         bindings: maybe(list(text())),

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { flag, options } from "../../base/check.ts";
-import { list, maybe, position, queryIds, queryNumber, time, whole } from "../fields.ts";
+import { flag, list, options } from "../../base/check.ts";
+import { maybe, position, queryIds, queryNumber, time, whole } from "../fields.ts";
 import { replies } from "../replies.ts";
 import { done, type Route, route } from "../route.ts";
 

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import * as v from "valibot";
-import { check, options } from "../../base/check.ts";
+import { check, list, options } from "../../base/check.ts";
 import { toPgTopicError } from "../../base/database-errors.ts";
 import { invalidArgument, PgTopicError } from "../../base/errors.ts";
 import type { ProduceResult } from "../../produce/append.ts";
@@ -8,7 +8,7 @@ import type { MessageOptions } from "../../produce/entry.ts";
 import type { BatchOptions } from "../../produce/producer.ts";
 import type { BodyValue } from "../body.ts";
 import { Refusal } from "../errors.ts";
-import { duration, headers, isObject, list, maybe, text, time, whole } from "../fields.ts";
+import { duration, headers, isObject, maybe, text, time, whole } from "../fields.ts";
 import { replies } from "../replies.ts";
 import { type Call, type Route, route } from "../route.ts";
 
