@@ -107,7 +107,7 @@ export function abortSignal(): Schema<AbortSignal> {
 export function list<Input, Output>(
   item: Schema<Input, Output>,
   message = "must be an array",
-): Schema<readonly Input[], Output[]> {
+): Schema<Input[], Output[]> {
   return v.config(v.array(item, message), { abortEarly: true });
 }
 
