@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { abortSignal, check, duration, flag, integer, messageIds, options } from "../base/check.ts";
+import { abortSignal, check, duration, flag, integer, list, messageIds, options } from "../base/check.ts";
 import type { Duration } from "../base/duration.ts";
 import { invalidArgument } from "../base/errors.ts";
 import type { Lifetime } from "../base/lifetime.ts";
@@ -121,7 +121,7 @@ function checkSettlement(given: unknown): { done: readonly number[]; failed: Fai
     retryAfter: v.optional(duration()),
   });
   const { done, failed } = check(
-    options({ done: v.optional(messageIds(), []), failed: v.optional(v.array(failure, "must be an array"), []) }),
+    options({ done: v.optional(messageIds(), []), failed: v.optional(list(failure), []) }),
     given,
     "settlement",
   );
