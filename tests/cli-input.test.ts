@@ -112,6 +112,15 @@ describe("the input of produce", () => {
     assert.match((await read(nested(257))).error.message, /nested more than 256/);
   });
 
+  it("may have a text with millions of escapes", async () => {
+    const payload = "\n".repeat(4_000_000);
+    const { payloads, error } = await read(JSON.stringify({ version: 1, payload }), Infinity, {
+      maxPayloadBytes: 2 ** 26,
+    });
+    assert.ifError(error);
+    assert.ok(payloads[0] === payload);
+  });
+
   it("is read in the encoding that is named", async () => {
     const input = Buffer.from('{"version":1,"payload":"Zo\xeb \x80"}', "latin1");
     assert.deepEqual((await read(input, Infinity, { encoding: "windows-1252" })).payloads, ["Zoë €"]);

@@ -2,7 +2,8 @@
 import { shorten, toJson } from "../format.ts";
 import { BadInput, type ObjectText } from "./split.ts";
 
-const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
+// Up to the first quote after an even number of backslashes. A loop over the escapes would overflow the engine's stack.
+const STRING = /"[^]*?"(?<=[^\\](?:\\\\)*")/.source;
 const TOKENS = new RegExp(`(${STRING})(\\s*:)?|[{}]|-?\\d[\\d.eE+-]*`, "g");
 const SLIPS = new RegExp(
   `${STRING}|(?<comma>,(?=\\s*[}\\]]))|(?<comment>/[/*]|#)|(?<quote>['“”‘’])|(?<word>-?[A-Za-z_]\\w*)|\\d[\\w.+-]*`,
