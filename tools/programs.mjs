@@ -47,16 +47,17 @@ function findOrInstall({ program, major, condaName, variable }, usualPlaces) {
   const prefix = join(programCache(), `${condaName}-${major}`);
   const bin = join(prefix, "bin");
   if (hasIt(bin)) return bin;
+  const advice = `Install it, and set ${variable} to its directory if that is not on PATH.`;
+  if (spawnSync("micromamba", ["--version"]).error) {
+    throw new Error(`Found no ${program} ${major}, and no micromamba to install it with. ${advice}`);
+  }
   console.error(`Installing ${condaName} ${major} from conda-forge in ${prefix}`);
   rmSync(prefix, { recursive: true, force: true });
   const args = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge"];
-  const { error, status } = spawnSync("micromamba", [...args, `${condaName}=${major}`], { stdio: ["ignore", 2, 2] });
+  const { status } = spawnSync("micromamba", [...args, `${condaName}=${major}`], { stdio: ["ignore", 2, 2] });
   if (status === 0 && hasIt(bin)) return bin;
   rmSync(prefix, { recursive: true, force: true });
-  throw new Error(
-    `Found no ${program} ${major}, and ${error ? "no micromamba to install it with" : "micromamba did not get it"}. ` +
-      `Install it, and set ${variable} to its directory if that is not on PATH.`,
-  );
+  throw new Error(`Found no ${program} ${major}, and micromamba did not get it. ${advice}`);
 }
 
 /** Outside the checkout, which the user that Postgres runs as may be unable to read. */

@@ -30,7 +30,7 @@ export async function installAlone(project, source) {
     assert.ok(!existsSync(join(project, "node_modules", peer)), `${peer} was installed, and should be optional`);
   }
   const installed = join(project, "node_modules/pgtopic");
-  assert.deepEqual(readdirSync(installed).sort(), ["LICENSE", "README.md", "dist", "package.json"]);
+  assert.deepEqual(readdirSync(installed).sort(), ["LICENSE", "README.md", "dist", "docs", "package.json"]);
 
   const read = (file) => readFileSync(join(installed, "dist", file), "utf8");
   const chunks = readdirSync(join(installed, "dist")).filter((file) => file.endsWith(".js"));

@@ -110,12 +110,18 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
     WITH due AS MATERIALIZED (
       SELECT ctid, message_id, key FROM "pgtopic_frozen".delivery_1 WHERE group_id = v_group AND state = 'delayed' AND due_at <= v_now
       ORDER BY due_at, message_id LIMIT 2000),
-    free AS (
-      SELECT min(message_id) AS message_id FROM due
-      WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM "pgtopic_frozen".key_lease_1 WHERE group_id = v_group) GROUP BY key
-      HAVING (SELECT true FROM "pgtopic_frozen".delivery_1 k WHERE k.group_id + 0 = v_group AND k.key = due.key AND k.state IN ('ready', 'waiting') LIMIT 1) IS NULL)
+    free AS MATERIALIZED (
+      SELECT min(message_id) AS message_id,
+        (SELECT k.message_id FROM "pgtopic_frozen".delivery_1 k WHERE k.group_id + 0 = v_group AND k.key = due.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) AS ready_id
+      FROM due WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM "pgtopic_frozen".key_lease_1 WHERE group_id = v_group)
+      GROUP BY key),
+    first AS (SELECT * FROM free WHERE ready_id IS NULL OR message_id < ready_id),
+    overtaken AS (
+      UPDATE "pgtopic_frozen".delivery_1 SET state = 'waiting' WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_1 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT ready_id FROM first) chosen (id) WHERE chosen.id IS NOT NULL)))
     UPDATE "pgtopic_frozen".delivery_1
-    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM free) THEN 'ready' ELSE 'waiting' END
+    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM first) THEN 'ready' ELSE 'waiting' END
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM due));
           
     WITH ready AS MATERIALIZED (
@@ -450,12 +456,18 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
     WITH due AS MATERIALIZED (
       SELECT ctid, message_id, key FROM "pgtopic_frozen".delivery_2 WHERE group_id = v_group AND state = 'delayed' AND due_at <= v_now
       ORDER BY due_at, message_id LIMIT 2000),
-    free AS (
-      SELECT min(message_id) AS message_id FROM due
-      WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM "pgtopic_frozen".key_lease_2 WHERE group_id = v_group) GROUP BY key
-      HAVING (SELECT true FROM "pgtopic_frozen".delivery_2 k WHERE k.group_id + 0 = v_group AND k.key = due.key AND k.state IN ('ready', 'waiting') LIMIT 1) IS NULL)
+    free AS MATERIALIZED (
+      SELECT min(message_id) AS message_id,
+        (SELECT k.message_id FROM "pgtopic_frozen".delivery_2 k WHERE k.group_id + 0 = v_group AND k.key = due.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) AS ready_id
+      FROM due WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM "pgtopic_frozen".key_lease_2 WHERE group_id = v_group)
+      GROUP BY key),
+    first AS (SELECT * FROM free WHERE ready_id IS NULL OR message_id < ready_id),
+    overtaken AS (
+      UPDATE "pgtopic_frozen".delivery_2 SET state = 'waiting' WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_2 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT ready_id FROM first) chosen (id) WHERE chosen.id IS NOT NULL)))
     UPDATE "pgtopic_frozen".delivery_2
-    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM free) THEN 'ready' ELSE 'waiting' END
+    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM first) THEN 'ready' ELSE 'waiting' END
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM due));
           
     WITH ready AS MATERIALIZED (
@@ -790,12 +802,18 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
     WITH due AS MATERIALIZED (
       SELECT ctid, message_id, key FROM "pgtopic_frozen".delivery_3 WHERE group_id = v_group AND state = 'delayed' AND due_at <= v_now
       ORDER BY due_at, message_id LIMIT 2000),
-    free AS (
-      SELECT min(message_id) AS message_id FROM due
-      WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM "pgtopic_frozen".key_lease_3 WHERE group_id = v_group) GROUP BY key
-      HAVING (SELECT true FROM "pgtopic_frozen".delivery_3 k WHERE k.group_id + 0 = v_group AND k.key = due.key AND k.state IN ('ready', 'waiting') LIMIT 1) IS NULL)
+    free AS MATERIALIZED (
+      SELECT min(message_id) AS message_id,
+        (SELECT k.message_id FROM "pgtopic_frozen".delivery_3 k WHERE k.group_id + 0 = v_group AND k.key = due.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) AS ready_id
+      FROM due WHERE key IS NOT NULL AND key NOT IN (SELECT unnest(keys) FROM "pgtopic_frozen".key_lease_3 WHERE group_id = v_group)
+      GROUP BY key),
+    first AS (SELECT * FROM free WHERE ready_id IS NULL OR message_id < ready_id),
+    overtaken AS (
+      UPDATE "pgtopic_frozen".delivery_3 SET state = 'waiting' WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_3 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT ready_id FROM first) chosen (id) WHERE chosen.id IS NOT NULL)))
     UPDATE "pgtopic_frozen".delivery_3
-    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM free) THEN 'ready' ELSE 'waiting' END
+    SET state = CASE WHEN key IS NULL OR message_id IN (SELECT message_id FROM first) THEN 'ready' ELSE 'waiting' END
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM due));
           
     WITH ready AS MATERIALIZED (
@@ -2575,7 +2593,7 @@ ALTER TABLE ONLY pgtopic_frozen.message_log_2 ATTACH PARTITION pgtopic_frozen.me
 
 ALTER TABLE ONLY pgtopic_frozen.message_log_3 ATTACH PARTITION pgtopic_frozen.message_log_3_p0 FOR VALUES FROM ('1') TO ('1000001');
 
-INSERT INTO pgtopic_frozen.app_lease (lease) VALUES ('fbc565d0-bb66-440e-a2b1-ebc91ee564c3');
+INSERT INTO pgtopic_frozen.app_lease (lease) VALUES ('b01e461c-146e-45bc-b071-81dbbc119ad7');
 
 INSERT INTO pgtopic_frozen.app_ledger (id) VALUES (1);
 INSERT INTO pgtopic_frozen.app_ledger (id) VALUES (2);
@@ -2614,7 +2632,7 @@ INSERT INTO pgtopic_frozen.cursor_1 (group_id, claimed, committed, skipped, fina
 INSERT INTO pgtopic_frozen.cursor_2 (group_id, claimed, committed, skipped, final_id, gap_id, gap_since, gap_holders, paused, versions, declaration) VALUES (1, 4, 4, 1, 0, NULL, NULL, NULL, false, '{1}', '{"versions":[1],"bindings":[]}');
 
 INSERT INTO pgtopic_frozen.cursor_3 (group_id, claimed, committed, skipped, final_id, gap_id, gap_since, gap_holders, paused, versions, declaration) VALUES (5, 3, 0, 0, 0, NULL, NULL, NULL, false, '{1}', '{"versions":[1],"bindings":[]}');
-INSERT INTO pgtopic_frozen.cursor_3 (group_id, claimed, committed, skipped, final_id, gap_id, gap_since, gap_holders, paused, versions, declaration) VALUES (6, 3, 3, 0, 0, 5, '2026-03-02 12:00:00+00', '{3/92}', false, '{1,2}', '{"versions":[1,2],"bindings":[]}');
+INSERT INTO pgtopic_frozen.cursor_3 (group_id, claimed, committed, skipped, final_id, gap_id, gap_since, gap_holders, paused, versions, declaration) VALUES (6, 3, 3, 0, 0, 5, '2026-03-02 12:00:00+00', '{3/93}', false, '{1,2}', '{"versions":[1,2],"bindings":[]}');
 
 INSERT INTO pgtopic_frozen.delivery_1 (group_id, message_id, schema_version, due_at, failed_at, bytes, attempts, expiries, state, key, error) VALUES (2, 5, 1, '2026-03-02 12:30:00+00', NULL, 9, 0, 0, 'delayed', NULL, NULL);
 INSERT INTO pgtopic_frozen.delivery_1 (group_id, message_id, schema_version, due_at, failed_at, bytes, attempts, expiries, state, key, error) VALUES (2, 3, 1, '2026-03-02 12:00:00+00', NULL, 18, 0, 0, 'waiting', 'b', NULL);
@@ -2630,27 +2648,27 @@ INSERT INTO pgtopic_frozen.delivery_log_3 (group_id, message_id, schema_version,
 INSERT INTO pgtopic_frozen.delivery_log_3 (group_id, message_id, schema_version, recorded_at, attempt, outcome, error) VALUES (6, 3, 1, '2026-03-02 12:00:00+00', 1, 'done', NULL);
 
 INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (1, '2026-03-03 12:00:00+00', '\x4b08242598e89818f98b9cf7ec0d8ee9033be2c56e579847b0d60b6db516f746', NULL);
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc384c1d064c06bd264c47813dd09ae3cb3cc6', '[1,2,3,4,5]');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc38be29c05a606aa24ababeb1f2c74f123f86', '6');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc38f72917476ff5ff4f3c844f6af8bd08be53', '8');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc3912f054f4bdaa174acb8a9233875bf13217', '10');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc3916ffbba2422184485aa34f5bcff87c8cf7', '11');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e432826bb4709104c60aa7597b24f01cb5c', '[1,2,3,4,5]');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ead1462c61754f44529bb0bfe7c0b72fed2', '6');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ec246a4a39cdfcb47318ecc32a9b8bdb106', '8');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ee18ff8c0236fa947109195aec902712411', '10');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ee5fc4b6d413d66459fb88a2d278c31f5cf', '11');
 
-INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc383d9ec0782c4548422ba942ad5506635548', '5');
-INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc38418757bc68805b435f873ccc049ee254c0', '6');
-INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc384686cd514635a34ecaa463433aef06c13c', '7');
+INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e36aa2ad3f2e83746d4af5fd0d67fe7b3e8', '5');
+INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e37b2ce2068b0f5446b9db73f5871f11b46', '6');
+INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e38e1af6af223f2400a9c3b367f3b05b17c', '7');
 
-INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc392c97b8d79e3c144bf5aa82a95a8f44f499', '1');
-INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2accc39b1f442010aa34646828d617af9719e7624', '5');
+INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ef7d768f9ff944444619d7d3870f2cb5cd5', '1');
+INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9f36b4b5b24f9b0f4379a48b724d8021d25e', '5');
 
-INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, 'fbc565d0-bb66-440e-a2b1-ebc91ee564c3', '{c}');
-INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, 'e1b97cf0-df34-4237-888f-9f38ee509fdd', '{d}');
+INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, 'b01e461c-146e-45bc-b071-81dbbc119ad7', '{c}');
+INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, '37917286-ade9-4ed2-a111-1f914ab4e037', '{d}');
 
-INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, 'fbc565d0-bb66-440e-a2b1-ebc91ee564c3', '2026-03-02 12:05:00+00', 300000, 3, 600000, 3600000, true, false, '{[6,8)}', '{}');
-INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, 'e1b97cf0-df34-4237-888f-9f38ee509fdd', '2026-03-02 12:01:00+00', 60000, 3, 600000, 3600000, true, false, '{[9,10)}', '{}');
-INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (4, '34f6761c-8599-49c4-a74d-232b7c12d2ff', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[11,12)}', '{}');
+INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, 'b01e461c-146e-45bc-b071-81dbbc119ad7', '2026-03-02 12:05:00+00', 300000, 3, 600000, 3600000, true, false, '{[6,8)}', '{}');
+INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, '37917286-ade9-4ed2-a111-1f914ab4e037', '2026-03-02 12:01:00+00', 60000, 3, 600000, 3600000, true, false, '{[9,10)}', '{}');
+INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (4, '37c3cc61-84c8-4960-a423-53bd6488bf50', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[11,12)}', '{}');
 
-INSERT INTO pgtopic_frozen.lease_3 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (5, '1decdcec-18d7-4ba4-a345-ca147f037e50', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[1,4)}', '{[1,3)}');
+INSERT INTO pgtopic_frozen.lease_3 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (5, 'a32d85fd-3e07-4cb1-88d1-5285bfba705c', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[1,4)}', '{[1,3)}');
 
 INSERT INTO pgtopic_frozen.message_log_1_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (1, 1, 0, '2026-03-02 12:00:00+00', NULL, 81, 'a', 'eu.placed', '{"trace":"t1"}', '{"text":"é 注文 ''\"\\\n\u0000","amount":9.5,"items":[null,true]}');
 INSERT INTO pgtopic_frozen.message_log_1_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (2, 1, 0, '2026-03-02 12:00:00+00', NULL, 12, 'b', NULL, NULL, '"fails once"');
@@ -2678,12 +2696,12 @@ INSERT INTO pgtopic_frozen.message_log_3_p0 (id, schema_version, compaction_rank
 INSERT INTO pgtopic_frozen.message_log_3_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (3, 1, 0, '2026-03-02 12:00:00+00', NULL, 1, NULL, NULL, NULL, '3');
 INSERT INTO pgtopic_frozen.message_log_3_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (5, 1, 0, '2026-03-02 12:00:00+00', NULL, 1, NULL, NULL, NULL, '5');
 
-INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (NULL, 1, 'baseline', '0.1.0', NULL, 'before', '2026-12-25 10:43:14.108+00');
+INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (NULL, 1, 'baseline', '0.1.0', NULL, 'before', '2026-12-25 11:18:37.496+00');
 INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (1, 1, 'baseline', '0.1.0', NULL, 'before', '2026-03-02 10:00:00+00');
 INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (2, 1, 'baseline', '0.1.0', NULL, 'before', '2026-03-02 10:00:00+00');
 INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (3, 1, 'baseline', '0.1.0', NULL, 'before', '2026-03-02 10:00:00+00');
 
-INSERT INTO pgtopic_frozen.system (id, created_at) VALUES (1, '2026-12-25 10:43:14.079+00');
+INSERT INTO pgtopic_frozen.system (id, created_at) VALUES (1, '2026-12-25 11:18:37.456+00');
 
 INSERT INTO pgtopic_frozen.topic (id, name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log, destroying, created_at) OVERRIDING SYSTEM VALUE VALUES (1, 'orders', 4, false, 604800000, false, 86400000, 'failures', false, '2026-03-02 10:00:00+00');
 INSERT INTO pgtopic_frozen.topic (id, name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log, destroying, created_at) OVERRIDING SYSTEM VALUE VALUES (2, 'prices', 1000000, true, 3600000, false, 86400000, 'failures', false, '2026-03-02 10:00:00+00');
@@ -2711,7 +2729,7 @@ INSERT INTO pgtopic_frozen.worker (id, kind, system_id, topic_id, group_id, due_
 INSERT INTO pgtopic_frozen.worker (id, kind, system_id, topic_id, group_id, due_at, planned_for, rest_until, progress, last_run_at, error, failures) OVERRIDING SYSTEM VALUE VALUES (15, 'consume', NULL, NULL, 5, '-infinity', NULL, '-infinity', NULL, NULL, NULL, 0);
 INSERT INTO pgtopic_frozen.worker (id, kind, system_id, topic_id, group_id, due_at, planned_for, rest_until, progress, last_run_at, error, failures) OVERRIDING SYSTEM VALUE VALUES (16, 'consume', NULL, NULL, 6, '-infinity', NULL, '-infinity', NULL, NULL, NULL, 0);
 
-INSERT INTO pgtopic_frozen.worker_instance (id, worker_id, identity, waiting_for, sole, started_at, heartbeat_at, expires_at) VALUES ('b48eec10-7329-4511-b6d3-107aee22afcd', 14, 'before', NULL, false, '2026-03-02 12:00:00+00', '2026-03-02 12:00:00+00', '2026-03-02 12:00:32+00');
+INSERT INTO pgtopic_frozen.worker_instance (id, worker_id, identity, waiting_for, sole, started_at, heartbeat_at, expires_at) VALUES ('5590b218-e006-4b78-ac1a-2b1bb4ac78ac', 14, 'before', NULL, false, '2026-03-02 12:00:00+00', '2026-03-02 12:00:00+00', '2026-03-02 12:00:32+00');
 
 SELECT pg_catalog.setval('pgtopic_frozen.binding_log_1_id_seq', 3, true);
 
