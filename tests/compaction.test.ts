@@ -44,6 +44,17 @@ onEach("a compacted topic", (test) => {
     assert.deepEqual((await client.groups.list("t")).map((g) => [g.committed, g.skipped, g.lag]), [[4, 2, 0]]);
   });
 
+  test("does not hold the key of a superseded retry in the lease of other keys", async ({ client }) => {
+    await client.topics.register("t", compacted);
+    const producer = client.producer("t", V1);
+    const consumer = client.consumer("t", V1, { group: "g" });
+    await producer.produceBatch([{ key: "a", payload: "old" }, { key: "b", payload: "other" }]);
+    await consumer.settle((await consumer.pull()).lease!);
+    await producer.produce("new", { key: "a" });
+    const pull = async () => (await consumer.pull({ max: 2 })).messages.map(({ payload }) => payload);
+    assert.deepEqual([await pull(), await pull()], [["other"], ["new"]]);
+  });
+
   test("gives a tombstone only to a consumer whose types allow for it, and keeps it for others", async ({ client }) => {
     await client.topics.register("t", compacted);
     await client.producer("t", Count).produce(null, { key: "gone" });

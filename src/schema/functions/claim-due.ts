@@ -1,6 +1,6 @@
 /** The part of the claim function that takes delivery rows: retries, delayed messages and those that waited. */
 import type { TopicShape } from "../../base/context.ts";
-import { countOf, deliveryRowsOf, idsIn, isWanted, logRows, rowsOfKey } from "../fragments.ts";
+import { countOf, deliveryRowsOf, freeKeys, idsIn, isWanted, logRows, rowsOfKey } from "../fragments.ts";
 import { onLog } from "./settings.ts";
 
 const MAX_FALLING_DUE = 2000;
@@ -35,6 +35,7 @@ export function admitDelayed({ names: n }: TopicShape): string {
  */
 export function takeDue(topic: TopicShape): string {
   const { names: n } = topic;
+  const rowsOf = (ids: string): string => deliveryRowsOf(n, "v_group", `SELECT unnest(${idsIn(ids)})`);
   const stillWanted = `SELECT coalesce(range_agg(int8range(m.id, m.id + 1)), '{}') INTO v_ids
     FROM ${logRows(n, "v_due")} WHERE ${isWanted(topic, "v_versions", "NULL::text")}`;
   return `
@@ -69,9 +70,14 @@ export function takeDue(topic: TopicShape): string {
     IF NOT isempty(v_due) THEN
       ${onLog(stillWanted)}
       IF v_ids <> v_due THEN
-        DELETE FROM ${n.delivery} WHERE ${deliveryRowsOf(n, "v_group", `SELECT unnest(${idsIn("v_due - v_ids")})`)};
+        DELETE FROM ${n.delivery} WHERE ${rowsOf("v_due - v_ids")};
         v_cursor.skipped := v_cursor.skipped + ${countOf("v_due - v_ids")};
         v_due := v_ids;
+        -- A key with no message left in this lease must not wait for the lease to end.
+        v_taken_keys := v_keys;
+        SELECT array_agg(DISTINCT key) FILTER (WHERE key IS NOT NULL) INTO v_keys
+        FROM ${n.delivery} WHERE ${rowsOf("v_due")};
+        ${freeKeys(n, "v_group", "ARRAY(SELECT unnest(v_taken_keys) EXCEPT SELECT unnest(v_keys))")};
       END IF;
     END IF;`;
 }

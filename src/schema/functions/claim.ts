@@ -4,7 +4,7 @@ import { LIMITS } from "../../base/limits.ts";
 import { messageTupleSql } from "../../base/message.ts";
 import type { TopicNames } from "../../base/names.ts";
 import { millis } from "../../base/sql.ts";
-import { committedId, countOf, firstUnresolved, freeKeys, nextDueAt } from "../fragments.ts";
+import { committedId, countOf, firstUnresolved, nextDueAt } from "../fragments.ts";
 import { admitDelayed, takeDue } from "./claim-due.ts";
 import { parkNew, proveGap, takeNew } from "./claim-new.ts";
 import { FUNCTION_SETTINGS, hasManyPartitions, onLog } from "./settings.ts";
@@ -48,6 +48,7 @@ export function claimFunction(topic: TopicShape): string {
       v_ids int8multirange;
       v_last_due bigint;
       v_keys text[];
+      v_taken_keys text[];
       v_count integer := 0;
       v_solo boolean := false;
       -- The scan of the log.
@@ -106,7 +107,7 @@ export function claimFunction(topic: TopicShape): string {
             AND token <> ALL (p_held) AND token IS DISTINCT FROM v_token));
       END IF;
 
-      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_keys IS NOT NULL OR v_count > 0 THEN
+      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_count > 0 THEN
         UPDATE ${n.cursor} SET claimed = v_cursor.claimed, skipped = v_cursor.skipped, final_id = v_cursor.final_id,
           gap_id = v_cursor.gap_id, gap_since = v_cursor.gap_since, gap_holders = v_cursor.gap_holders,
           committed = ${committedId(n, "v_group", "v_cursor.claimed", firstUnresolved(n, "v_group", "committed"))}
@@ -156,10 +157,7 @@ function reclaimExpired({ names: n }: TopicShape): string {
 function createLease({ names: n }: TopicShape): string {
   return `
     v_ids := v_due + v_new;
-    IF isempty(v_ids) THEN
-      -- Keys without messages are left when every due row turned out to be stale.
-      IF v_keys IS NOT NULL THEN ${freeKeys(n, "v_group", "v_keys")}; END IF;
-    ELSE
+    IF NOT isempty(v_ids) THEN
       v_token := gen_random_uuid();
       v_last_due := upper(v_due) - 1;
       INSERT INTO ${n.lease}
