@@ -3,9 +3,10 @@ import type { Context } from "../base/context.ts";
 import type { Queryable } from "../base/database.ts";
 import { quote } from "../base/errors.ts";
 import { select } from "../base/sql.ts";
+import { counted } from "../base/text.ts";
 import { backlogSql } from "./backlog.ts";
 import type { ResolvedTopic } from "./lookup.ts";
-import { count, type HealthWarning, inspectTopic, topicWarnings } from "./warnings.ts";
+import { type HealthWarning, inspectTopic, topicWarnings } from "./warnings.ts";
 
 export interface VersionHealth {
   version: number;
@@ -59,16 +60,16 @@ function countVersions(db: Queryable, topic: ResolvedTopic): Promise<Counts[]> {
 function judge({ version, rows, heads, groups }: Counts): VersionHealth {
   const about = (kind: "unread" | "unresolved" | "dead"): string[] =>
     groups.filter((group) => group[kind] > 0)
-      .map((group) => `group ${quote(group.name)} has ${count(group[kind], `${kind} message`)}`);
+      .map((group) => `group ${quote(group.name)} has ${counted(group[kind], `${kind} message`)}`);
   const needs = [
-    ...heads > 0 ? [`it is the current value of ${count(heads, "key")}`] : [],
+    ...heads > 0 ? [`it is the current value of ${counted(heads, "key")}`] : [],
     ...about("unread"),
     ...about("unresolved"),
   ];
   const status = needs.length > 0 ? "live" : rows > 0 ? "drained" : "retired";
   const verdict = {
     live: needs,
-    drained: [`no group has any of it left to handle; retention has yet to remove ${count(rows, "row")}`],
+    drained: [`no group has any of it left to handle; retention has yet to remove ${counted(rows, "row")}`],
     retired: ["the log has no row of it"],
   }[status];
   return {

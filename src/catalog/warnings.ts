@@ -5,6 +5,7 @@ import { formatDuration } from "../base/duration.ts";
 import { quote } from "../base/errors.ts";
 import { repeatable } from "../base/retry.ts";
 import { execute, millis, select } from "../base/sql.ts";
+import { counted } from "../base/text.ts";
 import { bindingRegex, gapLocks, isWanted, leasedIds } from "../schema/fragments.ts";
 import type { ResolvedTopic } from "./lookup.ts";
 import { withTopic } from "./topic-handle.ts";
@@ -55,10 +56,6 @@ export async function topicWarnings(db: Queryable, topic: ResolvedTopic): Promis
     warnings.push(...await find(db, topic));
   }
   return warnings;
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 async function heldAtGap(db: Queryable, topic: ResolvedTopic): Promise<HealthWarning[]> {
@@ -134,7 +131,7 @@ function ofGroup({ group, paused, retention, pinnedId, dead, skipping, waiting }
   if (dead > 0) {
     warn(
       "DEAD_LETTERS",
-      `has ${count(dead, "dead letter")}`,
+      `has ${counted(dead, "dead letter")}`,
       "deadLetters.list shows their errors. Redrive them once the cause is mended, or discard them.",
     );
   }
