@@ -10,10 +10,12 @@ export const DURATION_FORMS = 'milliseconds, or text such as "250ms", "30s", "5m
 export function parseDuration(duration: unknown): number | undefined {
   let ms = duration;
   if (typeof duration === "string") {
-    const match = /^(\d{1,15}(?:\.\d{1,9})?) ?(ms|s|m|h|d)$/.exec(duration);
+    const match = /^(\d{1,15})(?:\.(\d{1,9}))? ?(ms|s|m|h|d)$/.exec(duration);
     if (!match) return undefined;
-    // Rounding to microseconds first keeps 1.1 × 1000 from becoming 1101.
-    ms = Number((Number(match[1]) * UNIT_MS[match[2]!]!).toFixed(3));
+    // In integers, because in floats 1.1 × 1000 would be rounded up to 1101.
+    const [, whole, fraction = "", unit] = match;
+    const scale = 10n ** BigInt(fraction.length);
+    ms = Number((BigInt(whole + fraction) * BigInt(UNIT_MS[unit!]!) + scale - 1n) / scale);
   }
   return typeof ms === "number" && ms >= 0 && ms <= MAX_MS ? Math.ceil(ms) : undefined;
 }
