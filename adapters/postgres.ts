@@ -6,6 +6,8 @@ import { notCommitted } from "./fence.ts";
 type CustomTypes = Record<string, unknown>;
 
 const ROLLBACK_TO_SAVEPOINT = /^\s*rollback\s+(?:work\s+|transaction\s+)?to\b/i;
+const UNCAST_PARAMETER = /\$\d+(?!\d|::text\b(?!\s*\[|\s+array))/i;
+const TEXT_OID = 25;
 
 /**
  * Adapts a postgres.js pool, or one of its transactions. Statements are prepared, unless the pool has `prepare: false`.
@@ -41,6 +43,11 @@ export function postgresAdapter<Types extends CustomTypes>(
 
 function queryOn<Types extends CustomTypes>(sql: ISql<Types>): Database["query"] {
   return async <Row>(text: string, params: unknown[] = [], options?: CallOptions) => {
+    // Given their type, the driver sends parameters without asking the server first, which saves a round trip.
+    const isText = (param: unknown): boolean => typeof param === "string" || param === null;
+    if (params.every(isText) && !UNCAST_PARAMETER.test(text)) {
+      params = params.map((param) => sql.typed(param, TEXT_OID));
+    }
     // `unsafe` prepares only on request, and `transform(false)` turns off a pool's `postgres.camel` and the like.
     const rows = await sql.unsafe(text, params as string[], { prepare: true, simple: false }).transform(false)
       .signal(options?.signal);
