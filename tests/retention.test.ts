@@ -139,6 +139,18 @@ onEach("retention", (test, backend) => {
     assert.deepEqual(await kv.list(), [{ key: "a", value: 3 }, { key: "b", value: 2 }]);
   });
 
+  test("a row that is superseded goes at once, also if a current value has been leased meanwhile", async (f) => {
+    await f.client.topics.register("t", { retention: "1h", compacted: true });
+    const kv = f.client.kv("t", V1);
+    for (const key of ["a", "b"]) await kv.set(key, 1);
+    await f.advance(HOUR);
+    await runOnce(f);
+    await kv.set("b", 2);
+    await f.client.consumer("t", V1, { group: "g" }).pull();
+    await runOnce(f);
+    assert.deepEqual(await ids(f), [1, 3]);
+  });
+
   test("a tombstone stays while its key has a row of an older version", async (f) => {
     await f.client.topics.register("t", { retention: "1h", compacted: true });
     await f.client.kv("t", V2).delete("k");

@@ -1,5 +1,6 @@
 /** SQL for what keeps an expired row in the log. Arguments are SQL expressions, and a range is (after, upTo]. */
 import { millis } from "../base/sql.ts";
+import { countOf } from "../schema/fragments.ts";
 import type { KeptTopic } from "./chore.ts";
 
 /** Rows that were created up to this time have expired. */
@@ -30,6 +31,23 @@ export function pinnedSql(topic: KeptTopic, after: string, upTo: string): string
   if (dropUnsettled) return leased;
   return `(SELECT coalesce(range_agg(int8range(d.message_id, d.message_id + 1)), '{}') + ${leased}
     FROM ${deliveriesIn(topic, after, upTo)})`;
+}
+
+/** Whether the key of the head or log row `of` has a row of an older version, from which a bridge could bring it back. */
+export function hasOlderVersion({ names: n }: KeptTopic, of: string): string {
+  return `((SELECT true FROM ${n.messageLog} o
+    WHERE o.key = ${of}.key AND o.schema_version < ${of}.schema_version LIMIT 1) IS NOT NULL)`;
+}
+
+/**
+ * How many rows up to `upTo` have to stay, however old they are. Each counts once, or a head that is leased would hide
+ * that another row has been released.
+ */
+export function keptCountSql(topic: KeptTopic, upTo: string): string {
+  const heads = `(SELECT count(*) FROM ${topic.names.compactionHead} h WHERE h.head_id <= ${upTo}
+    AND NOT h.head_id <@ pinned.ids AND (NOT h.tombstone OR ${hasOlderVersion(topic, "h")}))`;
+  return `(SELECT ${countOf("pinned.ids")} + ${topic.compacted ? heads : "0"}
+    FROM (SELECT ${pinnedSql(topic, "0", upTo)} AS ids OFFSET 0) pinned)`;
 }
 
 /** The topic's row, provided that retention's settings are still the ones in hand. It follows `FROM`. */

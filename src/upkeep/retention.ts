@@ -1,15 +1,14 @@
 /**
  * Removes a topic's expired messages: whole partitions where it can, and the rest in batches.
  *
- * The sweep moves up the log and leaves behind what it has to spare, counting the pins and heads that it passes. It
- * starts from the bottom again only when fewer are left than it counted, since one of those rows can then go.
+ * The sweep moves up the log and leaves behind what it has to spare, counting those rows. It starts from the
+ * bottom again only when fewer of them have to stay than it counted, since one can then go.
  */
 import { roundTrip } from "../base/retry.ts";
 import { millis, select } from "../base/sql.ts";
-import { countOf } from "../schema/fragments.ts";
 import { type Chore, type KeptTopic, ownsSql, restFor, type Task, WORK } from "./chore.ts";
 import { dropPartitions } from "./drop-partitions.ts";
-import { pinnedSql, reachedSql } from "./pins.ts";
+import { keptCountSql, reachedSql } from "./pins.ts";
 import { sweep } from "./sweep.ts";
 
 /** A larger number of spared rows is looked at again no sooner than `REVISIT_MS_PER_ROW` for each. */
@@ -46,10 +45,9 @@ function progressOf({ topic: { dropUnsettled }, progress }: Task<KeptTopic, Prog
 function revisitSql(topic: KeptTopic, position: string, spared: string, startedAt: string): string {
   const { names: n } = topic;
   const sinceMs = `1000 * date_part('epoch', ${n.now}) - ${startedAt}`;
-  const heads = topic.compacted ? `(SELECT count(*) FROM ${n.compactionHead} WHERE head_id <= ${position})` : "0";
   return `CASE WHEN ${spared} = 0 OR (${spared} > ${FEW_SPARED} AND ${sinceMs} < ${spared} * ${REVISIT_MS_PER_ROW}::bigint)
     THEN false ELSE ${sinceMs} > ${REVISIT_ANYWAY_MS}
-      OR ${countOf(pinnedSql(topic, "0", position))} + ${heads} < ${spared} END`;
+      OR ${keptCountSql(topic, position)} < ${spared} END`;
 }
 
 export const retentionChore: Chore<KeptTopic, Progress> = {

@@ -6,7 +6,7 @@ import { execute, select } from "../base/sql.ts";
 import { committedId, countOf, firstUnresolved, freeKeys, isWinner } from "../schema/fragments.ts";
 import { attempt } from "./attempt.ts";
 import type { KeptTopic } from "./chore.ts";
-import { cutoffSql, deliveriesIn, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
+import { cutoffSql, deliveriesIn, hasOlderVersion, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
 /** The topic's claims and settles wait while one batch is deleted. */
 const BATCH_ROWS = 2000;
@@ -18,7 +18,7 @@ export interface Swept {
   /** The last id that was looked at. */
   upTo: number;
   removed: number;
-  /** How many pins and heads the batch has left behind. */
+  /** How many rows the batch has left behind. */
   spared: number;
 }
 
@@ -82,7 +82,10 @@ async function remove(tx: Queryable, topic: KeptTopic, after: number, upTo: numb
   const { names: n, compacted } = topic;
   const tombstones = compacted ? await lockTombstones(tx, topic, after, upTo) : [];
   // Heads are counted in the delete's own snapshot, so that one which is superseded just now is found again later.
-  const heads = compacted ? `(SELECT count(*) FROM ${n.messageLog} m WHERE ${IN_RANGE} AND ${isWinner(topic)})` : "0";
+  const heads = compacted
+    ? `(SELECT count(*) FROM ${n.messageLog} m
+       WHERE ${IN_RANGE} AND ${isWinner(topic)} AND NOT m.id <@ (SELECT ids FROM pinned))`
+    : "0";
   const [row] = await execute<{ ids: string; removed: string; spared: string }>(
     tx,
     `WITH pinned AS MATERIALIZED (SELECT ${pinnedSql(topic, ...RANGE)} AS ids),
@@ -114,7 +117,6 @@ async function lockTombstones(tx: Queryable, { names: n }: KeptTopic, after: num
   return rows.map(({ id }) => id);
 }
 
-/** A tombstone stays while its key has a row of an older version, from which a bridge could bring the value back. */
 async function removeTombstones(
   tx: Queryable,
   topic: KeptTopic,
@@ -128,8 +130,7 @@ async function removeTombstones(
        DELETE FROM ${n.messageLog} m WHERE m.id = ANY ((SELECT $3::bigint[])::bigint[]) AND m.created_at <= ${
       cutoffSql(topic)
     }
-         AND NOT m.id <@ (SELECT ids FROM pinned) AND (
-           SELECT true FROM ${n.messageLog} o WHERE o.key = m.key AND o.schema_version < m.schema_version LIMIT 1) IS NULL
+         AND NOT m.id <@ (SELECT ids FROM pinned) AND NOT ${hasOlderVersion(topic, "m")}
        RETURNING id, key),
      beheaded AS (DELETE FROM ${n.compactionHead} h USING removed r WHERE h.key = r.key AND h.head_id = r.id)
      SELECT ${REMOVED_IDS} AS ids, count(*)::text AS count FROM removed`,
