@@ -14,7 +14,7 @@ const PG = ["pg", "@types/pg"];
 
 /** All but the first are in tests/release/consumers. The quick check runs those marked `everywhere` on Deno and Bun. */
 export const CONSUMERS = [
-  { file: "readme.ts", packages: [PGLITE, "valibot"], everywhere: true },
+  { file: "readme.ts", packages: [PGLITE, "valibot"] },
   { file: "harness.ts", packages: [PGLITE, "@types/node"] },
   { file: "no-peer.ts", packages: [] },
   { file: "postgres.ts", packages: ["postgres", "@types/node"], everywhere: true },
