@@ -110,6 +110,25 @@ onServer("a process that froze", (test) => {
     assert.equal(await client.kv("t", V1).get("k"), 2);
   });
 
+  test("loses its lease also if it stopped half-way through a handler's statement", async (fixture) => {
+    await fill(fixture, 1);
+    const proxy = await startProxy(serverUrl!);
+    const options = { group: "g", transactional: true, lease: 300, timeout: 1000 } as const;
+    // postgres.js asks for the types of a new statement's parameters, and the server then waits for the rest.
+    const frozen = fixture.newClient({ retryFor: 0 }, await drivers["postgres.js"](proxy.url, 1));
+    const sprung = proxy.loseReply("AS halfway", "stall");
+    const draining = frozen.consumer("t", V1, options).drain((_, { tx }) => tx.query("SELECT $1::int AS halfway", [1]));
+    try {
+      await sprung;
+      const consumer = fixture.client.consumer("t", V1, options);
+      await until(async () => (await consumer.drain(() => {})).handled === 1, 20_000);
+      assert.ok(fixture.logs.some(({ message }) => /fallen silent/.test(message)));
+    } finally {
+      proxy.close();
+      await draining.catch(() => {});
+    }
+  });
+
   if (process.platform !== "linux") return;
   test("does not hold up its group by leaving a large claim unread", async (fixture) => {
     await fill(fixture, 0);

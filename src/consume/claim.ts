@@ -7,6 +7,7 @@ import type { ResolvedTopic } from "../catalog/lookup.ts";
 import type { Member } from "./member.ts";
 import type { Presence } from "./presence.ts";
 import { type FailureReport, logFailures } from "./settle.ts";
+import { endSilentHolders } from "./silent-holders.ts";
 
 export interface ClaimRequest {
   /** With 0, the claim only looks. */
@@ -40,6 +41,8 @@ interface ClaimReply {
   atGap: boolean;
   /** When a retry or a delayed message falls due, or another holder's lease expires. */
   nextDueAt: string | null;
+  /** Whether an expired lease could not be taken over, because a transaction holds it. */
+  overdue: boolean;
   /** Of the expired leases that this claim settled. */
   failures: FailureReport[];
 }
@@ -62,6 +65,7 @@ export function claim(member: Member, request: ClaimRequest): Promise<Claim> {
       if (typeof claimed === "object") {
         logFailures(member, claimed.failures);
         request.presence?.running();
+        if (claimed.overdue) await endSilentHolders(member, claimed);
         return claimed;
       }
       // Making the group again would replay the log to a consumer that has already handled it.

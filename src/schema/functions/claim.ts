@@ -71,6 +71,7 @@ export function claimFunction(topic: TopicShape): string {
       v_more boolean := false;
       v_at_gap boolean := false;
       v_wants_solo boolean := false;
+      v_overdue boolean := false;
       v_parked integer := 0;
       v_next_due timestamptz;
     BEGIN
@@ -118,7 +119,7 @@ export function claimFunction(topic: TopicShape): string {
         'count', v_count,
         'keyed', v_keys IS NOT NULL, 'solo', v_solo, 'wantsSolo', v_wants_solo, 'parked', v_parked,
         'more', v_more OR coalesce(v_next_due <= v_now, false), 'atGap', v_at_gap, 'nextDueAt', v_next_due,
-        'failures', v_failures);
+        'overdue', v_overdue, 'failures', v_failures);
     END $function$;
     REVOKE ALL ON FUNCTION ${n.claim} FROM PUBLIC;`;
 }
@@ -139,19 +140,20 @@ function heartbeat({ names: n }: TopicShape): string {
 
 /** An expired lease's messages become due rows. An open transactional handler locks its lease, which is skipped. */
 function reclaimExpired({ names: n }: TopicShape): string {
+  const expired = `${n.lease} WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)`;
   return `
-    v_rows := 0;
-    FOR v_token IN
-      SELECT token FROM ${n.lease} WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)
-      ORDER BY expires_at LIMIT ${MAX_RECLAIMS} FOR UPDATE SKIP LOCKED
-    LOOP
-      v_failures := v_failures
-        || coalesce(${n.settle}(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
-      v_rows := v_rows + 1;
-      v_now := ${n.schema}.now();
-    END LOOP;
-    v_token := NULL;
-    v_more := v_rows = ${MAX_RECLAIMS};`;
+    IF EXISTS (SELECT FROM ${expired}) THEN
+      v_rows := 0;
+      FOR v_token IN SELECT token FROM ${expired} ORDER BY expires_at LIMIT ${MAX_RECLAIMS} FOR UPDATE SKIP LOCKED LOOP
+        v_failures := v_failures
+          || coalesce(${n.settle}(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
+        v_rows := v_rows + 1;
+        v_now := ${n.schema}.now();
+      END LOOP;
+      v_token := NULL;
+      v_more := v_rows = ${MAX_RECLAIMS};
+      v_overdue := v_rows = 0;
+    END IF;`;
 }
 
 function createLease({ names: n }: TopicShape): string {
