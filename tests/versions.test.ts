@@ -25,6 +25,18 @@ onEachHarness("versions", (test) => {
     assert.deepEqual((await client.groups.list("t")).map((g) => [g.versions, g.skipped]), [[[1, 2], 0], [[2], 2]]);
   });
 
+  test("health counts for each group by its own leases and bindings", async (open) => {
+    const { client } = await open();
+    await client.topics.register("t");
+    await client.consumer("t", Dollars, { group: "a", bindings: ["other"] }).pull();
+    await client.consumer("t", Dollars, { group: "b" }).pull();
+    await client.producer("t", Dollars).produce({ dollars: 1 });
+    await client.consumer("t", Dollars, { group: "c" }).pull();
+    const [{ status, groups }] = (await client.topics.health("t")).versions;
+    assert.deepEqual(groups.map(({ unread, unresolved }) => [unread, unresolved]), [[0, 0], [1, 0], [0, 1]]);
+    assert.equal(status, "live");
+  });
+
   test("one cannot be dropped while the group has unread, leased or retrying rows of it", async (open) => {
     const { client, clock } = await open();
     await client.topics.register("t");

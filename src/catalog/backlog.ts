@@ -7,19 +7,22 @@ import { bindingRegex, idsIn, isWanted, leasedIds } from "../schema/fragments.ts
  */
 export function backlogSql(topic: TopicShape): string {
   const { names: n } = topic;
-  const leased = leasedIds(n, "c.group_id");
+  // What is looked up by the group stands outside the UNION ALL. Inside it, Postgres 15 would run such a subquery for
+  // the first group only, and give its result to all the others.
   return `
     SELECT version, count(*) FILTER (WHERE kind = 'unread') AS unread,
       count(*) FILTER (WHERE kind = 'unresolved') AS unresolved, count(*) FILTER (WHERE kind = 'dead') AS dead
-    FROM (
-      SELECT unnest(c.versions) AS version, 'declared' AS kind
-      UNION ALL
-      SELECT m.schema_version, 'unread' FROM ${n.messageLog} m
-      WHERE m.id > c.claimed AND ${isWanted(topic, "c.versions", bindingRegex(n, "c.group_id"))}
-      UNION ALL
-      SELECT m.schema_version, 'unresolved' FROM ${n.messageLog} m WHERE m.id = ANY (${idsIn(leased)})
-      UNION ALL
-      SELECT d.schema_version, CASE d.state WHEN 'dead' THEN 'dead' ELSE 'unresolved' END FROM ${n.delivery} d
-      WHERE d.group_id = c.group_id AND NOT d.message_id <@ ${leased}
-    ) message GROUP BY version`;
+    FROM (SELECT ${leasedIds(n, "c.group_id")} AS leased, ${bindingRegex(n, "c.group_id")} AS regex OFFSET 0) own,
+      LATERAL (SELECT ${idsIn("own.leased")} AS ids OFFSET 0) leased,
+      LATERAL (
+        SELECT unnest(c.versions) AS version, 'declared' AS kind
+        UNION ALL
+        SELECT m.schema_version, 'unread' FROM ${n.messageLog} m
+        WHERE m.id > c.claimed AND ${isWanted(topic, "c.versions", "own.regex")}
+        UNION ALL
+        SELECT m.schema_version, 'unresolved' FROM ${n.messageLog} m WHERE m.id = ANY (leased.ids)
+        UNION ALL
+        SELECT d.schema_version, CASE d.state WHEN 'dead' THEN 'dead' ELSE 'unresolved' END FROM ${n.delivery} d
+        WHERE d.group_id = c.group_id AND NOT d.message_id <@ own.leased OFFSET 0) message
+    GROUP BY version`;
 }
