@@ -1,0 +1,202 @@
+/**
+ * What a group owes, by docs/concepts.md and docs/guarantees.md. The docs leave open how far a claim looks and which
+ * due messages it takes, so a pull is not predicted: `pull.ts` judges the one that happened.
+ */
+import assert from "node:assert/strict";
+import type { Group as Listed } from "pgtopic";
+import { matchesAny } from "./bindings.ts";
+import type { Log, Row } from "./log.ts";
+
+export interface Declaration {
+  versions: number[];
+  bindings: string[];
+}
+
+/** What all the group's consumers are given, and keep. */
+export interface Settings {
+  ordering: "key" | "none";
+  tombstones: boolean;
+  lease: number;
+  retry: { attempts: number; backoff: number; maxBackoff: number };
+}
+
+/** A message that the cursor has passed, and that is not done. */
+export interface Owed {
+  row: Row;
+  state: "waiting" | "leased" | "dead";
+  attempts: number;
+  expiries: number;
+  /** It falls due between these two, which differ by a backoff's jitter. */
+  dueFrom: number;
+  dueBy: number;
+  /** It has been delivered, and so keeps its place in its key's order while it is not due. */
+  started: boolean;
+  failed: boolean;
+  redriven: boolean;
+  /** It is superseded, and a pull has dropped some such messages without showing which. */
+  doubtful: boolean;
+}
+
+export interface Lease {
+  messages: Owed[];
+  expiresAt: number;
+  solo: boolean;
+}
+
+export type Outcome = "done" | "failed" | "permanent" | "unlisted" | { retryAfter: number };
+
+export class Group {
+  claimed: number;
+  skipped = 0;
+  paused = false;
+  readonly owed = new Map<number, Owed>();
+  /** By token. An expired lease stays until a claim takes it over. */
+  readonly leases = new Map<string, Lease>();
+
+  constructor(readonly log: Log, readonly settings: Settings, public declaration: Declaration, start: number) {
+    this.claimed = start;
+  }
+
+  /** In id order. */
+  having(...states: Owed["state"][]): Owed[] {
+    return [...this.owed.values()].filter(({ state }) => states.includes(state)).sort((a, b) => a.row.id - b.row.id);
+  }
+
+  /** The key by which the message is ordered. */
+  keyOf({ row }: Owed): string | null {
+    return this.settings.ordering === "key" ? row.key : null;
+  }
+
+  whySkipped(row: Row) {
+    if (!this.declaration.versions.includes(row.version)) return "a row of another version is skipped";
+    if (!matchesAny(this.declaration.bindings, row.routingKey)) return "a row that matches no binding is skipped";
+    return this.log.isSuperseded(row) ? "a superseded row is skipped" : undefined;
+  }
+
+  unread(): Row[] {
+    return [...this.log.rows.values()].filter((row) => row.id > this.claimed && !this.whySkipped(row));
+  }
+
+  /** The least and the most that `topics.health` may count as unresolved. */
+  unresolved(version: number): [number, number] {
+    return countRange(
+      this.having("waiting", "leased").filter(({ row }) => row.version === version && this.log.rows.has(row.id)),
+    );
+  }
+
+  /** Why a pull with this declaration has to be refused, if it has. */
+  conflictWith(wanted: Declaration): "lease" | "stranded" | "perhaps stranded" | undefined {
+    if (JSON.stringify(wanted) === JSON.stringify(this.declaration)) return undefined;
+    if ([...this.leases.values()].some(({ expiresAt }) => expiresAt > this.log.now)) return "lease";
+    const dropped = this.declaration.versions.filter((version) => !wanted.versions.includes(version));
+    if (this.unread().some(({ version }) => dropped.includes(version))) return "stranded";
+    if (dropped.some((version) => this.unresolved(version)[0] > 0)) return "stranded";
+    return dropped.some((version) => this.unresolved(version)[1] > 0) ? "perhaps stranded" : undefined;
+  }
+
+  /** `outcomes` has one for each of the lease's messages. */
+  settle(token: string, outcomes: Outcome[]): void {
+    const { now, reach } = this.log;
+    const { backoff, maxBackoff } = this.settings.retry;
+    const stopped = new Set<string | null>();
+    this.#end(token, (message, index) => {
+      const key = this.keyOf(message);
+      const outcome = outcomes[index]!;
+      if (key !== null && stopped.has(key)) {
+        if (outcome === "done") reach("a finished message goes back behind a failure");
+        return;
+      }
+      if (outcome === "done") return void this.owed.delete(message.row.id);
+      if (outcome !== "unlisted") Object.assign(message, { failed: true, expiries: 0 });
+      if (typeof outcome === "object") message.dueFrom = message.dueBy = now + outcome.retryAfter;
+      if (outcome === "failed") {
+        const wait = Math.min(backoff * 2 ** message.attempts, maxBackoff);
+        Object.assign(message, { dueFrom: now + wait * 0.75, dueBy: now + wait });
+      }
+      if (outcome === "failed" || outcome === "permanent") this.fail(message, outcome === "permanent");
+      if (message.state !== "dead") stopped.add(key);
+    });
+  }
+
+  takeOverExpired(): void {
+    for (const [token, { expiresAt, solo }] of this.leases) {
+      if (expiresAt > this.log.now) continue;
+      this.log.reach("an expired lease is taken over");
+      this.#end(token, (message) => {
+        message.expiries++;
+        if (!solo) return;
+        this.log.reach("an expiry uses an attempt");
+        this.fail(message, false);
+      });
+    }
+  }
+
+  /** Its messages go back, and `judge` may then decide otherwise. Those that retention has taken are gone. */
+  #end(token: string, judge: (message: Owed, index: number) => void): void {
+    this.leases.get(token)!.messages.forEach((message, index) => {
+      if (!this.log.rows.has(message.row.id)) return void this.owed.delete(message.row.id);
+      Object.assign(message, { state: "waiting", dueFrom: this.log.now, dueBy: this.log.now });
+      judge(message, index);
+    });
+    this.leases.delete(token);
+  }
+
+  fail(message: Owed, permanent: boolean): void {
+    message.failed = true;
+    if (++message.attempts < this.settings.retry.attempts && !permanent) return;
+    message.state = "dead";
+    if (!permanent) this.log.reach("a message runs out of attempts");
+  }
+
+  seek(idBefore: number): void {
+    if (this.leases.size > 0) this.log.reach("a seek voids a lease");
+    const before = this.claimed;
+    this.claimed = idBefore;
+    if (this.unread().some(({ id }) => id <= before)) this.log.reach("a seek replays");
+    this.leases.clear();
+    for (const [id, { state }] of this.owed) if (state !== "dead" || id > idBefore) this.owed.delete(id);
+  }
+
+  /** Returns how many of the dead letters are changed. */
+  change(how: "redrive" | "discard", { ids, limit = Infinity }: { ids?: number[]; limit?: number }): number {
+    const { now, reach } = this.log;
+    let changed = 0;
+    for (const message of this.having("dead").filter(({ row }) => ids?.includes(row.id) ?? true)) {
+      if (changed === limit) break;
+      if (how === "discard") {
+        this.owed.delete(message.row.id);
+        reach("a dead letter is discarded");
+      } else if (this.declaration.versions.includes(message.row.version)) {
+        const anew = { attempts: 0, expiries: 0, dueFrom: now, dueBy: now, started: false, redriven: true };
+        Object.assign(message, { state: "waiting", ...anew });
+      } else {
+        reach("a dead letter of a dropped version stays");
+        continue;
+      }
+      changed++;
+    }
+    return changed;
+  }
+
+  check({ name, lag, committed, retrying, ...exact }: Listed): void {
+    const { claimed, skipped, paused, declaration, log } = this;
+    assert.deepEqual(exact, { ...declaration, claimed, skipped, paused, dead: this.having("dead").length });
+
+    const open = this.having("waiting", "leased");
+    const below = (first: Owed | undefined) => first ? first.row.id - 1 : claimed;
+    assertBetween(`committed of ${name}`, committed, [below(open[0]), below(open.find(({ doubtful }) => !doubtful))]);
+    assertBetween(`retrying of ${name}`, retrying, countRange(open.filter(({ failed }) => failed)));
+    const [least, most] = countRange(open);
+    const ahead = [...log.rows.keys()].filter((id) => id > claimed).length;
+    assertBetween(`lag of ${name}`, lag, [least + ahead, most + Math.max(0, log.lastId - claimed)]);
+  }
+}
+
+function countRange(messages: Owed[]): [number, number] {
+  return [messages.filter(({ doubtful }) => !doubtful).length, messages.length];
+}
+
+export function assertBetween(what: string, value: number, [least, most]: [number, number]): void {
+  const expected = least === most ? least : `${least} to ${most}`;
+  assert.ok(value >= least && value <= most, `${what} is ${value}, and should be ${expected}`);
+}

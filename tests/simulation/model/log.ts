@@ -1,0 +1,86 @@
+/** What a topic should hold, by docs/concepts.md and docs/compaction.md. Times are in milliseconds. */
+import assert from "node:assert/strict";
+import type { Position, ProduceResult } from "pgtopic";
+import type { Reach } from "../states.ts";
+
+export interface Row {
+  id: number;
+  version: number;
+  payload: number | null;
+  key: string | null;
+  routingKey: string | null;
+  rank: number;
+  createdAt: number;
+  dueAt: number;
+}
+
+export type Sent = Omit<Row, "id" | "createdAt"> & { idempotencyKey?: string };
+
+export const IDEMPOTENCY_KEY_TTL = 60_000;
+
+export class Log {
+  /** In id order. */
+  readonly rows = new Map<number, Row>();
+  /** The highest id that was ever committed. */
+  highestId = 0;
+  /** The highest id that was ever drawn, also by a transaction that rolled back. */
+  #drawn = 0;
+  readonly #heads = new Map<string, Row>();
+  #keys = new Map<string, { id: number; expiresAt: number }>();
+
+  constructor(readonly compacted: boolean, public now: number, readonly reach: Reach) {}
+
+  get lastId(): number {
+    return [...this.rows.keys()].at(-1) ?? 0;
+  }
+
+  produced(batch: Sent[], results: ProduceResult[], committed: boolean): void {
+    assert.equal(results.length, batch.length);
+    const keys = new Map(this.#keys);
+    batch.forEach(({ idempotencyKey, ...sent }, index) => {
+      const { id, duplicate } = results[index]!;
+      const first = idempotencyKey === undefined ? undefined : keys.get(idempotencyKey);
+      if (first && first.expiresAt > this.now) {
+        assert.deepEqual({ id, duplicate }, { id: first.id, duplicate: true }, "a repeat must give the first id");
+        return this.reach("a duplicate is not stored");
+      }
+      if (first) this.reach("an expired idempotency key is used again");
+      assert.ok(!duplicate && id > this.#drawn, `message ${id} must be new, with an id above ${this.#drawn}`);
+      this.#drawn = id;
+      if (idempotencyKey !== undefined) keys.set(idempotencyKey, { id, expiresAt: this.now + IDEMPOTENCY_KEY_TTL });
+      if (committed) this.#store({ ...sent, id, createdAt: this.now });
+    });
+    if (committed) this.#keys = keys;
+  }
+
+  #store(row: Row): void {
+    this.rows.set(row.id, row);
+    this.highestId = row.id;
+    if (!this.compacted) return;
+    const head = this.#heads.get(row.key!);
+    if (!head || (row.version - head.version || row.rank - head.rank) >= 0) this.#heads.set(row.key!, row);
+    else this.reach("a late value loses by rank or version");
+  }
+
+  isHead(row: Row): boolean {
+    return this.#heads.get(row.key!) === row;
+  }
+
+  isSuperseded(row: Row): boolean {
+    return this.compacted && !this.isHead(row);
+  }
+
+  remove(row: Row): void {
+    this.rows.delete(row.id);
+    if (this.isHead(row)) this.#heads.delete(row.key!);
+  }
+
+  /** The last id that a group at this position does not receive. */
+  idBefore(position: Position): number {
+    if (position === "earliest") return 0;
+    if (position === "latest") return this.lastId;
+    if ("id" in position) return Math.min(position.id - 1, this.lastId);
+    const first = [...this.rows.values()].find(({ createdAt }) => createdAt >= position.time.getTime());
+    return first ? first.id - 1 : this.lastId;
+  }
+}

@@ -1,0 +1,57 @@
+/** Judges a run of upkeep by the table in docs/operations.md: what has to stay has stayed, and the rest has gone. */
+import assert from "node:assert/strict";
+import type { StoredMessage } from "pgtopic";
+import type { State } from "../states.ts";
+import type { Group } from "./group.ts";
+import type { Log, Row } from "./log.ts";
+import { asStored } from "./pull.ts";
+
+export interface Retention {
+  retention: number | null;
+  dropUnsettled: boolean;
+}
+
+export function judgeRetention(log: Log, groups: Group[], settings: Retention, left: StoredMessage[]): void {
+  const leftIds = new Set(left.map(({ id }) => id));
+  for (const row of [...log.rows.values()]) {
+    const expired = settings.retention !== null && row.createdAt + settings.retention <= log.now;
+    const reason = keptByCompaction(log, row, left) ??
+      groups.map((group) => keptByGroup(group, row, settings.dropUnsettled)).find(Boolean);
+    if (leftIds.has(row.id)) {
+      if (!expired) continue;
+      if (reason) log.reach(reason);
+      const doubtful = groups.some((group) => group.owed.get(row.id)?.doubtful);
+      assert.ok(reason || doubtful, `message ${row.id} has expired and nothing keeps it, yet it is still there`);
+      continue;
+    }
+    assert.ok(expired, `message ${row.id} was removed before its time`);
+    assert.ok(!reason, `message ${row.id} was removed, although ${reason}`);
+    log.reach(log.isHead(row) ? "retention removes a tombstone" : "retention removes a row");
+    log.remove(row);
+    for (const group of groups) {
+      const message = group.owed.get(row.id);
+      if (message && settings.dropUnsettled) log.reach("retention drops an unsettled message");
+      // An expired lease counts its messages until it ends, though no longer as retrying.
+      if (message?.state === "leased") message.failed = false;
+      else group.owed.delete(row.id);
+    }
+  }
+  assert.deepEqual(left, [...log.rows.values()].map(asStored));
+}
+
+function keptByCompaction(log: Log, row: Row, left: StoredMessage[]): State | undefined {
+  if (!log.isHead(row)) return undefined;
+  if (row.payload !== null) return "retention spares a current value";
+  const coversOlder = left.some(({ key, version }) => key === row.key && version < row.version);
+  return coversOlder ? "retention spares a tombstone over an older version" : undefined;
+}
+
+function keptByGroup(group: Group, { id }: Row, dropUnsettled: boolean): State | undefined {
+  const lease = [...group.leases.values()].find(({ messages }) => messages.some(({ row }) => row.id === id));
+  if (lease && (!dropUnsettled || lease.expiresAt > group.log.now)) return "retention spares a leased row";
+  if (dropUnsettled) return undefined;
+  if (id > group.claimed) return "retention spares an unread row";
+  const message = group.owed.get(id);
+  if (!message || message.doubtful) return undefined;
+  return message.state === "dead" ? "retention spares a dead letter" : "retention spares a waiting row";
+}

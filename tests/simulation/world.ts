@@ -1,0 +1,116 @@
+/** One run's database and its model, side by side. */
+import assert from "node:assert/strict";
+import { inspect } from "node:util";
+import * as v from "valibot";
+import { type Client, type Consumer, createClient, defineMessage, type Position, type Producer } from "pgtopic";
+import type { Harness } from "pgtopic/testing";
+import type { Declaration, Group } from "./model/group.ts";
+import { Log } from "./model/log.ts";
+import type { Retention } from "./model/retention.ts";
+import type { GroupName, Place, Scenario } from "./scenario.ts";
+import type { Reach } from "./states.ts";
+
+/** A pull that never returns would starve every timer on PGlite, so it is caught by counting. */
+const MAX_STATEMENTS_IN_A_CALL = 2000;
+
+/** A lease that a pull once gave. */
+export interface Held {
+  token: string;
+  /** Stands for the random token in a trace. */
+  label: string;
+  group: GroupName;
+  ids: number[];
+  consumer: Consumer<unknown>;
+}
+
+export class World {
+  readonly client: Client<unknown>;
+  readonly log: Log;
+  readonly groups = new Map<GroupName, Group>();
+  readonly held: Held[] = [];
+  /** The calls so far, as a failure prints them. */
+  readonly trace: string[] = [];
+  topic = "topic";
+  retention: Retention;
+  /** The last payload, each of which is used once. */
+  serial = 0;
+  readonly #producers = new Map<number, Producer>();
+  readonly #consumers = new Map<string, { consumer: Consumer<unknown>; topic: string }>();
+  #statements = 0;
+
+  constructor(
+    readonly harness: Harness<unknown, unknown>,
+    readonly scenario: Scenario,
+    readonly reach: Reach,
+  ) {
+    const { database, schema, clock } = harness;
+    const query: typeof database.query = (text, params) => {
+      assert.ok(++this.#statements <= MAX_STATEMENTS_IN_A_CALL, "the call does not end");
+      return database.query(text, params);
+    };
+    this.client = createClient({ ...database, query }, { schema, logger: {} });
+    this.log = new Log(scenario.topic.compacted, clock.now().getTime(), reach);
+    this.retention = scenario.retention;
+  }
+
+  /** Makes a call of the public API, and writes it into the trace with what `brief` makes of its result. */
+  async call<Result>(
+    name: string,
+    args: unknown[],
+    work: () => Promise<Result>,
+    brief: (result: Result) => unknown = (result) => result,
+  ): Promise<Result> {
+    this.#statements = 0;
+    const line = this.trace.push(`${name}(${args.map(show).join(", ")})`) - 1;
+    try {
+      const result = await work();
+      const shown = brief(result);
+      if (shown !== undefined) this.trace[line] += ` → ${show(shown)}`;
+      return result;
+    } catch (error) {
+      this.trace[line] += ` → ${(error as { code?: string }).code ?? error}`;
+      throw error;
+    }
+  }
+
+  /** Producers and consumers are kept, so they meet renames under the name that they were made with. */
+  producer(version: number): Producer {
+    if (!this.#producers.has(version)) {
+      this.#producers.set(version, this.client.producer(this.topic, defineMessage({ version })));
+    }
+    return this.#producers.get(version)!;
+  }
+
+  consumer(group: GroupName, { versions, bindings }: Declaration, start: Position): Consumer<unknown> {
+    const id = JSON.stringify([group, versions, bindings]);
+    if (!this.#consumers.has(id) || !this.groups.has(group)) {
+      const types = versions.map((version) => defineMessage({ version, schema: v.pipe(v.number(), v.minValue(1)) }));
+      const options = { ...this.scenario.groups[group].settings, group, bindings, start };
+      const consumer = this.client.consumer(this.topic, types, options) as Consumer<unknown>;
+      this.#consumers.set(id, { consumer, topic: this.topic });
+    }
+    const { consumer, topic } = this.#consumers.get(id)!;
+    if (topic !== this.topic) this.reach("a consumer carries on through a rename");
+    return consumer;
+  }
+
+  position(place: Place): Position {
+    if (typeof place === "string") return place;
+    if ("msBack" in place) return { time: new Date(this.log.now - place.msBack) };
+    return { id: Math.max(1, this.log.highestId - place.idsBack) };
+  }
+
+  isOpen({ group, token }: Held): boolean {
+    return this.groups.get(group)?.leases.has(token) ?? false;
+  }
+}
+
+/** On one line, and without the fields that are undefined. */
+function show(value: unknown): string {
+  return inspect(JSON.parse(JSON.stringify(value)), {
+    depth: 5,
+    breakLength: Infinity,
+    compact: true,
+    maxArrayLength: 12,
+  });
+}
