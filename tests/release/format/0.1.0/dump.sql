@@ -40,6 +40,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
       v_ids int8multirange;
       v_last_due bigint;
       v_keys text[];
+      v_taken_keys text[];
       v_count integer := 0;
       v_solo boolean := false;
       -- The scan of the log.
@@ -63,6 +64,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
       v_more boolean := false;
       v_at_gap boolean := false;
       v_wants_solo boolean := false;
+      v_overdue boolean := false;
       v_parked integer := 0;
       v_next_due timestamptz;
     BEGIN
@@ -91,18 +93,18 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
 
       IF NOT v_cursor.paused THEN
         
-    v_rows := 0;
-    FOR v_token IN
-      SELECT token FROM "pgtopic_frozen".lease_1 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)
-      ORDER BY expires_at LIMIT 8 FOR UPDATE SKIP LOCKED
-    LOOP
-      v_failures := v_failures
-        || coalesce("pgtopic_frozen".settle_r1_1(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
-      v_rows := v_rows + 1;
-      v_now := "pgtopic_frozen".now();
-    END LOOP;
-    v_token := NULL;
-    v_more := v_rows = 8;
+    IF EXISTS (SELECT FROM "pgtopic_frozen".lease_1 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)) THEN
+      v_rows := 0;
+      FOR v_token IN SELECT token FROM "pgtopic_frozen".lease_1 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held) ORDER BY expires_at LIMIT 8 FOR UPDATE SKIP LOCKED LOOP
+        v_failures := v_failures
+          || coalesce("pgtopic_frozen".settle_r1_1(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
+        v_rows := v_rows + 1;
+        v_now := "pgtopic_frozen".now();
+      END LOOP;
+      v_token := NULL;
+      v_more := v_rows = 8;
+      v_overdue := v_rows = 0;
+    END IF;
         IF least((SELECT d.due_at FROM "pgtopic_frozen".delivery_1 d WHERE d.group_id = v_group AND d.state = 'ready'
       ORDER BY d.due_at LIMIT 1), (SELECT d.due_at FROM "pgtopic_frozen".delivery_1 d WHERE d.group_id = v_group AND d.state = 'delayed'
       ORDER BY d.due_at LIMIT 1)) <= v_now THEN
@@ -165,6 +167,15 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
     FROM (SELECT unnest(ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(v_due - v_ids) span))) chosen (id) WHERE chosen.id IS NOT NULL));
         v_cursor.skipped := v_cursor.skipped + (SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(v_due - v_ids) span);
         v_due := v_ids;
+        -- A key with no message left in this lease must not wait for the lease to end.
+        v_taken_keys := v_keys;
+        SELECT array_agg(DISTINCT key) FILTER (WHERE key IS NOT NULL) INTO v_keys
+        FROM "pgtopic_frozen".delivery_1 WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_1 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT unnest(ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(v_due) span))) chosen (id) WHERE chosen.id IS NOT NULL));
+        UPDATE "pgtopic_frozen".delivery_1 SET state = 'ready' WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_1 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT (SELECT k.message_id FROM "pgtopic_frozen".delivery_1 k WHERE k.group_id + 0 = v_group AND k.key = freed.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) FROM unnest(ARRAY(SELECT unnest(v_taken_keys) EXCEPT SELECT unnest(v_keys))) freed (key) OFFSET 0) chosen (id) WHERE chosen.id IS NOT NULL));
       END IF;
     END IF;
         END IF;
@@ -305,12 +316,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
         END IF;
         
     v_ids := v_due + v_new;
-    IF isempty(v_ids) THEN
-      -- Keys without messages are left when every due row turned out to be stale.
-      IF v_keys IS NOT NULL THEN UPDATE "pgtopic_frozen".delivery_1 SET state = 'ready' WHERE ctid = ANY (ARRAY(
-    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_1 WHERE group_id = v_group AND message_id = chosen.id)
-    FROM (SELECT (SELECT k.message_id FROM "pgtopic_frozen".delivery_1 k WHERE k.group_id + 0 = v_group AND k.key = freed.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) FROM unnest(v_keys) freed (key) OFFSET 0) chosen (id) WHERE chosen.id IS NOT NULL)); END IF;
-    ELSE
+    IF NOT isempty(v_ids) THEN
       v_token := gen_random_uuid();
       v_last_due := upper(v_due) - 1;
       INSERT INTO "pgtopic_frozen".lease_1
@@ -346,7 +352,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
             AND token <> ALL (p_held) AND token IS DISTINCT FROM v_token));
       END IF;
 
-      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_keys IS NOT NULL OR v_count > 0 THEN
+      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_count > 0 THEN
         UPDATE "pgtopic_frozen".cursor_1 SET claimed = v_cursor.claimed, skipped = v_cursor.skipped, final_id = v_cursor.final_id,
           gap_id = v_cursor.gap_id, gap_since = v_cursor.gap_since, gap_holders = v_cursor.gap_holders,
           committed = least(v_cursor.claimed, (SELECT d.message_id FROM "pgtopic_frozen".delivery_1 d
@@ -359,7 +365,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_1(p_group text, p_declaration text, p_ma
         'count', v_count,
         'keyed', v_keys IS NOT NULL, 'solo', v_solo, 'wantsSolo', v_wants_solo, 'parked', v_parked,
         'more', v_more OR coalesce(v_next_due <= v_now, false), 'atGap', v_at_gap, 'nextDueAt', v_next_due,
-        'failures', v_failures);
+        'overdue', v_overdue, 'failures', v_failures);
     END $_$;
 
 CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_max integer, p_lease_ms bigint, p_ordered boolean, p_max_attempts bigint, p_backoff_ms bigint, p_max_backoff_ms bigint, p_held uuid[], p_instance uuid, p_instance_ms bigint, p_identity text) RETURNS SETOF text
@@ -386,6 +392,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
       v_ids int8multirange;
       v_last_due bigint;
       v_keys text[];
+      v_taken_keys text[];
       v_count integer := 0;
       v_solo boolean := false;
       -- The scan of the log.
@@ -409,6 +416,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
       v_more boolean := false;
       v_at_gap boolean := false;
       v_wants_solo boolean := false;
+      v_overdue boolean := false;
       v_parked integer := 0;
       v_next_due timestamptz;
     BEGIN
@@ -437,18 +445,18 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
 
       IF NOT v_cursor.paused THEN
         
-    v_rows := 0;
-    FOR v_token IN
-      SELECT token FROM "pgtopic_frozen".lease_2 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)
-      ORDER BY expires_at LIMIT 8 FOR UPDATE SKIP LOCKED
-    LOOP
-      v_failures := v_failures
-        || coalesce("pgtopic_frozen".settle_r1_2(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
-      v_rows := v_rows + 1;
-      v_now := "pgtopic_frozen".now();
-    END LOOP;
-    v_token := NULL;
-    v_more := v_rows = 8;
+    IF EXISTS (SELECT FROM "pgtopic_frozen".lease_2 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)) THEN
+      v_rows := 0;
+      FOR v_token IN SELECT token FROM "pgtopic_frozen".lease_2 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held) ORDER BY expires_at LIMIT 8 FOR UPDATE SKIP LOCKED LOOP
+        v_failures := v_failures
+          || coalesce("pgtopic_frozen".settle_r1_2(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
+        v_rows := v_rows + 1;
+        v_now := "pgtopic_frozen".now();
+      END LOOP;
+      v_token := NULL;
+      v_more := v_rows = 8;
+      v_overdue := v_rows = 0;
+    END IF;
         IF least((SELECT d.due_at FROM "pgtopic_frozen".delivery_2 d WHERE d.group_id = v_group AND d.state = 'ready'
       ORDER BY d.due_at LIMIT 1), (SELECT d.due_at FROM "pgtopic_frozen".delivery_2 d WHERE d.group_id = v_group AND d.state = 'delayed'
       ORDER BY d.due_at LIMIT 1)) <= v_now THEN
@@ -511,6 +519,15 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
     FROM (SELECT unnest(ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(v_due - v_ids) span))) chosen (id) WHERE chosen.id IS NOT NULL));
         v_cursor.skipped := v_cursor.skipped + (SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(v_due - v_ids) span);
         v_due := v_ids;
+        -- A key with no message left in this lease must not wait for the lease to end.
+        v_taken_keys := v_keys;
+        SELECT array_agg(DISTINCT key) FILTER (WHERE key IS NOT NULL) INTO v_keys
+        FROM "pgtopic_frozen".delivery_2 WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_2 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT unnest(ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(v_due) span))) chosen (id) WHERE chosen.id IS NOT NULL));
+        UPDATE "pgtopic_frozen".delivery_2 SET state = 'ready' WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_2 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT (SELECT k.message_id FROM "pgtopic_frozen".delivery_2 k WHERE k.group_id + 0 = v_group AND k.key = freed.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) FROM unnest(ARRAY(SELECT unnest(v_taken_keys) EXCEPT SELECT unnest(v_keys))) freed (key) OFFSET 0) chosen (id) WHERE chosen.id IS NOT NULL));
       END IF;
     END IF;
         END IF;
@@ -651,12 +668,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
         END IF;
         
     v_ids := v_due + v_new;
-    IF isempty(v_ids) THEN
-      -- Keys without messages are left when every due row turned out to be stale.
-      IF v_keys IS NOT NULL THEN UPDATE "pgtopic_frozen".delivery_2 SET state = 'ready' WHERE ctid = ANY (ARRAY(
-    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_2 WHERE group_id = v_group AND message_id = chosen.id)
-    FROM (SELECT (SELECT k.message_id FROM "pgtopic_frozen".delivery_2 k WHERE k.group_id + 0 = v_group AND k.key = freed.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) FROM unnest(v_keys) freed (key) OFFSET 0) chosen (id) WHERE chosen.id IS NOT NULL)); END IF;
-    ELSE
+    IF NOT isempty(v_ids) THEN
       v_token := gen_random_uuid();
       v_last_due := upper(v_due) - 1;
       INSERT INTO "pgtopic_frozen".lease_2
@@ -692,7 +704,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
             AND token <> ALL (p_held) AND token IS DISTINCT FROM v_token));
       END IF;
 
-      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_keys IS NOT NULL OR v_count > 0 THEN
+      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_count > 0 THEN
         UPDATE "pgtopic_frozen".cursor_2 SET claimed = v_cursor.claimed, skipped = v_cursor.skipped, final_id = v_cursor.final_id,
           gap_id = v_cursor.gap_id, gap_since = v_cursor.gap_since, gap_holders = v_cursor.gap_holders,
           committed = least(v_cursor.claimed, (SELECT d.message_id FROM "pgtopic_frozen".delivery_2 d
@@ -705,7 +717,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_2(p_group text, p_declaration text, p_ma
         'count', v_count,
         'keyed', v_keys IS NOT NULL, 'solo', v_solo, 'wantsSolo', v_wants_solo, 'parked', v_parked,
         'more', v_more OR coalesce(v_next_due <= v_now, false), 'atGap', v_at_gap, 'nextDueAt', v_next_due,
-        'failures', v_failures);
+        'overdue', v_overdue, 'failures', v_failures);
     END $_$;
 
 CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_max integer, p_lease_ms bigint, p_ordered boolean, p_max_attempts bigint, p_backoff_ms bigint, p_max_backoff_ms bigint, p_held uuid[], p_instance uuid, p_instance_ms bigint, p_identity text) RETURNS SETOF text
@@ -732,6 +744,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
       v_ids int8multirange;
       v_last_due bigint;
       v_keys text[];
+      v_taken_keys text[];
       v_count integer := 0;
       v_solo boolean := false;
       -- The scan of the log.
@@ -755,6 +768,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
       v_more boolean := false;
       v_at_gap boolean := false;
       v_wants_solo boolean := false;
+      v_overdue boolean := false;
       v_parked integer := 0;
       v_next_due timestamptz;
     BEGIN
@@ -783,18 +797,18 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
 
       IF NOT v_cursor.paused THEN
         
-    v_rows := 0;
-    FOR v_token IN
-      SELECT token FROM "pgtopic_frozen".lease_3 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)
-      ORDER BY expires_at LIMIT 8 FOR UPDATE SKIP LOCKED
-    LOOP
-      v_failures := v_failures
-        || coalesce("pgtopic_frozen".settle_r1_3(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
-      v_rows := v_rows + 1;
-      v_now := "pgtopic_frozen".now();
-    END LOOP;
-    v_token := NULL;
-    v_more := v_rows = 8;
+    IF EXISTS (SELECT FROM "pgtopic_frozen".lease_3 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held)) THEN
+      v_rows := 0;
+      FOR v_token IN SELECT token FROM "pgtopic_frozen".lease_3 WHERE group_id = v_group AND expires_at <= v_now AND token <> ALL (p_held) ORDER BY expires_at LIMIT 8 FOR UPDATE SKIP LOCKED LOOP
+        v_failures := v_failures
+          || coalesce("pgtopic_frozen".settle_r1_3(p_group, v_token, '{}', '{}', '{}', 'expired', false)::jsonb -> 'failures', '[]');
+        v_rows := v_rows + 1;
+        v_now := "pgtopic_frozen".now();
+      END LOOP;
+      v_token := NULL;
+      v_more := v_rows = 8;
+      v_overdue := v_rows = 0;
+    END IF;
         IF least((SELECT d.due_at FROM "pgtopic_frozen".delivery_3 d WHERE d.group_id = v_group AND d.state = 'ready'
       ORDER BY d.due_at LIMIT 1), (SELECT d.due_at FROM "pgtopic_frozen".delivery_3 d WHERE d.group_id = v_group AND d.state = 'delayed'
       ORDER BY d.due_at LIMIT 1)) <= v_now THEN
@@ -857,6 +871,15 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
     FROM (SELECT unnest(ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(v_due - v_ids) span))) chosen (id) WHERE chosen.id IS NOT NULL));
         v_cursor.skipped := v_cursor.skipped + (SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(v_due - v_ids) span);
         v_due := v_ids;
+        -- A key with no message left in this lease must not wait for the lease to end.
+        v_taken_keys := v_keys;
+        SELECT array_agg(DISTINCT key) FILTER (WHERE key IS NOT NULL) INTO v_keys
+        FROM "pgtopic_frozen".delivery_3 WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_3 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT unnest(ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(v_due) span))) chosen (id) WHERE chosen.id IS NOT NULL));
+        UPDATE "pgtopic_frozen".delivery_3 SET state = 'ready' WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_3 WHERE group_id = v_group AND message_id = chosen.id)
+    FROM (SELECT (SELECT k.message_id FROM "pgtopic_frozen".delivery_3 k WHERE k.group_id + 0 = v_group AND k.key = freed.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) FROM unnest(ARRAY(SELECT unnest(v_taken_keys) EXCEPT SELECT unnest(v_keys))) freed (key) OFFSET 0) chosen (id) WHERE chosen.id IS NOT NULL));
       END IF;
     END IF;
         END IF;
@@ -997,12 +1020,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
         END IF;
         
     v_ids := v_due + v_new;
-    IF isempty(v_ids) THEN
-      -- Keys without messages are left when every due row turned out to be stale.
-      IF v_keys IS NOT NULL THEN UPDATE "pgtopic_frozen".delivery_3 SET state = 'ready' WHERE ctid = ANY (ARRAY(
-    SELECT (SELECT ctid FROM "pgtopic_frozen".delivery_3 WHERE group_id = v_group AND message_id = chosen.id)
-    FROM (SELECT (SELECT k.message_id FROM "pgtopic_frozen".delivery_3 k WHERE k.group_id + 0 = v_group AND k.key = freed.key AND k.state IN ('ready', 'waiting') ORDER BY k.message_id LIMIT 1) FROM unnest(v_keys) freed (key) OFFSET 0) chosen (id) WHERE chosen.id IS NOT NULL)); END IF;
-    ELSE
+    IF NOT isempty(v_ids) THEN
       v_token := gen_random_uuid();
       v_last_due := upper(v_due) - 1;
       INSERT INTO "pgtopic_frozen".lease_3
@@ -1038,7 +1056,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
             AND token <> ALL (p_held) AND token IS DISTINCT FROM v_token));
       END IF;
 
-      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_keys IS NOT NULL OR v_count > 0 THEN
+      IF v_cursor IS DISTINCT FROM v_before OR v_next_due IS NOT NULL OR v_count > 0 THEN
         UPDATE "pgtopic_frozen".cursor_3 SET claimed = v_cursor.claimed, skipped = v_cursor.skipped, final_id = v_cursor.final_id,
           gap_id = v_cursor.gap_id, gap_since = v_cursor.gap_since, gap_holders = v_cursor.gap_holders,
           committed = least(v_cursor.claimed, (SELECT d.message_id FROM "pgtopic_frozen".delivery_3 d
@@ -1051,7 +1069,7 @@ CREATE FUNCTION pgtopic_frozen.claim_r1_3(p_group text, p_declaration text, p_ma
         'count', v_count,
         'keyed', v_keys IS NOT NULL, 'solo', v_solo, 'wantsSolo', v_wants_solo, 'parked', v_parked,
         'more', v_more OR coalesce(v_next_due <= v_now, false), 'atGap', v_at_gap, 'nextDueAt', v_next_due,
-        'failures', v_failures);
+        'overdue', v_overdue, 'failures', v_failures);
     END $_$;
 
 CREATE FUNCTION pgtopic_frozen.hold_r1_1(p_group_id bigint, p_token uuid, p_row tid, p_done int8multirange) RETURNS boolean
@@ -2593,7 +2611,7 @@ ALTER TABLE ONLY pgtopic_frozen.message_log_2 ATTACH PARTITION pgtopic_frozen.me
 
 ALTER TABLE ONLY pgtopic_frozen.message_log_3 ATTACH PARTITION pgtopic_frozen.message_log_3_p0 FOR VALUES FROM ('1') TO ('1000001');
 
-INSERT INTO pgtopic_frozen.app_lease (lease) VALUES ('b01e461c-146e-45bc-b071-81dbbc119ad7');
+INSERT INTO pgtopic_frozen.app_lease (lease) VALUES ('2d9c3ec5-428a-47b8-8996-4082812330ac');
 
 INSERT INTO pgtopic_frozen.app_ledger (id) VALUES (1);
 INSERT INTO pgtopic_frozen.app_ledger (id) VALUES (2);
@@ -2648,27 +2666,27 @@ INSERT INTO pgtopic_frozen.delivery_log_3 (group_id, message_id, schema_version,
 INSERT INTO pgtopic_frozen.delivery_log_3 (group_id, message_id, schema_version, recorded_at, attempt, outcome, error) VALUES (6, 3, 1, '2026-03-02 12:00:00+00', 1, 'done', NULL);
 
 INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (1, '2026-03-03 12:00:00+00', '\x4b08242598e89818f98b9cf7ec0d8ee9033be2c56e579847b0d60b6db516f746', NULL);
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e432826bb4709104c60aa7597b24f01cb5c', '[1,2,3,4,5]');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ead1462c61754f44529bb0bfe7c0b72fed2', '6');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ec246a4a39cdfcb47318ecc32a9b8bdb106', '8');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ee18ff8c0236fa947109195aec902712411', '10');
-INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ee5fc4b6d413d66459fb88a2d278c31f5cf', '11');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca0c45fbafba332d04172a5653ea78807f4b7', '[1,2,3,4,5]');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca156c826d3819dad43e8bb835a95e6c87bb3', '6');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca17feaa40abcc2284138a1ff6999a2de6b62', '8');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca1e5902562df33264866aa59f3af5e4e12fe', '10');
+INSERT INTO pgtopic_frozen.idempotency_key_1 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca1f2af80f35d97054202a7392a00564f6123', '11');
 
-INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e36aa2ad3f2e83746d4af5fd0d67fe7b3e8', '5');
-INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e37b2ce2068b0f5446b9db73f5871f11b46', '6');
-INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9e38e1af6af223f2400a9c3b367f3b05b17c', '7');
+INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca0af51a07fb1b2d04af2be9e1bebb31b8766', '5');
+INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca0b325d63f89b39b4bb9acaf18dd2a6f3966', '6');
+INSERT INTO pgtopic_frozen.idempotency_key_2 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca0b8fafcb5e4ea2140e580678c17520f3b79', '7');
 
-INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9ef7d768f9ff944444619d7d3870f2cb5cd5', '1');
-INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acec9f36b4b5b24f9b0f4379a48b724d8021d25e', '5');
+INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca21637abd329d1c5430b863fca0244ad395e', '1');
+INSERT INTO pgtopic_frozen.idempotency_key_3 (message_id, expires_at, key_hash, reply) VALUES (NULL, '2026-03-02 13:00:00+00', '\x01a2acfca252c080a83fbc8643d18de7d7b91b13b1bc', '5');
 
-INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, 'b01e461c-146e-45bc-b071-81dbbc119ad7', '{c}');
-INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, '37917286-ade9-4ed2-a111-1f914ab4e037', '{d}');
+INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, '2d9c3ec5-428a-47b8-8996-4082812330ac', '{c}');
+INSERT INTO pgtopic_frozen.key_lease_1 (group_id, token, keys) VALUES (2, '03c0ca8f-0ece-4145-9107-d4b30b2abfae', '{d}');
 
-INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, 'b01e461c-146e-45bc-b071-81dbbc119ad7', '2026-03-02 12:05:00+00', 300000, 3, 600000, 3600000, true, false, '{[6,8)}', '{}');
-INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, '37917286-ade9-4ed2-a111-1f914ab4e037', '2026-03-02 12:01:00+00', 60000, 3, 600000, 3600000, true, false, '{[9,10)}', '{}');
-INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (4, '37c3cc61-84c8-4960-a423-53bd6488bf50', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[11,12)}', '{}');
+INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, '2d9c3ec5-428a-47b8-8996-4082812330ac', '2026-03-02 12:05:00+00', 300000, 3, 600000, 3600000, true, false, '{[6,8)}', '{}');
+INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (2, '03c0ca8f-0ece-4145-9107-d4b30b2abfae', '2026-03-02 12:01:00+00', 60000, 3, 600000, 3600000, true, false, '{[9,10)}', '{}');
+INSERT INTO pgtopic_frozen.lease_1 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (4, '41c7e90c-1139-4649-adc1-758d5ebd0623', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[11,12)}', '{}');
 
-INSERT INTO pgtopic_frozen.lease_3 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (5, 'a32d85fd-3e07-4cb1-88d1-5285bfba705c', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[1,4)}', '{[1,3)}');
+INSERT INTO pgtopic_frozen.lease_3 (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, solo, ids, done) VALUES (5, '266791dc-5b3a-4f8b-9d98-72b490039514', '2026-03-02 12:00:30+00', 30000, 5, 1000, 3600000, true, false, '{[1,4)}', '{[1,3)}');
 
 INSERT INTO pgtopic_frozen.message_log_1_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (1, 1, 0, '2026-03-02 12:00:00+00', NULL, 81, 'a', 'eu.placed', '{"trace":"t1"}', '{"text":"é 注文 ''\"\\\n\u0000","amount":9.5,"items":[null,true]}');
 INSERT INTO pgtopic_frozen.message_log_1_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (2, 1, 0, '2026-03-02 12:00:00+00', NULL, 12, 'b', NULL, NULL, '"fails once"');
@@ -2696,12 +2714,12 @@ INSERT INTO pgtopic_frozen.message_log_3_p0 (id, schema_version, compaction_rank
 INSERT INTO pgtopic_frozen.message_log_3_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (3, 1, 0, '2026-03-02 12:00:00+00', NULL, 1, NULL, NULL, NULL, '3');
 INSERT INTO pgtopic_frozen.message_log_3_p0 (id, schema_version, compaction_rank, created_at, deliver_at, bytes, key, routing_key, headers, payload) VALUES (5, 1, 0, '2026-03-02 12:00:00+00', NULL, 1, NULL, NULL, NULL, '5');
 
-INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (NULL, 1, 'baseline', '0.1.0', NULL, 'before', '2026-12-25 11:18:37.496+00');
+INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (NULL, 1, 'baseline', '0.1.0', NULL, 'before', '2026-12-25 11:36:06.507+00');
 INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (1, 1, 'baseline', '0.1.0', NULL, 'before', '2026-03-02 10:00:00+00');
 INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (2, 1, 'baseline', '0.1.0', NULL, 'before', '2026-03-02 10:00:00+00');
 INSERT INTO pgtopic_frozen.migration_log (topic_id, step, name, min_library, error, run_by, run_at) VALUES (3, 1, 'baseline', '0.1.0', NULL, 'before', '2026-03-02 10:00:00+00');
 
-INSERT INTO pgtopic_frozen.system (id, created_at) VALUES (1, '2026-12-25 11:18:37.456+00');
+INSERT INTO pgtopic_frozen.system (id, created_at) VALUES (1, '2026-12-25 11:36:06.462+00');
 
 INSERT INTO pgtopic_frozen.topic (id, name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log, destroying, created_at) OVERRIDING SYSTEM VALUE VALUES (1, 'orders', 4, false, 604800000, false, 86400000, 'failures', false, '2026-03-02 10:00:00+00');
 INSERT INTO pgtopic_frozen.topic (id, name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log, destroying, created_at) OVERRIDING SYSTEM VALUE VALUES (2, 'prices', 1000000, true, 3600000, false, 86400000, 'failures', false, '2026-03-02 10:00:00+00');
@@ -2729,7 +2747,7 @@ INSERT INTO pgtopic_frozen.worker (id, kind, system_id, topic_id, group_id, due_
 INSERT INTO pgtopic_frozen.worker (id, kind, system_id, topic_id, group_id, due_at, planned_for, rest_until, progress, last_run_at, error, failures) OVERRIDING SYSTEM VALUE VALUES (15, 'consume', NULL, NULL, 5, '-infinity', NULL, '-infinity', NULL, NULL, NULL, 0);
 INSERT INTO pgtopic_frozen.worker (id, kind, system_id, topic_id, group_id, due_at, planned_for, rest_until, progress, last_run_at, error, failures) OVERRIDING SYSTEM VALUE VALUES (16, 'consume', NULL, NULL, 6, '-infinity', NULL, '-infinity', NULL, NULL, NULL, 0);
 
-INSERT INTO pgtopic_frozen.worker_instance (id, worker_id, identity, waiting_for, sole, started_at, heartbeat_at, expires_at) VALUES ('5590b218-e006-4b78-ac1a-2b1bb4ac78ac', 14, 'before', NULL, false, '2026-03-02 12:00:00+00', '2026-03-02 12:00:00+00', '2026-03-02 12:00:32+00');
+INSERT INTO pgtopic_frozen.worker_instance (id, worker_id, identity, waiting_for, sole, started_at, heartbeat_at, expires_at) VALUES ('d18a0d52-82fb-46ac-a718-1d55f7c04d2f', 14, 'before', NULL, false, '2026-03-02 12:00:00+00', '2026-03-02 12:00:00+00', '2026-03-02 12:00:32+00');
 
 SELECT pg_catalog.setval('pgtopic_frozen.binding_log_1_id_seq', 3, true);
 
