@@ -49,7 +49,7 @@ describe("the command line on its embedded database", () => {
     assert.match(await shell.ok(["play", "--list"]), /^01 /);
     const typo = await shell.run(["topic", "regster"]);
     assert.equal(typo.code, 2);
-    assert.match(typo.stderr, /Did you mean register/);
+    assert.match(typo.stderr, /Its commands are .*register/);
     // An unset shell variable must not send messages to the embedded database.
     assert.equal((await shell.run(["migrate", "--database-url", ""])).code, 2);
     const badUrl = await shell.run(["migrate", "--database-url", "user:secret@127.0.0.1/db"]);
