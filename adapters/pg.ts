@@ -6,13 +6,16 @@ import { cancelStatement } from "./pg-cancel.ts";
 import { adaptClient, type PgClient, type PgQueryable, queryOn, rethrowWithCode } from "./pg-client.ts";
 import { listenOnOwnConnection, type PgListeningClient } from "./pg-listen.ts";
 
+// deno-lint-ignore no-explicit-any
+type PoolListener = (subject: any) => void;
+
 /** What pgtopic uses of a node-postgres pool. */
 export interface PgPool<Client extends PgClient = PgClient> extends PgQueryable {
   connect(): Promise<Client>;
   // `Client` is inferred by pairing overloads, and node-postgres declares its callback form last.
   connect(callback: never): void;
-  on?(event: "error", listener: () => void): unknown;
-  listenerCount?(event: "error"): number;
+  on?(event: "error" | "acquire", listener: PoolListener): unknown;
+  removeListener?(event: "error" | "acquire", listener: PoolListener): unknown;
   /** With `Client`, what a connection outside the pool is made from. A pool without them gives no `listen`. */
   readonly options?: object;
   readonly Client?: unknown;
@@ -29,7 +32,9 @@ export function pgAdapter<Client extends PgClient>(pool: PgPool<Client>): Databa
     throw new TypeError("pgtopic was given a single node-postgres client, which callers cannot share. Give it a Pool.");
   }
   // The pool replaces an idle connection that dies, but also emits "error", which ends the process if nobody listens.
-  if (pool.listenerCount?.("error") === 0) pool.on?.("error", () => {});
+  listenOnce(pool, "error", ignore);
+  // So does a client that dies as it is handed over, before whoever awaits it can listen.
+  listenOnce(pool, "acquire", guardClient);
 
   const { Client: OwnClient, options: settings } = pool;
   // The options go as they are: a copy would lose the password, which is not enumerable.
@@ -94,6 +99,19 @@ export function pgAdapter<Client extends PgClient>(pool: PgPool<Client>): Databa
 
     ...(newClient && { listen: (channel, onNotify) => listenOnOwnConnection(newClient, channel, onNotify) }),
   };
+}
+
+function ignore(): void {}
+
+function guardClient(client: PgClient): void {
+  client.removeListener("error", ignore);
+  client.on("error", ignore);
+}
+
+/** One pool may be adapted again and again, as for each request. */
+function listenOnce(pool: PgPool, event: "error" | "acquire", listener: PoolListener): void {
+  pool.removeListener?.(event, listener);
+  pool.on?.(event, listener);
 }
 
 export type { PgClient };

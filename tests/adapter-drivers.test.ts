@@ -13,7 +13,8 @@ import { pgAdapter } from "pgtopic/pg";
 import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
 import { adapterSuite } from "../src/testing/adapter-suite.ts";
-import { openPg, openPostgres, sharedPglite, skipWithoutServer, uniqueSchema } from "./support/databases.ts";
+import { openPg, openPostgres, serverUrl, sharedPglite, skipWithoutServer, uniqueSchema } from "./support/databases.ts";
+import { startProxy } from "./support/proxy.ts";
 
 it("an adapter refuses anything but its own driver, without quoting it", async () => {
   const pglite = await sharedPglite();
@@ -50,6 +51,19 @@ describe("node-postgres", { skip: skipWithoutServer }, () => {
     const database = pgAdapter({ query: (text, params) => pool.query(text, params), connect: () => pool.connect() });
     assert.equal(database.listen, undefined);
     for (const check of adapterSuite) await check.run(database);
+  });
+
+  it("outlives a connection that dies in the moment that the pool hands it over", async () => {
+    const proxy = await startProxy(serverUrl!);
+    const pool = await openPg({ max: 1 }, proxy.url);
+    const database = pgAdapter(pool);
+    // The reply and the news of the session's end are held back, and arrive together.
+    void proxy.trap("idle_session_timeout", (link) => queueMicrotask(() => link.stall(1000)));
+    const doomed = pool.query("SET idle_session_timeout = 20");
+    await assert.rejects(database.transaction((tx) => tx.query("SELECT 1")), { code: /^(08006|57P05)$/ });
+    await doomed;
+    assert.equal((await database.query("SELECT 1")).rows.length, 1);
+    proxy.close();
   });
 
   it("refuses late statements that use a callback or a query object", async () => {
