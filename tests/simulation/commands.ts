@@ -1,6 +1,13 @@
 /** Each command calls the public API, and has the model judge what came of it. One that has nothing to act on is left out. */
 import assert from "node:assert/strict";
-import { type Group as Listed, type Message, PgTopicError, type Pulled, type Settlement } from "pgtopic";
+import {
+  type Group as Listed,
+  type Message,
+  PgTopicError,
+  type ProduceResult,
+  type Pulled,
+  type Settlement,
+} from "pgtopic";
 import { assertBetween, type Declaration, Group, type Outcome } from "./model/group.ts";
 import { asStored, judgePull } from "./model/pull.ts";
 import { judgeRetention } from "./model/retention.ts";
@@ -30,12 +37,12 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     const send = async () => {
       const producer = world.producer(version);
       if (how === "call") return await producer.produceBatch(batch);
-      let results;
+      let results: ProduceResult[] = [];
       await world.client.transaction(async (tx) => {
         results = await producer.produceBatch(batch, { tx });
         if (how === "rollback") throw ROLLBACK;
       }).catch((error) => assert.equal(error, ROLLBACK));
-      return results!;
+      return results;
     };
     const name = `v${version}.produceBatch${{ call: "", commit: " in a transaction", rollback: " rolled back" }[how]}`;
     const results = await world.call(name, [batch], send, (all) => all.map((one) => one.duplicate ? one : one.id));

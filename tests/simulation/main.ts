@@ -2,12 +2,20 @@
 // It runs on PGlite, or with --postgres on a throwaway server.
 
 import { randomInt } from "node:crypto";
+import { readFile } from "node:fs/promises";
 import process from "node:process";
 import { parseArgs } from "node:util";
+import { PGlite } from "@electric-sql/pglite";
 import postgres from "postgres";
+import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
+import { pgliteSnapshot } from "../../tools/pglite-snapshot.mjs";
 import { startPostgres } from "../../tools/postgres.mjs";
 import { simulate } from "./simulate.ts";
+import { STATES } from "./states.ts";
+
+/** A connection gets slower with each topic that it has seen, so a round has one of its own, and the next seed. */
+const RUNS_IN_A_ROUND = 20;
 
 const text = { type: "string" } as const;
 const { values } = parseArgs({
@@ -20,27 +28,37 @@ function whole(name: "seed" | "runs" | "steps", fallback: number): number {
   return Number(given ?? fallback);
 }
 
-const plan = { seed: whole("seed", randomInt(2 ** 31)), runs: whole("runs", 500), steps: whole("steps", 120) };
-console.log(
-  `Seed ${plan.seed}: ${values.path ? "one scenario" : `${plan.runs} scenarios`} of up to ${plan.steps} commands`,
-);
-
+const { path } = values;
+const firstSeed = whole("seed", randomInt(2 ** 30));
+const steps = whole("steps", 120);
+const allRuns = path === undefined ? whole("runs", 500) : 1;
 const server = values.postgres ? await startPostgres({ durable: false }) : undefined;
-const sql = server && postgres(server.url, { onnotice() {} });
-const { calls, reached, failure } = await simulate({
-  ...plan,
-  path: values.path,
-  database: sql && postgresAdapter(sql),
-  shrinkMs: 600_000,
-  onProgress: console.log,
-}).finally(async () => {
-  await sql?.end();
-  await server?.destroy();
-});
+
+async function connect() {
+  if (server) {
+    const sql = postgres(server.url, { onnotice() {} });
+    return { database: postgresAdapter(sql), close: () => sql.end() };
+  }
+  const pglite = await PGlite.create({ loadDataDir: new Blob([await readFile(await pgliteSnapshot())]) });
+  return { database: pgliteAdapter(pglite), close: () => pglite.close() };
+}
+
+async function playRounds(): Promise<string | undefined> {
+  const counts = new Map(STATES.map((state) => [state, 0]));
+  for (let seed = firstSeed, left = allRuns; left > 0; seed++, left -= RUNS_IN_A_ROUND) {
+    const runs = Math.min(left, RUNS_IN_A_ROUND);
+    const { database, close } = await connect();
+    const plan = { seed, runs, steps, path, database, shrinkMs: 600_000, onProgress: console.log };
+    const { calls, reached, failure } = await simulate(plan).finally(close);
+    if (failure) return failure;
+    console.log(`Seed ${seed}: ${calls} calls in ${runs} scenarios agree with the model`);
+    for (const [state, count] of reached) counts.set(state, counts.get(state)! + count);
+  }
+  for (const [state, count] of counts) console.log(`${String(count).padStart(8)}  ${state}`);
+}
+
+const failure = await playRounds().finally(() => server?.destroy());
 if (failure) {
   console.error(`\n${failure}`);
   process.exitCode = 1;
-} else {
-  for (const [state, count] of reached) console.log(`${String(count).padStart(8)}  ${state}`);
-  console.log(`All ${calls} calls agree with the model.`);
 }

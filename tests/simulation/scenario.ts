@@ -133,10 +133,14 @@ const setup = fc.record({
   }),
 });
 
-export function scenarios(steps: number) {
-  return fc.oneof(...LEANINGS.map((leaning) => new Sequence(setup, command(leaning), steps)))
-    .map(([chosen, ...commands]) => ({ ...chosen, commands }));
+export type Scenario = Value<typeof setup> & { commands: Command[] };
+
+export function scenarios(steps: number): fc.Arbitrary<Scenario> {
+  return fc.oneof(
+    ...LEANINGS.map((leaning) =>
+      new Sequence(setup, command(leaning), steps).map(([chosen, ...commands]) => ({ ...chosen, commands }))
+    ),
+  );
 }
 
-export type Scenario = Value<ReturnType<typeof scenarios>>;
 export type GroupName = keyof Scenario["groups"];

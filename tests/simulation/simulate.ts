@@ -18,7 +18,7 @@ export interface Plan {
   path?: string;
   /** After shrinking for this long, it reports the shortest failure so far. */
   shrinkMs: number;
-  /** Default: PGlite. */
+  /** Default: the harness's PGlite. */
   database?: Database;
   onProgress?(line: string): void;
 }
@@ -50,19 +50,16 @@ export async function simulate({ seed, runs, steps, path, shrinkMs, database, on
   const reach = (state: State): void => void outcome.reached.set(state, outcome.reached.get(state)! + 1);
   let failure: Failure | undefined;
   let shrinkUntil = Infinity;
-  let passed = 0;
 
   const property = fc.asyncProperty(scenarios(steps), async (scenario) => {
     if (performance.now() > shrinkUntil) return true;
     if (failure && beginsAs(scenario, failure)) return false;
     const toEnd = !failure || failure.played > failure.scenario.commands.length;
-    const world = new World(await createHarness({ now: START, database }), scenario, reach);
-    const failed = await play(world, toEnd).finally(() => world.harness.close());
+    const harness = await createHarness({ now: START, database });
+    const world = new World(harness, database ?? harness.database, scenario, reach);
+    const failed = await play(world, toEnd).finally(() => harness.close());
     outcome.calls += world.trace.length;
-    if (!failed) {
-      if (!failure && ++passed % 50 === 0) onProgress?.(`${passed} scenarios passed`);
-      return true;
-    }
+    if (!failed) return true;
     if (failed.trace.length !== failure?.trace.length) onProgress?.(`Failed after ${failed.trace.length} calls`);
     if (!failure) shrinkUntil = performance.now() + shrinkMs;
     failure = failed;
@@ -79,7 +76,7 @@ export async function simulate({ seed, runs, steps, path, shrinkMs, database, on
     ...trace.map((line, index) => `${String(index + 1).padStart(4)}. ${line}`),
     `\n${error instanceof assert.AssertionError ? error.message : error.stack}\n`,
     `Replay it: npm run simulate -- --seed=${seed} --steps=${steps} --path=${details.counterexamplePath}` +
-    (database ? " --postgres" : ""),
+    (database && !database.embedded ? " --postgres" : ""),
   ].join("\n");
   return outcome;
 }

@@ -2,7 +2,15 @@
 import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import * as v from "valibot";
-import { type Client, type Consumer, createClient, defineMessage, type Position, type Producer } from "pgtopic";
+import {
+  type Client,
+  type Consumer,
+  createClient,
+  type Database,
+  defineMessage,
+  type Position,
+  type Producer,
+} from "pgtopic";
 import type { Harness } from "pgtopic/testing";
 import type { Declaration, Group } from "./model/group.ts";
 import { Log } from "./model/log.ts";
@@ -40,10 +48,11 @@ export class World {
 
   constructor(
     readonly harness: Harness<unknown, unknown>,
+    database: Database<unknown>,
     readonly scenario: Scenario,
     readonly reach: Reach,
   ) {
-    const { database, schema, clock } = harness;
+    const { schema, clock } = harness;
     const query: typeof database.query = (text, params) => {
       assert.ok(++this.#statements <= MAX_STATEMENTS_IN_A_CALL, "the call does not end");
       return database.query(text, params);

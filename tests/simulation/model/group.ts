@@ -8,8 +8,8 @@ import { matchesAny } from "./bindings.ts";
 import type { Log, Row } from "./log.ts";
 
 export interface Declaration {
-  versions: number[];
-  bindings: string[];
+  versions: readonly number[];
+  bindings: readonly string[];
 }
 
 /** What all the group's consumers are given, and keep. */
@@ -158,7 +158,7 @@ export class Group {
   }
 
   /** Returns how many of the dead letters are changed. */
-  change(how: "redrive" | "discard", { ids, limit = Infinity }: { ids?: number[]; limit?: number }): number {
+  change(how: "redrive" | "discard", { ids, limit = Infinity }: { ids?: readonly number[]; limit?: number }): number {
     const { now, reach } = this.log;
     let changed = 0;
     for (const message of this.having("dead").filter(({ row }) => ids?.includes(row.id) ?? true)) {
