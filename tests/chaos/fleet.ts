@@ -63,7 +63,9 @@ export async function startFleet(url: string, directory: string, rate: number) {
       member.child.kill("SIGKILL");
       if (member.child.exitCode === null) await once(member.child, "exit");
       mark(`killed ${member.name}`);
-      members[members.indexOf(member)] = start(member.role, started);
+      // Consumers keep their drivers, so that both stay in use.
+      const place = members.indexOf(member);
+      members[place] = start(member.role, member.role === "consumer" ? place : started);
     },
 
     /** Stops the process for as long as `meanwhile` takes. */
