@@ -13,6 +13,12 @@ onEach("the consumer's loop", (test) => {
     assert.deepEqual([handled, most], [40, 5]);
   });
 
+  test("settles a message whatever its handler does to the object", async (fixture) => {
+    await fill(fixture, 2);
+    const consumer = fixture.client.consumer("t", V1, { group: "g" });
+    assert.equal((await consumer.drain((message) => void (message.id = 99), { max: 2 })).handled, 2);
+  });
+
   test("a drain stops at its max or its timeout, and says whether there is more", async (fixture) => {
     await fill(fixture, 50);
     const consumer = fixture.client.consumer("t", V1, { group: "g", concurrency: 1 });

@@ -70,7 +70,9 @@ export function watchedTransaction<Result>(
       const own: Queryable = {
         async query<Row>(text: string, params?: unknown[]): Promise<{ rows: Row[] }> {
           restart();
-          return await tx.query<Row>(text, params).finally(pause);
+          const result = await tx.query<Row>(text, params).finally(pause);
+          signal.throwIfAborted();
+          return result;
         },
       };
       return await work(own, tx).finally(restart);

@@ -19,7 +19,7 @@ export class BatchCall extends Call {
   }
 
   readonly fail = (message: { id: number }, error: unknown): void => {
-    this.#ids ??= new Set(this.#jobs.map((job) => job.message.id));
+    this.#ids ??= new Set(this.#jobs.map((job) => job.id));
     if (!this.#ids.has(message?.id)) {
       throw invalidArgument(
         "context.fail was given a message that is not in this batch",
@@ -45,9 +45,9 @@ export function batchRunner(
       if (jobs.length === 0) return;
       const failures = new Map<number, unknown>();
       const call = new BatchCall(jobs, failures);
-      host.calls.run(lease, call, now, () => handler.batch(jobs.map((job) => job.message), call), (thrown) => {
+      host.calls.run(lease, call, now, () => handler.batch(jobs.map((job) => job.message!), call), (thrown) => {
         for (const job of jobs) {
-          const { id } = job.message;
+          const { id } = job;
           finishJob(job, failures.has(id) ? { error: failures.get(id), interrupted: false } : thrown);
         }
         host.changed();

@@ -97,7 +97,7 @@ export class EachRunner implements Runner {
   #start(job: Job, now: number): void {
     if (!job.lease.start(job, now)) return this.#ended(job);
     const call = new Call();
-    this.#host.calls.run(job.lease, call, now, () => this.#handler(job.message, call), (thrown) => {
+    this.#host.calls.run(job.lease, call, now, () => this.#handler(job.message!, call), (thrown) => {
       finishJob(job, thrown);
       this.#ended(job);
       this.#pump();

@@ -14,7 +14,9 @@ const PACE_WINDOW_MS = 1000;
 /** One message on its way through a consumer. */
 export interface Job {
   readonly lease: HeldLease;
-  readonly message: Message;
+  readonly id: number;
+  /** Dropped once the job has finished: a lease outlives its handlers, and the collector would keep copying payloads. */
+  message: Message | undefined;
   /** Null if the message has no key, or order does not matter. */
   readonly key: string | null;
   state: "unstarted" | "running" | "done" | "failed" | "returned";
@@ -75,6 +77,7 @@ export class HeldLease {
     const ordered = this.#member.settings.ordering === "key";
     this.jobs = messages.map((message) => ({
       lease: this,
+      id: message.id,
       message,
       key: ordered ? message.key : null,
       state: "unstarted",
@@ -103,8 +106,8 @@ export class HeldLease {
   }
 
   /** Whether an earlier message of the job's key will run again. */
-  #isBlocked({ key, message }: Job): boolean {
-    return key !== null && this.#stoppedKeys.size > 0 && message.id > (this.#stoppedKeys.get(key) ?? Infinity);
+  #isBlocked({ key, id }: Job): boolean {
+    return key !== null && this.#stoppedKeys.size > 0 && id > (this.#stoppedKeys.get(key) ?? Infinity);
   }
 
   succeed(job: Job): void {
@@ -135,11 +138,12 @@ export class HeldLease {
   }
 
   #stopKey(job: Job): void {
-    if (job.key !== null && !this.#isBlocked(job)) this.#stoppedKeys.set(job.key, job.message.id);
+    if (job.key !== null && !this.#isBlocked(job)) this.#stoppedKeys.set(job.key, job.id);
   }
 
   #finish(job: Job, state: Job["state"]): void {
     job.state = state;
+    job.message = undefined;
     this.#dirty = true;
     if (--this.#unfinished === 0) this.#write();
   }
@@ -187,9 +191,9 @@ export class HeldLease {
       if (hasNews) {
         const done: number[] = [];
         const keep: number[] = [];
-        for (const { state, message } of this.jobs) {
-          if (state === "done") done.push(message.id);
-          else if (state === "unstarted" || state === "running") keep.push(message.id);
+        for (const { state, id } of this.jobs) {
+          if (state === "done") done.push(id);
+          else if (state === "unstarted" || state === "running") keep.push(id);
         }
         this.#events.settled(await settle(this.#member, this.token, { done, failed: this.#failed.slice(), keep }));
         this.#failed.splice(0, failures);

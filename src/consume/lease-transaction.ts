@@ -4,6 +4,7 @@ import type { Queryable, Transaction } from "../base/database.ts";
 import { serverLimitSql, watchedTransaction } from "../base/deadline.ts";
 import { hasCode, PgTopicError } from "../base/errors.ts";
 import { PermanentError } from "../base/handler-errors.ts";
+import type { Message } from "../base/message.ts";
 import { execute, idRanges, select } from "../base/sql.ts";
 import { BatchCall } from "./batch-runner.ts";
 import { Call, type Thrown } from "./calls.ts";
@@ -12,7 +13,7 @@ import type { HeldLease, Job } from "./held-lease.ts";
 import type { RunnerHost } from "./runner.ts";
 import { leaseLost } from "./settle.ts";
 
-export type TransactionalHandler = Handler<Job["message"], TransactionalContext>;
+export type TransactionalHandler = Handler<Message, TransactionalContext>;
 
 /** Nothing is reported to the lease until the transaction has ended, so its outcomes are collected here. */
 export class LeaseTransaction {
@@ -59,7 +60,7 @@ export class LeaseTransaction {
    * would lock the cursor until the commit, and conflict with every claim under repeatable read.
    */
   #recordDone(own: Queryable): Promise<void> {
-    return this.#hold(own, idRanges(this.done.map((job) => job.message.id)));
+    return this.#hold(own, idRanges(this.done.map((job) => job.id)));
   }
 
   async #hold(own: Queryable, done: string | null, moreColumns = ""): Promise<void> {
@@ -75,12 +76,13 @@ export class LeaseTransaction {
   async #runEach(
     own: Queryable,
     tx: Transaction,
-    handler: (message: Job["message"], context: TransactionalContext) => unknown,
+    handler: (message: Message, context: TransactionalContext) => unknown,
   ): Promise<void> {
     for (const job of this.#lease.jobs) {
       if (this.#stoppedKeys.has(job.key) || !this.#lease.start(job, performance.now())) continue;
+      const message = job.message!;
       const call = Object.assign(new Call(), { tx });
-      const thrown = await this.#inSavepoint(own, [job], call, () => handler(job.message, call), () => true);
+      const thrown = await this.#inSavepoint(own, [job], call, () => handler(message, call), () => true);
       if (!thrown) this.done.push(job);
       // Only a new transaction gets past a conflict: this one keeps its snapshot, and its earlier messages' locks.
       else if (isConflict(thrown.error)) return;
@@ -97,7 +99,7 @@ export class LeaseTransaction {
     while (jobs.length > 0) {
       const failures = new Map<number, unknown>();
       const call = Object.assign(new BatchCall(jobs, failures), { tx });
-      const messages = jobs.map((job) => job.message);
+      const messages = jobs.map((job) => job.message!);
       const thrown = await this.#inSavepoint(
         own,
         jobs,
@@ -110,9 +112,9 @@ export class LeaseTransaction {
         return;
       }
       jobs = jobs.filter((job) => {
-        if (job.message.id > (this.#stoppedKeys.get(job.key) ?? Infinity)) return false;
-        if (!failures.has(job.message.id)) return true;
-        this.#fail(job, { error: failures.get(job.message.id), interrupted: false, abandoned: false });
+        if (job.id > (this.#stoppedKeys.get(job.key) ?? Infinity)) return false;
+        if (!failures.has(job.id)) return true;
+        this.#fail(job, { error: failures.get(job.id), interrupted: false, abandoned: false });
         return false;
       });
     }
@@ -152,7 +154,7 @@ export class LeaseTransaction {
   #fail(job: Job, thrown: Thrown): void {
     this.failed.set(job, thrown);
     if (job.key === null || thrown.error instanceof PermanentError) return;
-    this.#stoppedKeys.set(job.key, Math.min(job.message.id, this.#stoppedKeys.get(job.key) ?? Infinity));
+    this.#stoppedKeys.set(job.key, Math.min(job.id, this.#stoppedKeys.get(job.key) ?? Infinity));
   }
 
   #explain(error: unknown): unknown {

@@ -25,7 +25,7 @@ export interface RunnerHost {
 export function finishJob(job: Job, thrown: Pick<Thrown, "error" | "interrupted"> | undefined): void {
   if (!thrown) job.lease.succeed(job);
   else if (thrown.interrupted) job.lease.handBack(job);
-  else job.lease.fail(job, toFailure(job.message.id, thrown.error));
+  else job.lease.fail(job, toFailure(job.id, thrown.error));
 }
 
 /** A claim should hold about this much work: enough to make its cost small, and little enough to share. */

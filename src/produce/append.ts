@@ -88,8 +88,10 @@ async function send(
   batchKey: string | null,
 ): Promise<ProduceResult[]> {
   const { unique, places } = withoutRepeats(entries);
+  // Messages without options of their own share one object, which need be searched only once.
+  const kinds = unique.filter((entry, place) => place === 0 || entry.options !== unique[place - 1]!.options);
   const column = (get: (entry: Entry) => string | number | undefined): Param =>
-    unique.some((entry) => get(entry) !== undefined) ? unique.map((entry) => get(entry) ?? null) : null;
+    kinds.some((entry) => get(entry) !== undefined) ? unique.map((entry) => get(entry) ?? null) : null;
   const [row] = await execute<{ reply: string }>(
     db,
     `SELECT ${topic.names.produce}($1::bytea, $2::bigint, $3::integer, $4, $5::text[], $6::text[], $7::text[],

@@ -141,7 +141,8 @@ function prepareBatch(
       hint: "Split the batch. To keep it all or nothing, send its parts in one transaction.",
     });
   };
-  const entries = Array.from(messages, (message, index) => {
+  // Unlike `map` alone, the copy visits the holes of a sparse array.
+  const entries = [...messages].map((message, index) => {
     try {
       const entry = prepare(message);
       if (!(entry instanceof Promise)) return count(entry);
