@@ -9,6 +9,10 @@ import process from "node:process";
 import { installIfNeeded, root } from "./bootstrap.mjs";
 
 const suite = (file) => ({ args: ["tools/test.mjs", file], sign: /^\s*✖ (?!failing|\/).*/m });
+const simulation = {
+  args: ["--import=tsx", "tests/simulation/main.ts", "--seed=1", "--postgres"],
+  sign: /The simulation failed after these \d+ calls/,
+};
 const chaos = (faults, sign) => ({ args: ["tools/chaos.mjs", "--messages=0", "--faults=4", `--only=${faults}`], sign });
 
 /** An edit is a file, a text that it holds once, and what replaces it. A check must fail, and print its `sign`. */
@@ -32,7 +36,7 @@ const MUTATIONS = {
       ],
       ["src/schema/functions/hold.ts", "RETURN FOUND;", "RETURN true;"],
     ],
-    checks: [suite("leases"), suite("simulation"), chaos("delay-requests", /VIOLATION: an effect happened twice.*/)],
+    checks: [suite("leases"), simulation, chaos("delay-requests", /VIOLATION: an effect happened twice.*/)],
   },
   "sorted-locks": {
     edits: [["src/schema/advisory-lock.ts", "ORDER BY keys.key", ""]],
@@ -48,7 +52,7 @@ const MUTATIONS = {
       "WHEN key IN (SELECT key FROM busy) THEN",
       "WHEN false THEN",
     ]],
-    checks: [suite("keys"), suite("simulation"), chaos("kill-consumer", /VIOLATION: out of key order.*/)],
+    checks: [suite("keys"), simulation, chaos("kill-consumer", /VIOLATION: out of key order.*/)],
   },
   "replica-wait": {
     edits: [["src/schema/functions/produce.ts", "key_hash = p_batch_key FOR KEY SHARE", "key_hash = p_batch_key"]],
@@ -82,11 +86,12 @@ for (const name of names) {
   const copy = mutatedCopy(MUTATIONS[name].edits);
   console.log(`Without ${name}`);
   for (const { args, sign } of MUTATIONS[name].checks) {
-    const { status, stdout } = spawnSync(process.execPath, args, { cwd: copy, encoding: "utf8", maxBuffer: 2 ** 28 });
-    const caught = status !== 0 && sign.exec(stdout)?.[0].trim();
-    console.log(`  ${caught ? "caught" : "MISSED"} by ${args.join(" ")}\n    ${caught || stdout.slice(-2000)}`);
+    const ran = spawnSync(process.execPath, args, { cwd: copy, encoding: "utf8", maxBuffer: 2 ** 28 });
+    const output = ran.stdout + ran.stderr;
+    const caught = ran.status !== 0 && sign.exec(output)?.[0].trim();
+    console.log(`  ${caught ? "caught" : "MISSED"} by ${args.join(" ")}\n    ${caught || output.slice(-2000)}`);
     if (!caught) process.exitCode = 1;
-    const ledger = /^.*FAILED\. The logs are in (.+)$/m.exec(stdout)?.[1];
+    const ledger = /^.*FAILED\. The logs are in (.+)$/m.exec(output)?.[1];
     if (caught && ledger) rmSync(ledger, { recursive: true });
   }
   rmSync(copy, { recursive: true });
