@@ -4,15 +4,15 @@
  * @module
  */
 export { createClient } from "./src/client.ts";
-export { PgTopicError } from "./src/base/errors.ts";
-export { PermanentError, RetryLater } from "./src/base/handler-errors.ts";
-export { AnyMessage, defineMessage } from "./src/base/message-type.ts";
-export { migrateSql } from "./src/schema/script.ts";
+export { PgTopicError } from "./src/model/errors.ts";
+export { PermanentError, RetryLater } from "./src/model/handler-errors.ts";
+export { AnyMessage, defineMessage } from "./src/model/message-type.ts";
+export { migrateSql } from "./src/postgres/install/script.ts";
 export { registerTopicSql } from "./src/topics/register-script.ts";
 
 export type { Client, Groups, Topics } from "./src/client.ts";
 export type { ClientOptions } from "./src/client-options.ts";
-export type { ScriptOptions } from "./src/schema/script.ts";
+export type { ScriptOptions } from "./src/postgres/install/script.ts";
 
 export type {
   CallOptions,
@@ -23,27 +23,27 @@ export type {
   Transaction,
   TransactionLike,
   Unlisten,
-} from "./src/base/database.ts";
-export type { Duration } from "./src/base/duration.ts";
-export type { ErrorCode } from "./src/base/errors.ts";
-export type { Json } from "./src/base/json.ts";
-export type { LogFields, Logger, LogLevel } from "./src/base/logger.ts";
-export type { Message, StoredMessage } from "./src/base/message.ts";
-export type { AnyMessageType, InputOf, MessageType, OutputOf, TypeId } from "./src/base/message-type.ts";
+} from "./src/model/database.ts";
+export type { Duration } from "./src/util/duration.ts";
+export type { ErrorCode } from "./src/model/errors.ts";
+export type { Json } from "./src/util/json.ts";
+export type { LogFields, Logger, LogLevel } from "./src/model/logger.ts";
+export type { Message, StoredMessage } from "./src/model/message.ts";
+export type { AnyMessageType, InputOf, MessageType, OutputOf, TypeId } from "./src/model/message-type.ts";
 
 export type { CancelOptions, CancelTarget } from "./src/topics/cancel.ts";
-export type { FlowLimits, GroupLimits } from "./src/base/group-limits.ts";
+export type { FlowLimits, GroupLimits } from "./src/model/group-limits.ts";
 export type { DestroyOptions } from "./src/topics/destroy.ts";
 export type { TopicHealth, VersionHealth } from "./src/observe/health.ts";
 export type { Group } from "./src/groups/list.ts";
 export type { WaitReason } from "./src/groups/waiting.ts";
-export type { Position } from "./src/base/position.ts";
+export type { Position } from "./src/model/position.ts";
 export type { MessageFilter, ReadOptions } from "./src/topics/read.ts";
-export type { DeliveryLog, Topic, TopicSettings } from "./src/topics/settings.ts";
+export type { DeliveryLog, Topic, TopicSettings } from "./src/postgres/topic-settings.ts";
 export type { TopicChange, TopicSnapshot } from "./src/topics/history.ts";
 export type { HealthWarning, WarningCode } from "./src/observe/warning.ts";
 
-export type { MessageOptions, ProduceResult } from "./src/base/entry.ts";
+export type { MessageOptions, ProduceResult } from "./src/model/entry.ts";
 export type { Kv, KvListOptions, KvWriteOptions } from "./src/produce/kv.ts";
 export type { BatchMessage, BatchOptions, ProduceOptions, Producer, ProducerDefaults } from "./src/produce/producer.ts";
 
@@ -71,7 +71,7 @@ export type { DeliveryReason, DeliveryState, DeliveryStatus, RecordedAttempt } f
 export type { InspectedMessage, InspectTarget } from "./src/observe/inspect.ts";
 export type { SeekOptions } from "./src/groups/operate.ts";
 export type { SeekPreview } from "./src/groups/seek-preview.ts";
-export type { ErrorListener, FailedAttempt } from "./src/base/handler-errors.ts";
+export type { ErrorListener, FailedAttempt } from "./src/model/handler-errors.ts";
 export type { BatchContext, Handler, HandlerContext, TransactionalContext } from "./src/consume/handler.ts";
 export type { DrainResult } from "./src/consume/loop.ts";
 export type { ConsumerOptions } from "./src/consume/options.ts";

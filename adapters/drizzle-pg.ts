@@ -1,5 +1,5 @@
 /** What Drizzle's transactions on node-postgres need to outlast a lost connection. */
-import { onAbort } from "../src/base/timers.ts";
+import { onAbort } from "../src/util/timers.ts";
 import type { PgPool } from "./pg.ts";
 import { cancelStatement } from "./pg-cancel.ts";
 import type { PgClient } from "./pg-client.ts";

@@ -1,5 +1,5 @@
-import { withCapabilities } from "../src/base/capabilities.ts";
-import type { CallOptions, Database, Queryable, Transaction } from "../src/base/database.ts";
+import { withCapabilities } from "../src/model/capabilities.ts";
+import type { CallOptions, Database, Queryable, Transaction } from "../src/model/database.ts";
 import { guardTransaction } from "./drizzle-guard.ts";
 import { watchCheckout } from "./drizzle-pg.ts";
 import { expectMethods, expectVersion } from "./expect.ts";

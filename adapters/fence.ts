@@ -1,4 +1,4 @@
-import type { Transaction } from "../src/base/database.ts";
+import type { Transaction } from "../src/model/database.ts";
 
 /** Has SQLSTATE 25P01, `no_active_sql_transaction`. */
 export function transactionEnded(): Error {

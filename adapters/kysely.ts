@@ -5,7 +5,7 @@ import type {
   KyselyPlugin,
   Transaction as KyselyTransaction,
 } from "kysely";
-import type { Database, Queryable } from "../src/base/database.ts";
+import type { Database, Queryable } from "../src/model/database.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 import { transactionEnded } from "./fence.ts";
 import { adaptOrm, adaptOrmTransaction, type OrmOptions } from "./orm.ts";

@@ -3,8 +3,8 @@
  *
  * @module
  */
-import type { CallOptions, Database } from "../src/base/database.ts";
-import { TransactionNeeded } from "../src/base/transaction-needed.ts";
+import type { CallOptions, Database } from "../src/model/database.ts";
+import { TransactionNeeded } from "../src/model/transaction-needed.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 
 /** What pgtopic uses of the function that `neon(url)` returns. */

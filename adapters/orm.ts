@@ -1,6 +1,6 @@
 /** What the adapters of ORMs that hide their driver have in common. */
-import { capabilitiesOf, withCapabilities } from "../src/base/capabilities.ts";
-import type { Database, Queryable } from "../src/base/database.ts";
+import { capabilitiesOf, withCapabilities } from "../src/model/capabilities.ts";
+import type { Database, Queryable } from "../src/model/database.ts";
 import { inSavepoint } from "./fence.ts";
 
 export interface OrmOptions {

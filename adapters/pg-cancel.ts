@@ -1,4 +1,4 @@
-import { after } from "../src/base/timers.ts";
+import { after } from "../src/util/timers.ts";
 
 /** What node-postgres's own `cancel` uses. That method cannot be called once the statement's client has ended. */
 interface Canceller {

@@ -1,7 +1,7 @@
-import { withCapabilities } from "../src/base/capabilities.ts";
-import type { Database, Queryable, Transaction } from "../src/base/database.ts";
-import { onlyInTransaction } from "../src/base/pg-transaction.ts";
+import { withCapabilities } from "../src/model/capabilities.ts";
+import type { Database, Queryable, Transaction } from "../src/model/database.ts";
 import { fence, inSavepoint, transactionEnded } from "./fence.ts";
+import { onlyInTransaction } from "./pg-transaction.ts";
 
 export interface PgQueryable {
   // deno-lint-ignore no-explicit-any

@@ -1,5 +1,5 @@
-import type { Unlisten } from "../src/base/database.ts";
-import { after } from "../src/base/timers.ts";
+import type { Unlisten } from "../src/model/database.ts";
+import { after } from "../src/util/timers.ts";
 import { type PgQueryable, rethrowWithCode } from "./pg-client.ts";
 
 export interface PgListeningClient extends PgQueryable {

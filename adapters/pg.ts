@@ -1,12 +1,12 @@
-import { withCapabilities } from "../src/base/capabilities.ts";
-import type { CallOptions, Database } from "../src/base/database.ts";
-import { poolOf } from "../src/base/pool.ts";
-import { onAbort } from "../src/base/timers.ts";
+import { withCapabilities } from "../src/model/capabilities.ts";
+import type { CallOptions, Database } from "../src/model/database.ts";
+import { onAbort } from "../src/util/timers.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 import { fence, notCommitted } from "./fence.ts";
 import { cancelStatement } from "./pg-cancel.ts";
 import { adaptClient, type PgClient, type PgQueryable, queryOn, rethrowWithCode } from "./pg-client.ts";
 import { listenOnOwnConnection, type PgListeningClient } from "./pg-listen.ts";
+import { poolOf } from "./pool.ts";
 
 // deno-lint-ignore no-explicit-any
 type PoolListener = (subject: any) => void;

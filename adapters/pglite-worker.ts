@@ -1,5 +1,5 @@
 /** Makes up for what a `PGliteWorker` loses between tabs. */
-import type { Database, Transaction } from "../src/base/database.ts";
+import type { Database, Transaction } from "../src/model/database.ts";
 import { fence } from "./fence.ts";
 
 export interface LeaderElection {

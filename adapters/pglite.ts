@@ -1,6 +1,6 @@
 import type { PGliteInterface, Transaction as PGliteTransaction } from "@electric-sql/pglite";
-import { withCapabilities } from "../src/base/capabilities.ts";
-import type { Database, Queryable, Transaction, Unlisten } from "../src/base/database.ts";
+import { withCapabilities } from "../src/model/capabilities.ts";
+import type { Database, Queryable, Transaction, Unlisten } from "../src/model/database.ts";
 import { expectMethods } from "./expect.ts";
 import { inSavepoint, notCommitted } from "./fence.ts";
 import { acrossLeaders, type LeaderElection, restoreCode } from "./pglite-worker.ts";

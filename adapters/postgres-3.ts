@@ -1,6 +1,6 @@
 /** postgres.js 3.4. Unlike 4, it lets a transaction's handle send statements after the end, on whatever runs there then. */
 import type { Sql, TransactionSql } from "postgres";
-import type { Database, Queryable } from "../src/base/database.ts";
+import type { Database, Queryable } from "../src/model/database.ts";
 import { transactionEnded } from "./fence.ts";
 import { queryOn } from "./postgres-query.ts";
 import { inScope, type Scope, type Transactor } from "./scope.ts";

@@ -1,6 +1,6 @@
 /** Sends one statement through postgres.js 3 or 4. */
 import type { Sql } from "postgres";
-import type { CallOptions, Database, Queryable } from "../src/base/database.ts";
+import type { CallOptions, Database, Queryable } from "../src/model/database.ts";
 
 type Handle = Pick<Sql, "unsafe" | "typed">;
 

@@ -1,9 +1,9 @@
 import type { Sql, TransactionSql } from "postgres";
-import { withCapabilities } from "../src/base/capabilities.ts";
-import type { CallOptions, Database, Transaction, Unlisten } from "../src/base/database.ts";
-import { poolOf } from "../src/base/pool.ts";
+import { withCapabilities } from "../src/model/capabilities.ts";
+import type { CallOptions, Database, Transaction, Unlisten } from "../src/model/database.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 import { notCommitted } from "./fence.ts";
+import { poolOf } from "./pool.ts";
 import { adaptPool3, adaptTransaction3 } from "./postgres-3.ts";
 import { isPostgres3, queryOn } from "./postgres-query.ts";
 import { ROLLBACK_TO_SAVEPOINT } from "./scope.ts";

@@ -1,4 +1,4 @@
-import type { Database, Queryable } from "../src/base/database.ts";
+import type { Database, Queryable } from "../src/model/database.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 import { adaptOrm, adaptOrmTransaction, type OrmOptions } from "./orm.ts";
 import { rethrowWithCode } from "./pg-client.ts";

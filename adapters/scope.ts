@@ -1,6 +1,6 @@
 /** Makes a transaction that an ORM or a driver begins and ends keep the contract of `Database.transaction`. */
-import type { CallOptions, Queryable, Transaction } from "../src/base/database.ts";
-import { sleep } from "../src/base/timers.ts";
+import type { CallOptions, Queryable, Transaction } from "../src/model/database.ts";
+import { sleep } from "../src/util/timers.ts";
 import { notCommitted, transactionEnded } from "./fence.ts";
 
 export const ROLLBACK_TO_SAVEPOINT = /^\s*rollback\s+(?:work\s+|transaction\s+)?to\b/i;

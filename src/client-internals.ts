@@ -1,10 +1,10 @@
 /** What the router and pgtopic/nats need of a client beyond its public methods. */
-import type { Context } from "./base/context.ts";
-import type { GroupSettings } from "./base/lease.ts";
-import type { Lifetime } from "./base/lifetime.ts";
-import type { GroupStore, Store } from "./base/store.ts";
+import type { GroupSettings } from "./model/lease.ts";
+import type { Lifetime } from "./model/lifetime.ts";
+import type { GroupStore, Store } from "./model/store.ts";
+import type { Context } from "./postgres/context.ts";
+import type { Wakeups } from "./postgres/store/wakeups.ts";
 import type { Append } from "./produce/producer.ts";
-import type { Wakeups } from "./store/wakeups.ts";
 
 export interface ClientInternals {
   readonly context: Context;

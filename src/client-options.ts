@@ -1,15 +1,16 @@
 import * as v from "valibot";
-import { capabilitiesOf } from "./base/capabilities.ts";
-import { callback, check, duration, flag, integer, nameText, options, schemaName } from "./base/check.ts";
-import type { Context } from "./base/context.ts";
-import type { ErrorListener } from "./base/handler-errors.ts";
-import type { Release } from "./base/release.ts";
-import type { Database } from "./base/database.ts";
-import type { Duration } from "./base/duration.ts";
-import { invalidArgument } from "./base/errors.ts";
-import { LIMITS } from "./base/limits.ts";
-import { createLog, type Logger } from "./base/logger.ts";
-import { systemNames } from "./base/names.ts";
+import { capabilitiesOf } from "./model/capabilities.ts";
+import { check, nameText, schemaName } from "./model/check.ts";
+import type { Database } from "./model/database.ts";
+import { invalidArgument } from "./model/errors.ts";
+import type { ErrorListener } from "./model/handler-errors.ts";
+import { LIMITS } from "./model/limits.ts";
+import { createLog, type Logger } from "./model/logger.ts";
+import type { Context } from "./postgres/context.ts";
+import { systemNames } from "./postgres/names.ts";
+import type { Release } from "./postgres/topic-shape.ts";
+import { callback, duration, flag, integer, options } from "./util/checks.ts";
+import type { Duration } from "./util/duration.ts";
 
 export interface ClientOptions {
   /** The Postgres schema that holds everything. Default `"pgtopic"`. */

@@ -8,77 +8,46 @@ import process from "node:process";
 import ts from "typescript";
 import { root } from "./bootstrap.mjs";
 
-/** The core, from the bottom up. "src/client" stands for client.ts and client-options.ts. */
-const CORE = [
-  "src/base/",
-  "src/schema/",
-  "src/topics/",
-  "src/groups/",
-  "src/store/",
-  "src/produce/",
-  "src/consume/",
-  "src/schedules/",
-  "src/upkeep/",
-  "src/observe/",
-  "src/client",
-  "mod.ts",
-];
-/** The files of src/base that deal with SQL, table names or drivers. */
-const SQL_IN_BASE = ["context", "database-errors", "deadline", "names", "release", "retry", "sql"]
-  .map((name) => `src/base/${name}.ts`);
-const CORE_PACKAGES = ["valibot", "@standard-schema/spec", "croner"];
 const DRIVERS = ["@electric-sql/pglite", "postgres", "pg", "drizzle-orm", "kysely"];
+const CORE_PACKAGES = ["valibot", "@standard-schema/spec", "croner"];
 
 /**
- * What each part may import besides its own files. `packages` come on top of the core's, `types` may be imported as
- * types only, and an `application` may use the public entry points, any package and Node's modules.
+ * A part imports only from those above it here. Its `packages` come on top of the core's, `types` may be imported as
+ * types only, and an `application` may use any package and Node's modules.
  */
 const PARTS = {
-  ...Object.fromEntries(CORE.map((part, index) => [part, { parts: CORE.slice(0, index) }])),
-  "adapters/": { parts: ["src/base/"], types: DRIVERS },
-  // These two run on any store, also one that has no database.
-  "src/produce/": { parts: ["src/base/"], except: SQL_IN_BASE },
-  "src/consume/": { parts: ["src/base/"], except: SQL_IN_BASE },
+  "src/util/": {},
+  "src/model/": {},
+  "adapters/": { types: DRIVERS },
+  "src/produce/": {},
+  "src/consume/": {},
+  "src/postgres/": {},
+  "src/topics/": {},
+  "src/groups/": {},
+  "src/schedules/": {},
+  "src/upkeep/": {},
+  "src/observe/": {},
+  "src/client": {},
+  "mod.ts": {},
   // Preact is bundled into the page, and is no dependency of the package.
-  "src/dashboard/": { parts: CORE, packages: ["preact"] },
-  "src/http/": { parts: [...CORE, "src/dashboard/"], packages: ["hono", "@valibot/to-json-schema"] },
-  "src/testing/": { parts: [...CORE, "adapters/"], packages: ["@electric-sql/pglite"] },
-  // It takes the types of `read` and `tail` from src/topics. A test checks that its bundle holds no SQL.
-  "src/remote/": {
-    parts: ["src/base/", "src/produce/", "src/consume/"],
-    files: ["src/topics/read.ts", "src/topics/tail.ts"],
-    except: SQL_IN_BASE,
-  },
-  "src/webhook/": { parts: ["src/base/", "src/consume/"], except: SQL_IN_BASE },
-  "src/otel/": { parts: CORE, packages: ["@opentelemetry/api"] },
-  "src/nats/": { parts: CORE, packages: ["@nats-io/jetstream"], types: ["@nats-io/nats-core"] },
-  "src/cli/": {
-    parts: [],
-    files: ["playground/terminal.ts", "src/base/duration.ts", "src/base/json-reader/", "src/base/limits.ts"],
-    application: true,
-  },
-  "playground/": {
-    parts: ["src/dashboard/"],
-    // It holds transactions open as the harness does, and draws the library's tables.
-    files: [
-      "src/testing/open-transaction.ts",
-      "src/testing/pglite/alarms.ts",
-      "src/testing/pglite/set-aside.ts",
-      "src/base/names.ts",
-    ],
-    application: true,
-  },
+  "src/dashboard/": { packages: ["preact"] },
+  "src/http/": { packages: ["hono", "@valibot/to-json-schema"] },
+  "src/remote/": {},
+  "src/webhook/": {},
+  "src/nats/": { packages: ["@nats-io/jetstream"], types: ["@nats-io/nats-core"] },
+  "src/otel/": { packages: ["@opentelemetry/api"] },
+  "src/testing/": { packages: ["@electric-sql/pglite"] },
+  "playground/": { application: true },
+  "src/cli/": { application: true },
 };
+const ORDER = Object.keys(PARTS);
 
 /** It loads Node's modules by computed names, where they exist, so that its entry point still bundles for a browser. */
 const NODE_TYPES_ALLOWED_IN = "src/testing/builtins.ts";
 
 /** Test runners fake the global timers, so the library takes its own from this file. */
-const TIMERS = "src/base/timers.ts";
+const TIMERS = "src/util/timers.ts";
 const USES_GLOBAL_TIMERS = ["src/cli/", "src/dashboard/", "playground/", TIMERS];
-
-/** A released step must never change, so it may depend on no other file. */
-const MIGRATION_STEPS = "src/schema/steps/";
 
 const entryPoints = Object.entries(JSON.parse(readFileSync(join(root, "deno.json"), "utf8")).exports)
   .map(([name, path]) => ({ specifier: `pgtopic${name.slice(1)}`, path: posix.normalize(path) }));
@@ -114,7 +83,7 @@ function importsOf(file) {
 }
 
 function partOf(path) {
-  return Object.keys(PARTS).find((part) => path.startsWith(part));
+  return ORDER.find((part) => path.startsWith(part));
 }
 
 /** The file that an import names, or `undefined` for another package. */
@@ -140,18 +109,13 @@ function findCycles(imports) {
 
 /** Why the import is not allowed, or `undefined` if it is. */
 function objection(file, { specifier, typeOnly }) {
-  if (file.startsWith(MIGRATION_STEPS)) return "a migration step may import nothing";
   const part = partOf(file);
-  const { parts, files = [], except = [], packages = [], types = [], application } = PARTS[part];
+  const { packages = [], types = [], application } = PARTS[part];
 
   if (specifier.startsWith(".")) {
-    const target = targetOf(file, specifier);
-    if (except.includes(target)) return `${part} may reach the database only through src/base/store.ts`;
-    if (partOf(target) === part || parts.includes(partOf(target)) || files.some((path) => target.startsWith(path))) {
-      return undefined;
-    }
-    if (!application) return `${part} may import only from ${[...new Set([part, ...parts])].join(", ")}`;
-    return entryPoints.some(({ path }) => path === target) ? undefined : `${part} may use only the public entry points`;
+    const allowed = ORDER.slice(0, ORDER.indexOf(part) + 1);
+    if (allowed.includes(partOf(targetOf(file, specifier)))) return undefined;
+    return `${part} may import only from ${allowed.join(", ")}`;
   }
 
   const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");

@@ -14,7 +14,7 @@ const chaos = (faults, sign) => ({ args: ["tools/chaos.mjs", "--messages=0", "--
 export const MUTATIONS = {
   "gap-rule": {
     edits: [[
-      "src/schema/steps/0002/claim-gap.ts",
+      "src/postgres/steps/0002/claim-gap.ts",
       "WHERE prepared OR virtual_id = ANY (p_cursor.gap_holders)",
       "WHERE false",
     ]],
@@ -22,7 +22,7 @@ export const MUTATIONS = {
   },
   "partition-cache": {
     edits: [[
-      "src/schema/steps/0002/partition-cache.ts",
+      "src/postgres/steps/0002/partition-cache.ts",
       "ALTER TABLE ONLY ${schema}.message_log_${topic} ALTER id SET STATISTICS -1;",
       "",
     ]],
@@ -31,7 +31,7 @@ export const MUTATIONS = {
   "lease-token": {
     edits: [
       [
-        "src/schema/steps/0002/settle.ts",
+        "src/postgres/steps/0002/settle.ts",
         "-- Waiting here for",
         `IF NOT EXISTS (SELECT FROM \${schema}.lease_\${topic} WHERE token = p_token) THEN
            p_token := (SELECT token FROM \${schema}.lease_\${topic}
@@ -39,21 +39,21 @@ export const MUTATIONS = {
          END IF; --`,
       ],
       // Not in the SQL of `hold`, which in the chaos run comes from the previous release's package.
-      ["src/store/lease-lock.ts", "if (!result!.held)", "if (false)"],
+      ["src/postgres/store/lease-lock.ts", "if (!result!.held)", "if (false)"],
     ],
     checks: [suite("leases"), simulation, chaos("delay-requests", /VIOLATION: an effect happened twice.*/)],
   },
   "sorted-locks": {
-    edits: [["src/schema/advisory-lock.ts", "ORDER BY keys.key", ""]],
+    edits: [["src/postgres/advisory-lock.ts", "ORDER BY keys.key", ""]],
     checks: [suite("topics.test"), chaos("cut-connections", /VIOLATION: deadlock.*/)],
   },
   "batch-key": {
-    edits: [["src/store/append.ts", "entries, batchKey, sends", "entries, newBatchKey(), sends"]],
+    edits: [["src/postgres/store/append.ts", "entries, batchKey, sends", "entries, newBatchKey(), sends"]],
     checks: [suite("outages"), chaos("cut-after-commit", /VIOLATION: stored twice.*/)],
   },
   "key-hold": {
     edits: [[
-      "src/schema/steps/0002/claim-park.ts",
+      "src/postgres/steps/0002/claim-park.ts",
       "WHEN key IN (SELECT key FROM busy) THEN",
       "WHEN false THEN",
     ]],
@@ -61,19 +61,19 @@ export const MUTATIONS = {
   },
   "silent-producer": {
     edits: [[
-      "src/schema/steps/0002/produce-notify.ts",
+      "src/postgres/steps/0002/produce-notify.ts",
       "SELECT 0 FROM pg_locks WHERE",
       "SELECT 0 FROM pg_locks WHERE false AND",
     ]],
     checks: [suite("quiet-period")],
   },
   "replica-wait": {
-    edits: [["src/schema/steps/0002/produce.ts", "key_hash = p_batch_key FOR KEY SHARE", "key_hash = p_batch_key"]],
+    edits: [["src/postgres/steps/0002/produce.ts", "key_hash = p_batch_key FOR KEY SHARE", "key_hash = p_batch_key"]],
     checks: [suite("failover"), chaos("fail-over", /VIOLATION: (lost|one id for two).*/)],
   },
   "commit-flush": {
     edits: [[
-      "src/schema/steps/0002/produce.ts",
+      "src/postgres/steps/0002/produce.ts",
       "-- This lock tells consumers",
       "PERFORM set_config('synchronous_commit', 'off', true); --",
     ]],
@@ -81,7 +81,7 @@ export const MUTATIONS = {
   },
   "fair-share": {
     edits: [[
-      "src/schema/steps/0002/claim-due.ts",
+      "src/postgres/steps/0002/claim-due.ts",
       "v_share := (p_batch.room + p_cursor.retries_turn::integer) / 2;",
       "",
     ]],
@@ -92,7 +92,7 @@ export const MUTATIONS = {
     ],
   },
   "group-limits": {
-    edits: [["src/schema/steps/0002/claim-limits.ts", ", v_room.rate, v_room.in_flight);", ");"]],
+    edits: [["src/postgres/steps/0002/claim-limits.ts", ", v_room.rate, v_room.in_flight);", ");"]],
     checks: [
       suite("store/limits"),
       { ...simulation, sign: /over a limit: the group.*/ },
@@ -101,7 +101,7 @@ export const MUTATIONS = {
   },
   "tenant-limits": {
     edits: [[
-      "src/schema/steps/0002/claim-tenants.ts",
+      "src/postgres/steps/0002/claim-tenants.ts",
       ", room, ${schema}.allowance_r2(rate_window, rate, p_now)) share",
       ", room + 1000) share",
     ]],
@@ -112,19 +112,19 @@ export const MUTATIONS = {
     ],
   },
   "cancel-mark": {
-    edits: [["src/schema/steps/0002/queries.ts", " AND m.cancelled IS NULL", ""]],
+    edits: [["src/postgres/steps/0002/queries.ts", " AND m.cancelled IS NULL", ""]],
     checks: [suite("topics/cancel"), simulation, chaos("cut-connections", /VIOLATION: cancelled and delivered.*/)],
   },
   "cancel-lock": {
-    edits: [["src/schema/steps/0002/cancel.ts", " FOR SHARE SKIP LOCKED", ""]],
+    edits: [["src/postgres/steps/0002/cancel.ts", " FOR SHARE SKIP LOCKED", ""]],
     checks: [suite("topics/cancel"), chaos("cut-connections", /VIOLATION: cancelled and delivered.*/)],
   },
   "dead-hold": {
-    edits: [["src/schema/steps/0002/settle-outcomes.ts", "nullif(p_holds AND", "nullif(false AND"]],
+    edits: [["src/postgres/steps/0002/settle-outcomes.ts", "nullif(p_holds AND", "nullif(false AND"]],
     checks: [suite("store/limits"), simulation, chaos("cut-connections", /VIOLATION: out of key order.*in holding.*/)],
   },
   "skipped-rows": {
-    edits: [["src/schema/steps/0002/skipped.ts", "WHERE id > p_cursor.claimed AND", "WHERE false AND"]],
+    edits: [["src/postgres/steps/0002/skipped.ts", "WHERE id > p_cursor.claimed AND", "WHERE false AND"]],
     checks: [suite("consume/names"), simulation, chaos("cut-connections", /VIOLATION: lost.*in late.*/)],
   },
 };

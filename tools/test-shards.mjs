@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import { root } from "./bootstrap.mjs";
 
 /** They change or measure something that the whole process shares, or await at their top level. */
-const ALONE = ["otel/", "remote/behaviour", "schema/scripts", "testing/cache"];
+const ALONE = ["otel/", "remote/behaviour", "install/scripts", "testing/cache"];
 
 /**
  * The files to give the runner in place of `files`. They last until this process exits.

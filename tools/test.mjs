@@ -46,8 +46,8 @@ const BEHAVIOUR = [
 /** They start processes, wait in real time or run long random sequences. `--slow` runs them, and so does naming them. */
 const SLOW = [
   ..."applications poolers restart".split(" ").map((name) => `adapters/${name}`),
-  ..."hosts migration scripts".split(" ").map((name) => `schema/${name}`),
-  ..."failover outages progress silence".split(" ").map((name) => `store/${name}`),
+  ..."hosts migration scripts".split(" ").map((name) => `postgres/install/${name}`),
+  ..."failover outages progress silence".split(" ").map((name) => `postgres/store/${name}`),
   ..."fleet retention-races unattended".split(" ").map((name) => `upkeep/${name}`),
   ..."chaos/cluster cli/ consume/processes/ consume/transactional-progress .fuzz. playground/scenarios".split(" "),
   ..."nats/ neon/ release/rolling-upgrade/ remote/behaviour simulation/".split(" "),

@@ -1,7 +1,7 @@
 /** Reads the values of options. The library checks their ranges. */
 import { InvalidArgumentError } from "commander";
 import type { Position } from "pgtopic";
-import { durationAdvice, isForever, parseDuration } from "../base/duration.ts";
+import { durationAdvice, isForever, parseDuration } from "../util/duration.ts";
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d(?::?\d\d)?))?$/i;
 

@@ -2,9 +2,9 @@
  * A consumer's circuit breaker. It outlives a `drain`, and goes by the store's clock, which it reads from claims. While
  * it is open, the consumer's claims lease nothing, except one probe at a time.
  */
-import type { Claim, ClaimRequest, Failure } from "../base/lease.ts";
-import type { Message } from "../base/message.ts";
-import { performance } from "../base/timers.ts";
+import type { Claim, ClaimRequest, Failure } from "../model/lease.ts";
+import type { Message } from "../model/message.ts";
+import { performance } from "../util/timers.ts";
 import { logFields, type Member } from "./member.ts";
 import type { BreakerSettings } from "./options.ts";
 

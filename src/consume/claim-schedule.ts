@@ -1,17 +1,17 @@
-import type { Claim } from "../base/lease.ts";
-import type { WakeReason } from "../base/store.ts";
-import { gapPollMs, performance } from "../base/timers.ts";
-import type { HeldLease } from "./held-lease.ts";
+import type { Claim } from "../model/lease.ts";
+import type { WakeReason } from "../model/store.ts";
+import { gapPollMs, performance } from "../util/timers.ts";
+import type { OpenLease } from "./lease/open-lease.ts";
 import { LimitWait } from "./limit-wait.ts";
 import type { ConsumerSettings } from "./options.ts";
 
 /** How long a claim waits for a lease that probably holds the keys of the next messages. */
 const KEY_WAIT_MS = 25;
-/** How long claims yield to one lease. After that its handlers count as slow, and other keys must not wait for them. */
-const YIELD_MS = 100;
-/** No claim yields to a smaller lease. */
+/** How long claims back off from one lease. After that its handlers count as slow, and other keys must not wait for them. */
+const BACK_OFF_MS = 100;
+/** No claim backs off from a smaller lease. */
 const LARGE_LEASE = 256;
-/** For how many claims keys count as contended, after one claim had to park messages or to yield. */
+/** For how many claims keys count as contended, after one claim had to park messages or to back off. */
 const CONTENDED_CLAIMS = 32;
 
 /** How long until something falls due, by the store's clock. */
@@ -28,7 +28,7 @@ export class ClaimSchedule {
   #dueAt = 0;
   #notBefore = 0;
   #contendedClaims = 0;
-  #wantsSolo = false;
+  #wantsIsolation = false;
   #blocker: { mark: number; since: number } | undefined;
 
   constructor(settings: ConsumerSettings) {
@@ -37,9 +37,9 @@ export class ClaimSchedule {
   }
 
   /** For the next `ClaimRequest`. */
-  get yields(): number {
+  get backOff(): number {
     const blocker = this.#blocker;
-    return blocker && performance.now() > blocker.since + YIELD_MS ? blocker.mark : 0;
+    return blocker && performance.now() > blocker.since + BACK_OFF_MS ? blocker.mark : 0;
   }
 
   /** Notes that something will be claimable after `inMs`, unless a limit that this reason does not lift is reached. */
@@ -66,26 +66,26 @@ export class ClaimSchedule {
     const mark = claim.blockedBy;
     if (mark && mark !== this.#blocker?.mark) this.#blocker = { mark, since: claim.receivedAt };
     this.#contendedClaims = claim.parked > 0 || mark ? CONTENDED_CLAIMS : this.#contendedClaims - 1;
-    this.#wantsSolo = claim.wantsSolo;
+    this.#wantsIsolation = claim.wantsIsolation;
     const pollMs = claim.atGap ? gapPollMs(this.gapTries, pollInterval) : pollInterval;
     const moreMs = mark && claim.count === 0 ? KEY_WAIT_MS : 0;
     this.expect(claim.more ? moreMs : Math.min(pollMs, dueInMs(claim)));
     this.#limitWait.claimed(claim, Math.min(pollInterval, dueInMs(claim)));
   }
 
-  /** A claim may have yielded to this lease, even one that is still in flight. */
+  /** A claim may have backed off from this lease, even one that is still in flight. */
   closed({ keyed, count }: Claim): void {
     if (keyed && count >= LARGE_LEASE) this.expect(0);
   }
 
   /** How long to wait before claiming. `Infinity` means until one of the leases has closed. */
-  waitMs(leases: ReadonlySet<HeldLease> = new Set()): number {
+  waitMs(leases: ReadonlySet<OpenLease> = new Set()): number {
     const { concurrency } = this.#settings;
-    if (leases.size > concurrency + 2 || (this.#wantsSolo && leases.size > 0)) return Infinity;
+    if (leases.size > concurrency + 2 || (this.#wantsIsolation && leases.size > 0)) return Infinity;
     let at = Math.max(this.#dueAt, this.#notBefore, this.#limitWait.until);
     for (const { claim } of leases) {
       // Parking a message for its key costs two writes, and with a single handler it would break the order by id.
-      if (claim.solo || (claim.keyed && concurrency === 1)) return Infinity;
+      if (claim.isolated || (claim.keyed && concurrency === 1)) return Infinity;
       if (claim.keyed && this.#contendedClaims > 0) at = Math.max(at, claim.receivedAt + KEY_WAIT_MS);
     }
     return at - performance.now();

@@ -1,10 +1,10 @@
 /** Validates each claimed message's payload with the schema of its type. */
-import { describeError } from "../base/describe-error.ts";
-import { PgTopicError } from "../base/errors.ts";
-import { isThenable } from "../base/kinds.ts";
-import type { Claim } from "../base/lease.ts";
-import type { Message } from "../base/message.ts";
-import { describeType, validate, type Validated } from "../base/message-type.ts";
+import { describeError } from "../model/describe-error.ts";
+import { PgTopicError } from "../model/errors.ts";
+import type { Claim } from "../model/lease.ts";
+import type { Message } from "../model/message.ts";
+import { describeType, validate, type Validated } from "../model/message-type.ts";
+import { isThenable } from "../util/kinds.ts";
 import type { FailedDelivery } from "./failures.ts";
 import type { ConsumerSettings } from "./options.ts";
 

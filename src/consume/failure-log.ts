@@ -1,6 +1,6 @@
 /** Logs about failures at a bounded rate, because an outage can fail thousands of messages a second. */
-import type { Log, LogFields } from "../base/logger.ts";
-import { performance } from "../base/timers.ts";
+import type { Log, LogFields } from "../model/logger.ts";
+import { performance } from "../util/timers.ts";
 import { logFields, type Member } from "./member.ts";
 
 const WINDOW_MS = 60_000;

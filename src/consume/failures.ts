@@ -1,8 +1,8 @@
 /** Turns what a handler threw into a failure to settle, and tells the application of it. */
-import { describeError, describeStack } from "../base/describe-error.ts";
-import { PermanentError, RetryLater } from "../base/handler-errors.ts";
-import type { Failure, FailureReport } from "../base/lease.ts";
-import type { Message } from "../base/message.ts";
+import { describeError, describeStack } from "../model/describe-error.ts";
+import { PermanentError, RetryLater } from "../model/handler-errors.ts";
+import type { Failure, FailureReport } from "../model/lease.ts";
+import type { Message } from "../model/message.ts";
 import { logBounded } from "./failure-log.ts";
 import { logFields, type Member } from "./member.ts";
 import { redact } from "./redact.ts";

@@ -1,6 +1,6 @@
-import type { Transaction } from "../base/database.ts";
-import { invalidArgument } from "../base/errors.ts";
-import type { Message } from "../base/message.ts";
+import type { Transaction } from "../model/database.ts";
+import { invalidArgument } from "../model/errors.ts";
+import type { Message } from "../model/message.ts";
 
 export interface HandlerContext {
   /** Aborts when the handler times out, its lease is lost, or the consumer's `stopTimeout` has passed. */

@@ -1,7 +1,7 @@
 /** Keeps a consumer that a limit holds back from sending claims that would lease nothing. */
-import type { Claim } from "../base/lease.ts";
-import type { WakeReason } from "../base/store.ts";
-import { performance } from "../base/timers.ts";
+import type { Claim } from "../model/lease.ts";
+import type { WakeReason } from "../model/store.ts";
+import { performance } from "../util/timers.ts";
 
 /** The mean time between claims that a limit leaves empty. Two may come in a row. */
 const EMPTY_CLAIM_MS = 700;

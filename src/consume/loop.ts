@@ -1,15 +1,15 @@
 /** The one loop behind `drain` and `consume`: claim, hand over to a runner, and wait for leases to close. */
-import { hasCode, PgTopicError } from "../base/errors.ts";
-import type { Claim, ClaimRequest, Settled } from "../base/lease.ts";
-import { isMigrationPending, MigrationWait } from "../base/migration-wait.ts";
-import type { Unsubscribe, WakeReason } from "../base/store.ts";
-import { after, Alarm, backoffMs, nextTurn, onAbort, performance } from "../base/timers.ts";
+import { hasCode, PgTopicError } from "../model/errors.ts";
+import type { Claim, ClaimRequest, Settled } from "../model/lease.ts";
+import { isMigrationPending, MigrationWait } from "../model/migration-wait.ts";
+import type { Unsubscribe, WakeReason } from "../model/store.ts";
+import { after, Alarm, backoffMs, nextTurn, onAbort, performance } from "../util/timers.ts";
 import type { Breaker } from "./breaker.ts";
 import { ClaimSchedule } from "./claim-schedule.ts";
 import { decode } from "./decode.ts";
 import { logFailures } from "./failures.ts";
 import type { Handler } from "./handler.ts";
-import { HeldLease, type LeaseEvents } from "./held-lease.ts";
+import { type LeaseEvents, OpenLease } from "./lease/open-lease.ts";
 import { logFields, type Member } from "./member.ts";
 import { Presence } from "./presence.ts";
 import { batchRunner } from "./runners/batch.ts";
@@ -48,7 +48,7 @@ export async function drain(
   max: number,
 ): Promise<DrainResult> {
   const loop = new Loop(member, breaker, handler, undefined, max);
-  const last = await loop.run(stop) ?? logFailures(member, await loop.send({ max: 0, held: [] }));
+  const last = await loop.run(stop) ?? logFailures(member, await loop.send({ max: 0, ownLeases: [] }));
   const nextDueAt = last.nextDueAt === null ? null : new Date(last.nextDueAt);
   return { handled: loop.handled, failed: loop.failed, more: last.more || last.atGap, nextDueAt };
 }
@@ -81,7 +81,7 @@ class Loop implements RunnerHost, LeaseEvents {
   readonly #runner: Runner;
   readonly #schedule: ClaimSchedule;
   readonly #migration: MigrationWait;
-  readonly #leases = new Set<HeldLease>();
+  readonly #leases = new Set<OpenLease>();
   readonly #alarm = new Alarm();
   #remaining: number;
   #fatal: { error: unknown } | undefined;
@@ -157,10 +157,10 @@ class Loop implements RunnerHost, LeaseEvents {
       claimed = await this.send({
         max,
         capacity,
-        held: [...this.#leases].map((lease) => lease.token),
+        ownLeases: [...this.#leases].map((lease) => lease.token),
         presence: this.#presence,
         // On one thread there is nothing to gain by waiting for another consumer.
-        yields: member.store.embedded ? undefined : this.#schedule.yields,
+        backOff: member.store.embedded ? undefined : this.#schedule.backOff,
       });
     } catch (error) {
       if (this.#presence && hasCode(error, "GROUP_CONFLICT") && error.retryable) {
@@ -186,7 +186,7 @@ class Loop implements RunnerHost, LeaseEvents {
   }
 
   async #open(claimed: Claim, free: number): Promise<void> {
-    const lease = new HeldLease(this.member, claimed, this);
+    const lease = new OpenLease(this.member, claimed, this);
     this.#leases.add(lease);
     // Yield, so that the next claim is sent before this one's messages occupy the thread.
     if (claimed.more && !this.member.store.embedded) await nextTurn();
@@ -247,11 +247,11 @@ class Loop implements RunnerHost, LeaseEvents {
     if (dueInMs !== null) this.#expect(dueInMs, "room");
   }
 
-  onLost(lease: HeldLease, reason: Error): void {
+  onLost(lease: OpenLease, reason: Error): void {
     this.calls.interrupt(reason, lease);
   }
 
-  onClosed(lease: HeldLease): void {
+  onClosed(lease: OpenLease): void {
     this.#leases.delete(lease);
     this.#schedule.closed(lease.claim);
     const wasProbe = this.breaker?.onLeaseClosed(lease.claim);

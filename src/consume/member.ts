@@ -1,5 +1,5 @@
-import type { Log } from "../base/logger.ts";
-import type { GroupStore, Store } from "../base/store.ts";
+import type { Log } from "../model/logger.ts";
+import type { GroupStore, Store } from "../model/store.ts";
 import type { ConsumerSettings } from "./options.ts";
 
 /** One member of a consumer group: what claiming and settling need to know. */

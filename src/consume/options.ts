@@ -1,14 +1,15 @@
 import * as v from "valibot";
-import { callback, check, duration, flag, integer, nameText, oneOf, options, type Schema } from "../base/check.ts";
-import type { Duration } from "../base/duration.ts";
-import { invalidArgument } from "../base/errors.ts";
-import { type GroupLimits, groupLimits } from "../base/group-limits.ts";
-import type { ErrorListener } from "../base/handler-errors.ts";
-import type { GroupSettings } from "../base/lease.ts";
-import { LIMITS } from "../base/limits.ts";
-import { type AnyMessageType, checkMessageType, type MessageType, type TypeId, typeId } from "../base/message-type.ts";
-import { bindingPatterns } from "../base/bindings.ts";
-import { type Position, position } from "../base/position.ts";
+import { bindingPatterns } from "../model/bindings.ts";
+import { check, nameText } from "../model/check.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { type GroupLimits, groupLimits } from "../model/group-limits.ts";
+import type { ErrorListener } from "../model/handler-errors.ts";
+import type { GroupSettings } from "../model/lease.ts";
+import { LIMITS } from "../model/limits.ts";
+import { type AnyMessageType, checkMessageType, type MessageType, type TypeId, typeId } from "../model/message-type.ts";
+import { type Position, position } from "../model/position.ts";
+import { callback, duration, flag, integer, oneOf, options, type Schema } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
 
 export interface ConsumerOptions {
   /** Each group receives every message once, shared among its consumers. */

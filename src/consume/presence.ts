@@ -1,5 +1,5 @@
-import type { PgTopicError } from "../base/errors.ts";
-import type { PresenceReport } from "../base/lease.ts";
+import type { PgTopicError } from "../model/errors.ts";
+import type { PresenceReport } from "../model/lease.ts";
 import { logFields, type Member } from "./member.ts";
 
 /** A long-running consumer's membership of its group. While it lasts, the group's declaration cannot change. */

@@ -1,7 +1,7 @@
 /** Claims for a caller that settles by itself. */
-import type { Message } from "../base/message.ts";
-import type { Unsubscribe } from "../base/store.ts";
-import { Alarm, onAbort, performance } from "../base/timers.ts";
+import type { Message } from "../model/message.ts";
+import type { Unsubscribe } from "../model/store.ts";
+import { Alarm, onAbort, performance } from "../util/timers.ts";
 import { ClaimSchedule } from "./claim-schedule.ts";
 import { decode } from "./decode.ts";
 import { logFailures, reportFailures } from "./failures.ts";
@@ -32,7 +32,7 @@ export async function pull(member: Member, max: number, waitMs: number, stop: Ab
     for (let claims = 0; !stop.aborted; claims++) {
       if (claims >= minClaims && performance.now() >= deadline) break;
       schedule.claiming();
-      const claimed = logFailures(member, await group.claim({ max, held: [] }));
+      const claimed = logFailures(member, await group.claim({ max, ownLeases: [] }));
       if (claimed.token !== null) {
         const { messages, invalid } = await decode(settings, claimed);
         // An aborted call has no receiver, so what it claimed is released at once.

@@ -1,7 +1,7 @@
 /** Lists, counts, redrives and discards a group's dead letters. */
-import type { Context } from "../base/context.ts";
-import { execute, select } from "../base/sql.ts";
-import { lists } from "./declaration.ts";
+import type { Context } from "../postgres/context.ts";
+import { execute, select } from "../postgres/sql.ts";
+import { lists } from "../postgres/store/declaration.ts";
 import {
   changeFailed,
   countFailed,

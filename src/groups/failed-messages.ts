@@ -1,22 +1,22 @@
 /** What dead letters and retries share. Both are delivery rows with an error, and are chosen by the same filter. */
 import * as v from "valibot";
-import { check, checkName, flag, integer, messageIds, options, time } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { invalidArgument } from "../base/errors.ts";
-import type { Json } from "../base/json.ts";
-import { LIMITS } from "../base/limits.ts";
-import { type Message, messageTupleSql, toMessage } from "../base/message.ts";
-import type { TypeId } from "../base/message-type.ts";
-import type { TopicNames } from "../base/names.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { ownTransaction, withRetry } from "../base/retry.ts";
-import { execute, type Param, select } from "../base/sql.ts";
-import { isStorableText } from "../base/text.ts";
-import { deliveryRowsOf, leasedIds } from "../schema/fragments.ts";
-import { boundedPage } from "../topics/read.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { type Cursor, requireCursor } from "./cursor.ts";
+import { check, checkName, messageIds } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import { type Message, toMessage } from "../model/message.ts";
+import type { TypeId } from "../model/message-type.ts";
+import type { Context } from "../postgres/context.ts";
+import { boundedPage, deliveryRowsOf, leasedIds, messageTupleSql } from "../postgres/fragments.ts";
+import type { TopicNames } from "../postgres/names.ts";
+import { ownTransaction, withRetry } from "../postgres/retry.ts";
+import { execute, type Param, select } from "../postgres/sql.ts";
+import { type Cursor, requireCursor } from "../postgres/store/cursor.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { flag, integer, options, time } from "../util/checks.ts";
+import type { Json } from "../util/json.ts";
+import { isStorableText } from "../util/text.ts";
 
 /** The payload is as it was stored: no schema has been applied. `attempt` is how many attempts have failed. */
 export interface DeadLetter extends Message<Json> {

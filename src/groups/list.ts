@@ -1,13 +1,13 @@
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import type { GroupLimits } from "../base/group-limits.ts";
-import type { TypeId } from "../base/message-type.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { withRetry } from "../base/retry.ts";
-import { select } from "../base/sql.ts";
-import { countOf, leasedIds } from "../schema/fragments.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { fromStoredTypes, type StoredTypes } from "./declaration.ts";
+import type { Queryable } from "../model/database.ts";
+import type { GroupLimits } from "../model/group-limits.ts";
+import type { TypeId } from "../model/message-type.ts";
+import type { Context } from "../postgres/context.ts";
+import { countOf, leasedIds } from "../postgres/fragments.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { select } from "../postgres/sql.ts";
+import { fromStoredTypes, type StoredTypes } from "../postgres/store/declaration.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { toWaiting, type Waiting, type WaitState, waitStateSql } from "./waiting.ts";
 
 export interface Group extends Waiting {

@@ -1,14 +1,15 @@
 /** Seeks, pauses, limits and deletes a group, also while its consumers run. */
 import * as v from "valibot";
-import { check, flag, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { type GroupLimits, groupLimits } from "../base/group-limits.ts";
-import { execute } from "../base/sql.ts";
-import { withCursor } from "./cursor.ts";
-import { type Position, position } from "../base/position.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { cursorAt } from "../topics/position.ts";
+import { check } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { type GroupLimits, groupLimits } from "../model/group-limits.ts";
+import { type Position, position } from "../model/position.ts";
+import type { Context } from "../postgres/context.ts";
+import { cursorAt } from "../postgres/position.ts";
+import { execute } from "../postgres/sql.ts";
+import { withCursor } from "../postgres/store/cursor.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { flag, options } from "../util/checks.ts";
 import { previewSeek, type SeekPreview } from "./seek-preview.ts";
 
 export interface SeekOptions {

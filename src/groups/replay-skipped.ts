@@ -1,14 +1,15 @@
 /** Delivers the rows that a group passed while it did not list their type. */
 import * as v from "valibot";
-import { check, checkName, flag, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { withRetry } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { bindingRegex, isEligible, isListed } from "../schema/fragments.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { requireCursor, withCursor } from "./cursor.ts";
+import { check, checkName } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import type { Context } from "../postgres/context.ts";
+import { bindingRegex, isEligible, isListed } from "../postgres/fragments.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
+import { requireCursor, withCursor } from "../postgres/store/cursor.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { flag, options } from "../util/checks.ts";
 import { wakeConsumers } from "./operate.ts";
 
 /** The group's claims and settles wait while this many rows of the log are read. */

@@ -1,6 +1,6 @@
 /** The messages that have failed, or asked for later, and wait to run again. */
-import type { Context } from "../base/context.ts";
-import { execute } from "../base/sql.ts";
+import type { Context } from "../postgres/context.ts";
+import { execute } from "../postgres/sql.ts";
 import {
   changeFailed,
   countFailed,

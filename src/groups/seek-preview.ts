@@ -1,12 +1,12 @@
-import { checkName } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Position } from "../base/position.ts";
-import { withRetry } from "../base/retry.ts";
-import { select } from "../base/sql.ts";
-import { bindingRegex, isWanted, leasedIds } from "../schema/fragments.ts";
-import { cursorAt } from "../topics/position.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { groupNotFound, requireCursor } from "./cursor.ts";
+import { checkName } from "../model/check.ts";
+import type { Position } from "../model/position.ts";
+import type { Context } from "../postgres/context.ts";
+import { bindingRegex, isWanted, leasedIds } from "../postgres/fragments.ts";
+import { cursorAt } from "../postgres/position.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { select } from "../postgres/sql.ts";
+import { groupNotFound, requireCursor } from "../postgres/store/cursor.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
 
 /** What a seek would do. Only messages that the group receives are counted. */
 export interface SeekPreview {

@@ -1,12 +1,13 @@
 import * as v from "valibot";
-import { check, checkName, integer, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import { LIMITS } from "../base/limits.ts";
-import { withRetry } from "../base/retry.ts";
-import { select } from "../base/sql.ts";
-import { leasedIds } from "../schema/fragments.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { requireCursor } from "./cursor.ts";
+import { check, checkName } from "../model/check.ts";
+import { LIMITS } from "../model/limits.ts";
+import type { Context } from "../postgres/context.ts";
+import { leasedIds } from "../postgres/fragments.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { select } from "../postgres/sql.ts";
+import { requireCursor } from "../postgres/store/cursor.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import { integer, options } from "../util/checks.ts";
 
 export interface WaitingTenant {
   tenant: string;

@@ -1,5 +1,5 @@
 /** Why a group's messages wait on purpose. */
-import type { TopicNames } from "../base/names.ts";
+import type { TopicNames } from "../postgres/names.ts";
 
 /** The group's rate or `inFlight`, a tenant's limit, a consumer's open breaker, or a dead letter that holds its key. */
 export type WaitReason = "rate" | "inFlight" | "tenant" | "breaker" | "heldKey";

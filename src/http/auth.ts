@@ -1,8 +1,9 @@
 /** Authentication: who the caller is, and what it was granted. */
 import type { Context, Env } from "hono";
 import * as v from "valibot";
-import { check, nameText, oneOf, options } from "../base/check.ts";
-import { invalidArgument } from "../base/errors.ts";
+import { check, nameText } from "../model/check.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { oneOf, options } from "../util/checks.ts";
 import { RouterError } from "./errors.ts";
 
 export const SCOPES = ["read", "produce", "consume", "admin"] as const;

@@ -1,12 +1,12 @@
 /** Reads a request's body as JSON values, whatever its content type says. */
 import type { HonoRequest } from "hono";
-import { lazily } from "../base/check.ts";
-import { quote } from "../base/errors.ts";
-import { JsonError } from "../base/json-reader/error.ts";
-import { parseJson } from "../base/json-reader/parse.ts";
-import { readJson, type ReadOptions } from "../base/json-reader/read.ts";
-import { LIMITS } from "../base/limits.ts";
-import { within } from "../base/timers.ts";
+import { LIMITS } from "../model/limits.ts";
+import { lazily } from "../util/checks.ts";
+import { JsonError } from "../util/json-reader/error.ts";
+import { parseJson } from "../util/json-reader/parse.ts";
+import { readJson, type ReadOptions } from "../util/json-reader/read.ts";
+import { quote } from "../util/text.ts";
+import { within } from "../util/timers.ts";
 import { RouterError } from "./errors.ts";
 
 export interface BodyValue {

@@ -1,8 +1,8 @@
 /** Turns whatever a request threw into a reply that shows no SQL, address or stack. */
-import { isOutage, toPgTopicError } from "../base/database-errors.ts";
-import { describeError } from "../base/describe-error.ts";
-import { type ErrorCode, PgTopicError } from "../base/errors.ts";
-import type { Log, LogFields } from "../base/logger.ts";
+import { describeError } from "../model/describe-error.ts";
+import { type ErrorCode, PgTopicError } from "../model/errors.ts";
+import type { Log, LogFields } from "../model/logger.ts";
+import { isOutage, toPgTopicError } from "../postgres/database-errors.ts";
 
 const ROUTER_STATUS = {
   BODY_TOO_LARGE: 413,

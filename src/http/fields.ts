@@ -3,11 +3,11 @@
  * value's shape and leave its finer bounds to the library.
  */
 import * as v from "valibot";
-import { oneOf, options, type Schema } from "../base/check.ts";
-import { type Duration, DURATION_FORMS } from "../base/duration.ts";
-import type { GroupLimits } from "../base/group-limits.ts";
-import type { Position } from "../base/position.ts";
+import type { GroupLimits } from "../model/group-limits.ts";
+import type { Position } from "../model/position.ts";
 import type { MessageFilter } from "../topics/read.ts";
+import { oneOf, options, type Schema } from "../util/checks.ts";
+import { type Duration, DURATION_FORMS } from "../util/duration.ts";
 
 export type WirePosition = "earliest" | "latest" | { id: number } | { time: string };
 

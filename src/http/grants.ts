@@ -1,6 +1,6 @@
 /** Authorization: what a caller's grant lets it do. */
-import type { TopicInfo } from "../base/entry.ts";
-import { quote } from "../base/errors.ts";
+import type { TopicInfo } from "../model/entry.ts";
+import { quote } from "../util/text.ts";
 import type { Access } from "./auth.ts";
 import { RouterError } from "./errors.ts";
 import type { Route } from "./route.ts";

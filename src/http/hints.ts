@@ -1,5 +1,5 @@
 /** The library's hints name its methods, which are of no use to a caller over HTTP. */
-import { type ErrorCode, PgTopicError } from "../base/errors.ts";
+import { type ErrorCode, PgTopicError } from "../model/errors.ts";
 import type { Access } from "./auth.ts";
 
 const HINTS: Partial<Record<ErrorCode, string>> = {

@@ -1,6 +1,6 @@
 /** The Idempotency-Key header. */
 import type { Context } from "hono";
-import { invalidArgument } from "../base/errors.ts";
+import { invalidArgument } from "../model/errors.ts";
 import { isObject } from "./fields.ts";
 
 export const IDEMPOTENCY_HEADER = {

@@ -2,7 +2,7 @@
 import { type ConversionConfig, type JsonSchema, toJsonSchema, toJsonSchemaDefs } from "@valibot/to-json-schema";
 import type { Context } from "hono";
 import * as v from "valibot";
-import type { Schema } from "../base/check.ts";
+import type { Schema } from "../util/checks.ts";
 import { replies } from "./replies.ts";
 import { methodAndPath, type Route } from "./route.ts";
 

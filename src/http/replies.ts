@@ -1,8 +1,8 @@
 /** The shapes of replies, for the OpenAPI document. The tests validate real replies against them. */
 import * as v from "valibot";
-import { lazily, type Schema } from "../base/check.ts";
 import { WAIT_REASONS } from "../groups/waiting.ts";
 import { DELIVERY_REASONS, DELIVERY_STATES } from "../observe/delivery-status.ts";
+import { lazily, type Schema } from "../util/checks.ts";
 import { SCOPES } from "./auth.ts";
 import { headers } from "./fields.ts";
 

@@ -1,7 +1,7 @@
 /** One entry of the route table. The router, the OpenAPI document and the checks of access are all made from it. */
 import type { Context } from "hono";
-import type { Schema } from "../base/check.ts";
 import type { Client } from "../client.ts";
+import type { Schema } from "../util/checks.ts";
 import type { Api as PublicApi, StoreApi } from "./api.ts";
 import type { Access, Scope } from "./auth.ts";
 import type { BodyValue } from "./body.ts";

@@ -1,10 +1,11 @@
 import { type Context, type Env, Hono } from "hono";
 import * as v from "valibot";
-import { check, integer, options } from "../base/check.ts";
-import { LIMITS } from "../base/limits.ts";
-import { createLog, type Logger } from "../base/logger.ts";
-import type { MessageType } from "../base/message-type.ts";
 import type { Client } from "../client.ts";
+import { check } from "../model/check.ts";
+import { LIMITS } from "../model/limits.ts";
+import { createLog, type Logger } from "../model/logger.ts";
+import type { MessageType } from "../model/message-type.ts";
+import { integer, options } from "../util/checks.ts";
 import type { ApiSchema } from "./api.ts";
 import { type Auth, createAuthenticate } from "./auth.ts";
 import { RouterError, toPublicError } from "./errors.ts";

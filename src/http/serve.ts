@@ -1,11 +1,13 @@
 /** Every request's pipeline: credentials, grant, input, and only then the database. */
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { check, lazily, options } from "../base/check.ts";
-import { describeError } from "../base/describe-error.ts";
-import { invalidArgument, quote } from "../base/errors.ts";
-import type { Log } from "../base/logger.ts";
 import type { Client } from "../client.ts";
+import { check } from "../model/check.ts";
+import { describeError } from "../model/describe-error.ts";
+import { invalidArgument } from "../model/errors.ts";
+import type { Log } from "../model/logger.ts";
+import { lazily, options } from "../util/checks.ts";
+import { quote } from "../util/text.ts";
 import type { Access, Authenticate } from "./auth.ts";
 import { discardBody, readValues } from "./body.ts";
 import { errorHeaders, type PublicError, RouterError, toPublicError, withDetails } from "./errors.ts";
@@ -13,7 +15,7 @@ import { authorize } from "./grants.ts";
 import { withHttpHint } from "./hints.ts";
 import type { Call, Route } from "./route.ts";
 import type { Shared } from "./shared/shared.ts";
-import { errorEvent, EVENT_STREAM, eventsReply, isEventSource, RETRY_FIELD } from "./stream/events.ts";
+import { errorEvent, EVENT_STREAM, eventsReply, isEventSource, RETRY_FIELD } from "./sse/events.ts";
 import type { TopicTypes } from "./topic-types.ts";
 
 export interface RequestClient {
@@ -47,7 +49,7 @@ export function routeHandler(settings: Settings, route: Route): (c: Context) => 
 function serve(settings: Settings, route: Route, params: Call["params"], c: Context): Promise<Response> {
   const fields = { route: route.name };
   let opened: Promise<RequestClient> | undefined;
-  let held: Promise<void> | undefined;
+  let kept: Promise<void> | undefined;
   let access: Access | undefined;
   const client = async (): Promise<Client> => clientOf(await (opened ??= Promise.resolve(settings.openClient(c))));
 
@@ -67,7 +69,7 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
       shared: async () => settings.sharedBy(await client()),
       holdClient() {
         let release!: () => void;
-        held = new Promise((resolve) => release = resolve);
+        kept = new Promise((resolve) => release = resolve);
         return async () => {
           release();
           await disposed;
@@ -79,7 +81,7 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
   }
 
   async function dispose(): Promise<void> {
-    await held;
+    await kept;
     try {
       await (await opened?.catch(() => undefined))?.dispose?.();
     } catch (error) {
@@ -104,7 +106,7 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
   const needsCleanup = settings.clientPerRequest || route.scope === "consume";
   const disposed: Promise<void> | undefined = needsCleanup ? reply.then(dispose, dispose) : undefined;
   if (!disposed) return reply;
-  return waitUntil(c, disposed) ? reply : reply.finally(() => held ? undefined : disposed);
+  return waitUntil(c, disposed) ? reply : reply.finally(() => kept ? undefined : disposed);
 }
 
 function clientOf(opened: RequestClient | undefined): Client {

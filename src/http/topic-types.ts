@@ -1,8 +1,9 @@
 /** The message types that the router enforces. */
-import { invalidArgument, quote } from "../base/errors.ts";
-import { checkMessageType, describeType, type MessageType, typeId, typeKey } from "../base/message-type.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { checkMessageType, describeType, type MessageType, typeId, typeKey } from "../model/message-type.ts";
+import { isThenable, kindOf } from "../util/kinds.ts";
+import { quote } from "../util/text.ts";
 import { isObject } from "./fields.ts";
-import { isThenable, kindOf } from "../base/kinds.ts";
 
 /** The type of a name and version in a topic. A topic that has types takes no others. */
 export type TopicTypes = (topic: string, id: Pick<MessageType, "name" | "version">) => MessageType;

@@ -4,11 +4,11 @@
  * Before a lease's messages are published, their ids are recorded under a batch number. A message keeps that number for
  * every retry, by any process. A batch is forgotten once the group has settled all its messages.
  */
-import type { Context } from "../base/context.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { roundTrip } from "../base/retry.ts";
-import { execute, idRanges } from "../base/sql.ts";
-import { leasedIds } from "../schema/fragments.ts";
+import type { Context } from "../postgres/context.ts";
+import { leasedIds } from "../postgres/fragments.ts";
+import { roundTrip } from "../postgres/retry.ts";
+import { execute, idRanges } from "../postgres/sql.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import type { Origin } from "./envelope.ts";
 
 interface Recorded {

@@ -12,11 +12,13 @@ import {
 } from "@nats-io/jetstream";
 import type { NatsConnection } from "@nats-io/nats-core";
 import * as v from "valibot";
-import { check, duration, integer, options } from "../base/check.ts";
-import { describeError } from "../base/describe-error.ts";
-import type { Duration } from "../base/duration.ts";
-import { invalidArgument, PgTopicError, quote } from "../base/errors.ts";
-import { backoffMs, performance, sleep } from "../base/timers.ts";
+import { check } from "../model/check.ts";
+import { describeError } from "../model/describe-error.ts";
+import { invalidArgument, PgTopicError } from "../model/errors.ts";
+import { duration, integer, options } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
+import { quote } from "../util/text.ts";
+import { backoffMs, performance, sleep } from "../util/timers.ts";
 
 export interface StreamOptions {
   /** Fixed when the stream is created. Without it, the stream must exist. */

@@ -1,10 +1,11 @@
 /** A message in the stream: one JSON object, with the fields that `pgtopic produce` reads, and its origin. */
 import * as v from "valibot";
-import { check, integer, lazily, nameText } from "../base/check.ts";
-import type { Entry } from "../base/entry.ts";
-import type { Message } from "../base/message.ts";
-import type { TypeId } from "../base/message-type.ts";
+import { check, nameText } from "../model/check.ts";
+import type { Entry } from "../model/entry.ts";
+import type { Message } from "../model/message.ts";
+import type { TypeId } from "../model/message-type.ts";
 import { optionSchemas } from "../produce/entry.ts";
+import { integer, lazily } from "../util/checks.ts";
 
 /**
  * Copies of a message differ only in `horizon`: the epoch's batches below it were all in the stream before this copy was

@@ -2,14 +2,15 @@
  * Hands partitions from one topic to another. No transaction spans both databases, so each step is one that can be
  * repeated, and at no point do both receive a partition.
  */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import type { Duration } from "../base/duration.ts";
-import { invalidArgument, PgTopicError, quote } from "../base/errors.ts";
-import { ownTransaction } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { backoffMs, sleep } from "../base/timers.ts";
-import { leasedIds } from "../schema/fragments.ts";
+import type { Queryable } from "../model/database.ts";
+import { invalidArgument, PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { leasedIds } from "../postgres/fragments.ts";
+import { ownTransaction } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
+import type { Duration } from "../util/duration.ts";
+import { quote } from "../util/text.ts";
+import { backoffMs, sleep } from "../util/timers.ts";
 import { describePartitions } from "./partition.ts";
 import { assertSameStream, createPositions, inShare, lockPositions, type Position, type Share } from "./positions.ts";
 

@@ -1,8 +1,8 @@
 import { JetStreamApiCodes } from "@nats-io/jetstream";
-import { isDriverClosed } from "../base/database-errors.ts";
-import { PgTopicError } from "../base/errors.ts";
-import type { Log, LogFields } from "../base/logger.ts";
-import { backoffMs, performance, sleep } from "../base/timers.ts";
+import { PgTopicError } from "../model/errors.ts";
+import type { Log, LogFields } from "../model/logger.ts";
+import { isDriverClosed } from "../postgres/database-errors.ts";
+import { backoffMs, performance, sleep } from "../util/timers.ts";
 import { apiCode, mismatch, type StreamHandle, unavailable } from "./config.ts";
 
 /** For this long after an election, a server may answer from a state that it has yet to bring up to date. */

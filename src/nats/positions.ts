@@ -1,11 +1,12 @@
 /** A topic's position in each partition that it receives. */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { invalidArgument, PgTopicError, quote } from "../base/errors.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { roundTrip } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { topicNotFound } from "../topics/lookup.ts";
+import type { Queryable } from "../model/database.ts";
+import { invalidArgument, PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { topicNotFound } from "../postgres/lookup.ts";
+import { roundTrip } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { quote } from "../util/text.ts";
 import type { StreamHandle } from "./config.ts";
 import type { Mark } from "./marks.ts";
 import { describePartitions } from "./partition.ts";

@@ -3,7 +3,7 @@
  * throwaway one that takes no acknowledgements, and is replaced after any doubt.
  */
 import { AckPolicy, type Consumer, DeliverPolicy, type JsMsg } from "@nats-io/jetstream";
-import { Alarm, onAbort, withTimeout } from "../base/timers.ts";
+import { Alarm, onAbort, withTimeout } from "../util/timers.ts";
 import { type StreamHandle, subjectOf } from "./config.ts";
 import { assertReaches, type End, endOf, leaderDisagrees, type Mark } from "./marks.ts";
 import type { Outage } from "./outage.ts";

@@ -1,10 +1,10 @@
 /** Stores partitions of a stream in a topic. Every process that runs it reads them all, and the first to commit wins. */
 import type { StreamState } from "@nats-io/jetstream";
-import type { Context } from "../base/context.ts";
-import { LIMITS } from "../base/limits.ts";
-import { ownTransaction } from "../base/retry.ts";
-import { Alarm, onAbort, performance } from "../base/timers.ts";
-import { TopicHandle } from "../topics/topic-handle.ts";
+import { LIMITS } from "../model/limits.ts";
+import type { Context } from "../postgres/context.ts";
+import { ownTransaction } from "../postgres/retry.ts";
+import { TopicHandle } from "../postgres/topic-handle.ts";
+import { Alarm, onAbort, performance } from "../util/timers.ts";
 import { stateOf, type StreamHandle } from "./config.ts";
 import { Outage } from "./outage.ts";
 import {

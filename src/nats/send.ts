@@ -1,14 +1,14 @@
 /** Sends a topic to a stream, as an ordinary group of that topic. */
-import { PgTopicError } from "../base/errors.ts";
-import { describeError } from "../base/describe-error.ts";
-import { PermanentError, RetryLater } from "../base/handler-errors.ts";
-import { internalsOf } from "../client-internals.ts";
-import type { Message } from "../base/message.ts";
-import { AnyMessage } from "../base/message-type.ts";
-import { onAbort } from "../base/timers.ts";
 import type { Client } from "../client.ts";
+import { internalsOf } from "../client-internals.ts";
 import type { BatchContext } from "../consume/handler.ts";
-import { TopicHandle } from "../topics/topic-handle.ts";
+import { describeError } from "../model/describe-error.ts";
+import { PgTopicError } from "../model/errors.ts";
+import { PermanentError, RetryLater } from "../model/handler-errors.ts";
+import type { Message } from "../model/message.ts";
+import { AnyMessage } from "../model/message-type.ts";
+import { TopicHandle } from "../postgres/topic-handle.ts";
+import { onAbort } from "../util/timers.ts";
 import { recordBatch } from "./batches.ts";
 import { apiCode, stateOf, type StreamHandle, subjectOf, unavailable } from "./config.ts";
 import { encode, type Origin } from "./envelope.ts";

@@ -1,13 +1,14 @@
 /** Stores what a receiver has read, and its new positions, in one transaction. */
 import type { JsMsg, StreamState } from "@nats-io/jetstream";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { describeError } from "../base/describe-error.ts";
-import { assertFits, type Entry, maxBatch } from "../base/entry.ts";
-import { PgTopicError, quote } from "../base/errors.ts";
-import { type TypeId, typeKey } from "../base/message-type.ts";
-import { execute } from "../base/sql.ts";
-import { appendIn } from "../store/append.ts";
+import type { Queryable } from "../model/database.ts";
+import { describeError } from "../model/describe-error.ts";
+import { assertFits, type Entry, maxBatch } from "../model/entry.ts";
+import { PgTopicError } from "../model/errors.ts";
+import { type TypeId, typeKey } from "../model/message-type.ts";
+import type { Context } from "../postgres/context.ts";
+import { execute } from "../postgres/sql.ts";
+import { appendIn } from "../postgres/store/append.ts";
+import { quote } from "../util/text.ts";
 import { subjectOf } from "./config.ts";
 import { Duplicates } from "./duplicates.ts";
 import { decode, type Envelope } from "./envelope.ts";

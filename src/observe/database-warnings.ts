@@ -1,9 +1,9 @@
 /** Warnings about the database itself: its sequences and its clock. */
-import { REPAIR_HINT } from "../base/database-errors.ts";
-import type { Queryable } from "../base/database.ts";
-import { formatDuration } from "../base/duration.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { select } from "../base/sql.ts";
+import type { Queryable } from "../model/database.ts";
+import { REPAIR_HINT } from "../postgres/database-errors.ts";
+import { select } from "../postgres/sql.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { formatDuration } from "../util/duration.ts";
 import type { HealthWarning } from "./warning.ts";
 
 /** A role that may only read the tables cannot call the function, and does not get this warning. */

@@ -1,5 +1,5 @@
 /** Turns what the tables hold about one message and one group into a verdict. It claims no more than they show. */
-import type { DeliveryLog } from "../topics/settings.ts";
+import type { DeliveryLog } from "../postgres/topic-settings.ts";
 
 export const DELIVERY_STATES = [
   "unread",

@@ -1,13 +1,12 @@
 /** Tells, for each name and version in a topic, whether it is still needed. */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { quote } from "../base/errors.ts";
-import type { TypeId } from "../base/message-type.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { select } from "../base/sql.ts";
-import { counted } from "../base/text.ts";
-import { backlogSql } from "../groups/backlog.ts";
-import { listedTypes } from "../schema/fragments.ts";
+import type { Queryable } from "../model/database.ts";
+import type { TypeId } from "../model/message-type.ts";
+import type { Context } from "../postgres/context.ts";
+import { listedTypes } from "../postgres/fragments.ts";
+import { select } from "../postgres/sql.ts";
+import { backlogSql } from "../postgres/store/backlog.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { counted, quote } from "../util/text.ts";
 import type { HealthWarning } from "./warning.ts";
 import { inspectTopic, topicWarnings } from "./warnings.ts";
 

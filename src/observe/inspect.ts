@@ -1,16 +1,17 @@
 /** One message's story: where it stands with every group, and the attempts that were recorded. */
 import * as v from "valibot";
-import { check, integer, keyText, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { invalidArgument } from "../base/errors.ts";
-import { LIMITS } from "../base/limits.ts";
-import type { StoredMessage } from "../base/message.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { select } from "../base/sql.ts";
-import { bindingRegex, gapLocks, isBound, isListed, isWinner } from "../schema/fragments.ts";
+import { check, keyText } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import type { StoredMessage } from "../model/message.ts";
+import type { Context } from "../postgres/context.ts";
+import { bindingRegex, gapLocks, isBound, isListed, isWinner } from "../postgres/fragments.ts";
+import { select } from "../postgres/sql.ts";
+import type { DeliveryLog } from "../postgres/topic-settings.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { readPage } from "../topics/read.ts";
-import type { DeliveryLog } from "../topics/settings.ts";
+import { integer, options } from "../util/checks.ts";
 import { type DeliveryStatus, type Evidence, toDeliveryStatus } from "./delivery-status.ts";
 import { inspectTopic } from "./warnings.ts";
 

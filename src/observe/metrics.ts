@@ -1,16 +1,17 @@
 /** Metrics for each topic and group. They come from cursors, `delivery` rows and look-ups by id, never from a scan. */
 import * as v from "valibot";
-import { check, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { hasCode } from "../base/errors.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { withRetry } from "../base/retry.ts";
-import { select } from "../base/sql.ts";
 import { type Group, selectGroups } from "../groups/list.ts";
-import { listTopics } from "../topics/lookup.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { countOf, leasedIds } from "../schema/fragments.ts";
+import { check } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { hasCode } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { countOf, leasedIds } from "../postgres/fragments.ts";
+import { listTopics } from "../postgres/lookup.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { select } from "../postgres/sql.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { options } from "../util/checks.ts";
 import { toPrometheus } from "./prometheus.ts";
 import type { GroupMetrics, MetricsSnapshot, StreamMetrics, TopicMetrics } from "./snapshot.ts";
 

@@ -1,10 +1,10 @@
 /** Warns of messages that a group has skipped, or will skip, because it does not list their type. */
-import type { Queryable } from "../base/database.ts";
-import { quote } from "../base/errors.ts";
-import { describeType, type TypeId } from "../base/message-type.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { select } from "../base/sql.ts";
-import { bindingRegex, isBound, isEligible, isListed } from "../schema/fragments.ts";
+import type { Queryable } from "../model/database.ts";
+import { describeType, type TypeId } from "../model/message-type.ts";
+import { bindingRegex, isBound, isEligible, isListed } from "../postgres/fragments.ts";
+import { select } from "../postgres/sql.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { quote } from "../util/text.ts";
 import type { HealthWarning } from "./warning.ts";
 
 /** No check reads more rows of the log than this. */

@@ -1,9 +1,8 @@
 /** Warnings that say why a group's messages wait on purpose. */
-import { formatDuration } from "../base/duration.ts";
-import { quote } from "../base/errors.ts";
-import type { FlowLimits, GroupLimits } from "../base/group-limits.ts";
-import { counted } from "../base/text.ts";
 import type { WaitState } from "../groups/waiting.ts";
+import type { FlowLimits, GroupLimits } from "../model/group-limits.ts";
+import { formatDuration } from "../util/duration.ts";
+import { counted, quote } from "../util/text.ts";
 import type { HealthWarning, WarningCode } from "./warning.ts";
 
 export function waitingWarnings(group: string, limits: GroupLimits<number>, state: WaitState): HealthWarning[] {

@@ -1,17 +1,16 @@
 /** What needs an operator's attention in a topic. No check reads more of the log than one of its ends. */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { formatDuration } from "../base/duration.ts";
-import { quote } from "../base/errors.ts";
-import type { GroupLimits } from "../base/group-limits.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { withRetry } from "../base/retry.ts";
-import { execute, millis, select } from "../base/sql.ts";
-import { counted } from "../base/text.ts";
 import { type WaitState, waitStateSql } from "../groups/waiting.ts";
+import type { Queryable } from "../model/database.ts";
+import type { GroupLimits } from "../model/group-limits.ts";
+import type { Context } from "../postgres/context.ts";
+import { gapLocks, leasedIds } from "../postgres/fragments.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { execute, millis, select } from "../postgres/sql.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { type Timing, timingAmbiguity } from "../schedules/cron.ts";
-import { gapLocks, leasedIds } from "../schema/fragments.ts";
-import { withTopic } from "../topics/topic-handle.ts";
+import { formatDuration } from "../util/duration.ts";
+import { counted, quote } from "../util/text.ts";
 import { clockBehind, sequenceBehind } from "./database-warnings.ts";
 import { skippedTypes } from "./skipped-warnings.ts";
 import { waitingWarnings } from "./waiting-warnings.ts";

@@ -6,9 +6,9 @@ import {
   ROOT_CONTEXT,
   trace,
 } from "@opentelemetry/api";
-import type { Message } from "../base/message.ts";
 import type { Consumer } from "../consume/consumer.ts";
 import { type BatchContext, checkHandler, type Handler } from "../consume/handler.ts";
+import type { Message } from "../model/message.ts";
 import { messageAttributes } from "./attributes.ts";
 import { inSpan, markFailed, type Tracing } from "./spans.ts";
 

@@ -1,12 +1,13 @@
 import { propagation, type TextMapPropagator, trace, type TracerProvider } from "@opentelemetry/api";
 import * as v from "valibot";
-import { check, options } from "../base/check.ts";
-import { type MessageType, typeId } from "../base/message-type.ts";
 import type { Client } from "../client.ts";
 import type { Consumer } from "../consume/consumer.ts";
 import type { ConsumerOptions } from "../consume/options.ts";
+import { check } from "../model/check.ts";
+import { type MessageType, typeId } from "../model/message-type.ts";
+import { RELEASE } from "../postgres/install/release.ts";
 import type { Producer } from "../produce/producer.ts";
-import { RELEASE } from "../schema/release.ts";
+import { options } from "../util/checks.ts";
 import { tracedConsumer } from "./consumer.ts";
 import { tracedKv, tracedProducer } from "./producer.ts";
 import type { Tracing } from "./spans.ts";

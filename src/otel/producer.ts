@@ -1,5 +1,5 @@
 import { type Context, defaultTextMapSetter } from "@opentelemetry/api";
-import type { MessageOptions, ProduceResult } from "../base/entry.ts";
+import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import type { Kv } from "../produce/kv.ts";
 import type { ProduceOptions, Producer } from "../produce/producer.ts";
 import { messageAttributes, type MessageLabels } from "./attributes.ts";

@@ -11,9 +11,9 @@ import {
   trace,
   type Tracer,
 } from "@opentelemetry/api";
-import { PgTopicError } from "../base/errors.ts";
-import { RetryLater } from "../base/handler-errors.ts";
-import { isError } from "../base/kinds.ts";
+import { PgTopicError } from "../model/errors.ts";
+import { RetryLater } from "../model/handler-errors.ts";
+import { isError } from "../util/kinds.ts";
 
 export interface Tracing {
   tracer: Tracer;

@@ -1,10 +1,10 @@
-import { type Entry, maxBatch, type ProduceResult, type TopicInfo } from "../base/entry.ts";
-import { PgTopicError } from "../base/errors.ts";
-import type { Lifetime } from "../base/lifetime.ts";
-import { LIMITS } from "../base/limits.ts";
-import type { TypeId } from "../base/message-type.ts";
-import type { TopicStore } from "../base/store.ts";
-import { performance } from "../base/timers.ts";
+import { type Entry, maxBatch, type ProduceResult, type TopicInfo } from "../model/entry.ts";
+import { PgTopicError } from "../model/errors.ts";
+import type { Lifetime } from "../model/lifetime.ts";
+import { LIMITS } from "../model/limits.ts";
+import type { TypeId } from "../model/message-type.ts";
+import type { TopicStore } from "../model/store.ts";
+import { performance } from "../util/timers.ts";
 
 export type AppendTarget = Pick<TopicStore, "describe" | "assertFits" | "append" | "retryForMs">;
 

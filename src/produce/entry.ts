@@ -1,13 +1,14 @@
 /** Validates and serializes a message. Every check that does not depend on the topic happens here, before any I/O. */
 import * as v from "valibot";
-import { duration, flag, integer, keyText, lazily, nameText, type Schema, time } from "../base/check.ts";
-import { describeError } from "../base/describe-error.ts";
-import type { CheckedOptions, Entry, MessageOptions } from "../base/entry.ts";
-import { invalidArgument, PgTopicError } from "../base/errors.ts";
-import { inspectJson, NotJson, payloadPath } from "../base/json.ts";
-import { LIMITS } from "../base/limits.ts";
-import { describeType, type MessageType, validate, type Validated } from "../base/message-type.ts";
-import { exceedsBytes } from "../base/text.ts";
+import { keyText, nameText } from "../model/check.ts";
+import { describeError } from "../model/describe-error.ts";
+import type { CheckedOptions, Entry, MessageOptions } from "../model/entry.ts";
+import { invalidArgument, PgTopicError } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import { describeType, type MessageType, validate, type Validated } from "../model/message-type.ts";
+import { duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
+import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
+import { exceedsBytes } from "../util/text.ts";
 
 type OptionSchemas = { [Name in keyof MessageOptions]-?: Schema<MessageOptions[Name], CheckedOptions[Name]> };
 

@@ -1,11 +1,13 @@
 /** A compacted topic, seen as a map from each key to its current value. */
 import * as v from "valibot";
-import { check, integer, keyText, options } from "../base/check.ts";
-import type { ProduceResult } from "../base/entry.ts";
-import { invalidArgument, noTransactions, PgTopicError, quote } from "../base/errors.ts";
-import { LIMITS } from "../base/limits.ts";
-import { describeType, type MessageType, typeId, validate } from "../base/message-type.ts";
-import type { Head, Store, TopicStore } from "../base/store.ts";
+import { check, keyText } from "../model/check.ts";
+import type { ProduceResult } from "../model/entry.ts";
+import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
+import { describeType, type MessageType, typeId, validate } from "../model/message-type.ts";
+import type { Head, Store, TopicStore } from "../model/store.ts";
+import { integer, options } from "../util/checks.ts";
+import { quote } from "../util/text.ts";
 import { toEntry } from "./entry.ts";
 import { createProducer, type ProduceOptions, type ProducerHost } from "./producer.ts";
 

@@ -1,12 +1,13 @@
 import * as v from "valibot";
-import { check, lazily, options } from "../base/check.ts";
-import type { TransactionLike } from "../base/database.ts";
-import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type ProduceResult } from "../base/entry.ts";
-import { invalidArgument, noTransactions, PgTopicError } from "../base/errors.ts";
-import type { Lifetime } from "../base/lifetime.ts";
-import { LIMITS } from "../base/limits.ts";
-import { checkMessageType, type MessageType, typeId } from "../base/message-type.ts";
-import type { TopicStore } from "../base/store.ts";
+import { check } from "../model/check.ts";
+import type { TransactionLike } from "../model/database.ts";
+import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type ProduceResult } from "../model/entry.ts";
+import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
+import type { Lifetime } from "../model/lifetime.ts";
+import { LIMITS } from "../model/limits.ts";
+import { checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
+import type { TopicStore } from "../model/store.ts";
+import { lazily, options } from "../util/checks.ts";
 import { type AppendTarget, Coalescer } from "./coalescer.ts";
 import { optionSchemas, toEntry, withDefaults } from "./entry.ts";
 

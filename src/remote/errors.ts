@@ -1,5 +1,5 @@
 /** Turns the router's replies, and the lack of one, into the library's errors. */
-import { type ErrorCode, PgTopicError } from "../base/errors.ts";
+import { type ErrorCode, PgTopicError } from "../model/errors.ts";
 
 export interface WireError extends Pick<PgTopicError, "message" | "hint" | "details"> {
   code: string;

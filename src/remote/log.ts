@@ -1,12 +1,13 @@
 /** Reads and follows a topic's log. The router checks the options. */
 import * as v from "valibot";
-import { abortSignal, check } from "../base/check.ts";
-import type { Lifetime } from "../base/lifetime.ts";
-import type { StoredMessage } from "../base/message.ts";
-import type { Position } from "../base/position.ts";
-import { onAbort, performance } from "../base/timers.ts";
+import { check } from "../model/check.ts";
+import type { Lifetime } from "../model/lifetime.ts";
+import type { StoredMessage } from "../model/message.ts";
+import type { Position } from "../model/position.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
+import { abortSignal } from "../util/checks.ts";
+import { onAbort, performance } from "../util/timers.ts";
 import { follow, pathOf, query, request, revive, type Transport } from "./transport.ts";
 
 function positionText(from: Position | undefined): unknown {

@@ -7,6 +7,6 @@ export { createRemoteClient } from "./client.ts";
 export type { RemoteClient, RemoteOptions, RemoteProducer } from "./client.ts";
 
 // So that a page needs no other entry point.
-export { PgTopicError } from "../base/errors.ts";
-export { PermanentError, RetryLater } from "../base/handler-errors.ts";
-export { AnyMessage, defineMessage } from "../base/message-type.ts";
+export { PgTopicError } from "../model/errors.ts";
+export { PermanentError, RetryLater } from "../model/handler-errors.ts";
+export { AnyMessage, defineMessage } from "../model/message-type.ts";

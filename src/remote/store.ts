@@ -1,10 +1,10 @@
 /** The store interface on HTTP. src/http/routes/store is its other end. */
-import { atIndex, type TopicInfo } from "../base/entry.ts";
-import { hasCode, PgTopicError } from "../base/errors.ts";
-import type { Claim, GroupSettings, Outcomes, Settled, WireClaim } from "../base/lease.ts";
-import type { GroupStore, Head, TopicStore } from "../base/store.ts";
-import { exceedsBytes } from "../base/text.ts";
-import { performance } from "../base/timers.ts";
+import { atIndex, type TopicInfo } from "../model/entry.ts";
+import { hasCode, PgTopicError } from "../model/errors.ts";
+import type { Claim, GroupSettings, Outcomes, Settled, WireClaim } from "../model/lease.ts";
+import type { GroupStore, Head, TopicStore } from "../model/store.ts";
+import { exceedsBytes } from "../util/text.ts";
+import { performance } from "../util/timers.ts";
 import { follow, pathOf, query, request, revive, type Transport } from "./transport.ts";
 
 type Described = TopicInfo & { maxBodyBytes: number };

@@ -1,8 +1,8 @@
 /** Requests to the router, and streams of its events. Both are retried while it is unavailable. */
-import { checkName } from "../base/check.ts";
-import { hasCode, invalidArgument } from "../base/errors.ts";
-import type { StoredMessage } from "../base/message.ts";
-import { backoffMs, onAbort, performance, sleep, within } from "../base/timers.ts";
+import { checkName } from "../model/check.ts";
+import { hasCode, invalidArgument } from "../model/errors.ts";
+import type { StoredMessage } from "../model/message.ts";
+import { backoffMs, onAbort, performance, sleep, within } from "../util/timers.ts";
 import { fromStatus, fromWire, unavailable } from "./errors.ts";
 
 export type Fetch = (url: string, init: RequestInit) => Response | Promise<Response>;

@@ -1,5 +1,5 @@
 /** Cron expressions as other schedulers write them. */
-import { quote } from "../base/errors.ts";
+import { quote } from "../util/text.ts";
 
 /** Why a timing probably does not mean what its author intended, and what to write instead. */
 export interface Ambiguity {

@@ -1,7 +1,8 @@
 /** When a cron expression ticks. The current time is always given, and comes from the database. */
 import { Cron } from "croner";
-import { describeError } from "../base/describe-error.ts";
-import { invalidArgument, quote } from "../base/errors.ts";
+import { describeError } from "../model/describe-error.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { quote } from "../util/text.ts";
 import { type Ambiguity, cronAmbiguity, toStandardCron } from "./cron-dialects.ts";
 import { WallClock } from "./wall-clock.ts";
 

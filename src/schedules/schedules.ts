@@ -1,17 +1,19 @@
 /** Declaring and operating schedules. Upkeep produces their ticks. */
 import * as v from "valibot";
-import { check, checkName, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { invalidArgument, PgTopicError, quote } from "../base/errors.ts";
-import type { Json } from "../base/json.ts";
-import type { Lifetime } from "../base/lifetime.ts";
-import { checkMessageType, type MessageType } from "../base/message-type.ts";
-import { ownTransaction, withRetry } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { requireTopic, resolved, selectGated } from "../topics/lookup.ts";
-import { assertFits, type ProduceResult } from "../base/entry.ts";
+import { check, checkName } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { assertFits, type ProduceResult } from "../model/entry.ts";
+import { invalidArgument, PgTopicError } from "../model/errors.ts";
+import type { Lifetime } from "../model/lifetime.ts";
+import { checkMessageType, type MessageType } from "../model/message-type.ts";
+import type { Context } from "../postgres/context.ts";
+import { requireTopic, resolved, selectGated } from "../postgres/lookup.ts";
+import { ownTransaction, withRetry } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
 import { optionSchemas, toEntry } from "../produce/entry.ts";
+import { options } from "../util/checks.ts";
+import type { Json } from "../util/json.ts";
+import { quote } from "../util/text.ts";
 import { checkTiming, nextTick, timingAmbiguity } from "./cron.ts";
 import { type Job, jobsSql, produceTick, type TickOptions } from "./ticks.ts";
 

@@ -1,10 +1,10 @@
 /** Reads a schedule's row, and produces its message. */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import type { SystemNames } from "../base/names.ts";
-import { withTopic } from "../topics/topic-handle.ts";
-import { appendIn } from "../store/append.ts";
-import type { MessageOptions, ProduceResult } from "../base/entry.ts";
+import type { Queryable } from "../model/database.ts";
+import type { MessageOptions, ProduceResult } from "../model/entry.ts";
+import type { Context } from "../postgres/context.ts";
+import type { SystemNames } from "../postgres/names.ts";
+import { appendIn } from "../postgres/store/append.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
 import type { Timing } from "./cron.ts";
 
 export type TickOptions = Pick<MessageOptions, "key" | "routingKey" | "tenant" | "headers">;

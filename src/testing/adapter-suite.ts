@@ -1,6 +1,6 @@
-import { capabilitiesOf } from "../base/capabilities.ts";
-import type { Database, Queryable, Transaction } from "../base/database.ts";
-import { performance, sleep } from "../base/timers.ts";
+import { capabilitiesOf } from "../model/capabilities.ts";
+import type { Database, Queryable, Transaction } from "../model/database.ts";
+import { performance, sleep } from "../util/timers.ts";
 
 /** One requirement on an adapter. `run` rejects, saying what it found, when the adapter does not meet it. */
 export interface AdapterCheck {

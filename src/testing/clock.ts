@@ -1,10 +1,12 @@
-import { check, duration, time } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Duration } from "../base/duration.ts";
-import { invalidArgument, quote } from "../base/errors.ts";
-import { execute } from "../base/sql.ts";
 import type { Client } from "../client.ts";
+import { check } from "../model/check.ts";
+import { invalidArgument } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { execute } from "../postgres/sql.ts";
 import { schedulesChore } from "../upkeep/chores/schedules.ts";
+import { duration, time } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
+import { quote } from "../util/text.ts";
 import { HarnessError } from "./errors.ts";
 import { clockTable } from "./prepare.ts";
 

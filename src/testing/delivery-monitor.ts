@@ -1,7 +1,7 @@
-import { describeError } from "../base/describe-error.ts";
-import { RetryLater } from "../base/handler-errors.ts";
-import type { Message } from "../base/message.ts";
 import type { Handler } from "../consume/handler.ts";
+import { describeError } from "../model/describe-error.ts";
+import { RetryLater } from "../model/handler-errors.ts";
+import type { Message } from "../model/message.ts";
 import { HarnessError } from "./errors.ts";
 import { showMessage } from "./show.ts";
 

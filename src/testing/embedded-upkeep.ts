@@ -1,5 +1,5 @@
 /** Keeps a PGlite of the test's own from slowing down, as harnesses create and drop their schemas in it. */
-import type { Queryable } from "../base/database.ts";
+import type { Queryable } from "../model/database.ts";
 
 const CATALOGS = ["attribute", "class", "constraint", "depend", "index", "proc", "trigger", "type"];
 

@@ -1,4 +1,4 @@
-import { brand } from "../base/kinds.ts";
+import { brand } from "../util/kinds.ts";
 
 /** A failed expectation, or a run that would never end. Every test framework reports it as it does any error. */
 export class HarnessError extends Error {

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import { check, integer, options } from "../base/check.ts";
-import { quote } from "../base/errors.ts";
-import type { StoredMessage } from "../base/message.ts";
-import { counted } from "../base/text.ts";
 import type { Client } from "../client.ts";
 import type { DeadLetter } from "../groups/failed-messages.ts";
+import { check } from "../model/check.ts";
+import type { StoredMessage } from "../model/message.ts";
+import { integer, options } from "../util/checks.ts";
+import { counted, quote } from "../util/text.ts";
 import { HarnessError } from "./errors.ts";
 import { compare, type DeadLetterPattern, type MessagePattern } from "./pattern.ts";
 import { show, showMessage } from "./show.ts";

@@ -1,13 +1,13 @@
 /** A sandbox in a database that the test supplies: one schema for the library, and one for the application. */
-import { withCapabilities } from "../base/capabilities.ts";
-import type { CallOptions, Database, Transaction } from "../base/database.ts";
-import { isLockTimeout } from "../base/database-errors.ts";
-import { invalidArgument } from "../base/errors.ts";
-import { ownTransaction } from "../base/retry.ts";
-import { execute } from "../base/sql.ts";
-import { performance } from "../base/timers.ts";
 import { createContext } from "../client-options.ts";
-import { RELEASE } from "../schema/release.ts";
+import { withCapabilities } from "../model/capabilities.ts";
+import type { CallOptions, Database, Transaction } from "../model/database.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { isLockTimeout } from "../postgres/database-errors.ts";
+import { RELEASE } from "../postgres/install/release.ts";
+import { ownTransaction } from "../postgres/retry.ts";
+import { execute } from "../postgres/sql.ts";
+import { performance } from "../util/timers.ts";
 import { releasePlansSql, vacuumCatalogs } from "./embedded-upkeep.ts";
 import { endlessLockWait, explainLockTimeout, type OpenTransaction } from "./open-transaction.ts";
 import { prepareSchema } from "./prepare.ts";

@@ -1,6 +1,6 @@
 /** What `harness.openTransaction` is on every kind of database. */
-import { isLockTimeout } from "../base/database-errors.ts";
-import { PgTopicError } from "../base/errors.ts";
+import { PgTopicError } from "../model/errors.ts";
+import { isLockTimeout } from "../postgres/database-errors.ts";
 import { HarnessError } from "./errors.ts";
 
 /** A transaction whose statements have run. Until it ends, it holds its locks and nobody sees its rows. */

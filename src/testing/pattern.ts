@@ -1,6 +1,6 @@
 /** Compares a message with what a test expects of it, and says where they differ. */
-import { payloadPath } from "../base/json.ts";
-import { kindOf } from "../base/kinds.ts";
+import { payloadPath } from "../util/json.ts";
+import { kindOf } from "../util/kinds.ts";
 import { show } from "./show.ts";
 
 /** A value, a test of one, or a matcher such as Vitest's `expect.any(String)`. */

@@ -1,6 +1,6 @@
-import type { Database } from "../base/database.ts";
-import { systemNames } from "../base/names.ts";
 import { createClient } from "../client.ts";
+import type { Database } from "../model/database.ts";
+import { systemNames } from "../postgres/names.ts";
 
 export function clockTable(schemaName: string): string {
   return `${systemNames(schemaName).schema}.harness_clock`;

@@ -2,7 +2,7 @@
  * Keeps the library on real time where capturing the globals at load is not enough: a set-up file may have faked them
  * earlier, Deno's fakes reach captured timers, and Bun's freeze every clock. No runner fakes `Atomics.waitAsync`.
  */
-import { replaceTimers } from "../base/timers.ts";
+import { replaceTimers } from "../util/timers.ts";
 import { builtin, hasBuiltins } from "./builtins.ts";
 
 /** The real time in epoch milliseconds. */

@@ -1,5 +1,5 @@
 import type { PGlite } from "@electric-sql/pglite";
-import type { Database, Transaction } from "../base/database.ts";
+import type { Database, Transaction } from "../model/database.ts";
 import type { OpenTransaction } from "./open-transaction.ts";
 
 /** A migrated part of a database, with a clock table, that only one harness sees. */

@@ -1,8 +1,9 @@
 /** The schemas of a given database that are no harness's own, and so are shared by all tests. */
-import type { Queryable } from "../base/database.ts";
-import { driverCode } from "../base/database-errors.ts";
-import { invalidArgument, quote } from "../base/errors.ts";
-import { select } from "../base/sql.ts";
+import type { Queryable } from "../model/database.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { driverCode } from "../postgres/database-errors.ts";
+import { select } from "../postgres/sql.ts";
+import { quote } from "../util/text.ts";
 
 export const OWN_PREFIX = "pgtopic_test_";
 const IS_SHARED = `n.nspname !~ '^(pg_|${OWN_PREFIX}|information_schema$)'`;

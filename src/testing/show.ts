@@ -1,6 +1,6 @@
 /** Writes patterns and messages for a failing test's output. */
-import type { StoredMessage } from "../base/message.ts";
-import { isDate, kindOf } from "../base/kinds.ts";
+import type { StoredMessage } from "../model/message.ts";
+import { isDate, kindOf } from "../util/kinds.ts";
 
 const MAX_CHARS = 300;
 

@@ -1,15 +1,16 @@
 /** Withdraws messages that are not due yet, from every group. */
 import * as v from "valibot";
-import { check, integer, keyText, nameText, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { TransactionLike } from "../base/database.ts";
-import { cannotCancel } from "../base/entry.ts";
-import { invalidArgument } from "../base/errors.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { ownTransactionIfAny } from "../base/retry.ts";
-import { select } from "../base/sql.ts";
-import { checkTx } from "../base/tx-option.ts";
-import { withTopic } from "./topic-handle.ts";
+import { check, keyText, nameText } from "../model/check.ts";
+import type { TransactionLike } from "../model/database.ts";
+import { cannotCancel } from "../model/entry.ts";
+import { invalidArgument } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { ownTransactionIfAny } from "../postgres/retry.ts";
+import { select } from "../postgres/sql.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { checkTx } from "../postgres/tx-option.ts";
+import { integer, options } from "../util/checks.ts";
 
 /** With a key and no `name`, its messages of every name. `name: null` means those that have none. */
 export type CancelTarget = { id: number } | { key: string; name?: string | null };

@@ -1,14 +1,16 @@
 /** Destroying a topic takes several transactions. The first marks it, and any process can resume the drops. */
 import * as v from "valibot";
-import { check, checkName, flag, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { PgTopicError, quote } from "../base/errors.ts";
-import { topicNames } from "../base/names.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { limitLockWait, ownTransaction } from "../base/retry.ts";
-import { execute, type Param, select } from "../base/sql.ts";
-import { lookUp, resolved, topicNotFound } from "./lookup.ts";
+import { check, checkName } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { lookUp, resolved, topicNotFound } from "../postgres/lookup.ts";
+import { topicNames } from "../postgres/names.ts";
+import { limitLockWait, ownTransaction } from "../postgres/retry.ts";
+import { execute, type Param, select } from "../postgres/sql.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { flag, options } from "../util/checks.ts";
+import { quote } from "../util/text.ts";
 import { lockNames } from "./name-lock.ts";
 
 /** Dropping a partition takes about ten locks, and a default server has room for some 6,400 in all. */

@@ -1,16 +1,16 @@
 /** Reads a topic's log page by page with no group, by the same rule for gaps as a claim. It writes nothing. */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import type { Lifetime } from "../base/lifetime.ts";
-import type { StoredMessage } from "../base/message.ts";
-import { isMigrationPending, MigrationWait } from "../base/migration-wait.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { roundTrip } from "../base/retry.ts";
-import type { Unsubscribe } from "../base/store.ts";
-import { Alarm, gapPollMs, nextTurn, onAbort, performance } from "../base/timers.ts";
+import type { Queryable } from "../model/database.ts";
+import type { Lifetime } from "../model/lifetime.ts";
+import type { StoredMessage } from "../model/message.ts";
+import { isMigrationPending, MigrationWait } from "../model/migration-wait.ts";
+import type { Unsubscribe } from "../model/store.ts";
+import type { Context } from "../postgres/context.ts";
+import { roundTrip } from "../postgres/retry.ts";
+import { topicDestroyed, type TopicHandle } from "../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { Alarm, gapPollMs, nextTurn, onAbort, performance } from "../util/timers.ts";
 import { HighWaterMark } from "./high-water-mark.ts";
 import { type PageFilter, readPage } from "./read.ts";
-import { topicDestroyed, type TopicHandle } from "./topic-handle.ts";
 
 export interface FollowerHost {
   readonly context: Context;

@@ -1,10 +1,11 @@
 /** The gap rule for a reader that has no group, and so keeps its state in memory. */
-import type { Queryable } from "../base/database.ts";
-import { PgTopicError, quote } from "../base/errors.ts";
-import type { ResolvedTopic } from "../base/release.ts";
-import { select } from "../base/sql.ts";
-import { gapLocks, producerLocks } from "../schema/fragments.ts";
-import { assertVisible } from "./row-security.ts";
+import type { Queryable } from "../model/database.ts";
+import { PgTopicError } from "../model/errors.ts";
+import { gapLocks, producerLocks } from "../postgres/fragments.ts";
+import { assertVisible } from "../postgres/row-security.ts";
+import { select } from "../postgres/sql.ts";
+import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { quote } from "../util/text.ts";
 
 const WINDOW = 5000;
 

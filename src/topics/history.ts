@@ -1,11 +1,11 @@
 /** The history of a topic's name and settings. It is for display: nothing else depends on it. */
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import type { SystemNames } from "../base/names.ts";
-import { withRetry } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { withTopic } from "./topic-handle.ts";
-import { type Settings, SNAPSHOT_COLUMNS, SNAPSHOT_FIELDS } from "./settings.ts";
+import type { Queryable } from "../model/database.ts";
+import type { Context } from "../postgres/context.ts";
+import type { SystemNames } from "../postgres/names.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import { type Settings, SNAPSHOT_COLUMNS, SNAPSHOT_FIELDS } from "../postgres/topic-settings.ts";
 
 export type TopicChange = "create" | "register" | "alter" | "rename";
 

@@ -1,6 +1,6 @@
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { advisoryLock } from "../schema/advisory-lock.ts";
+import type { Queryable } from "../model/database.ts";
+import { advisoryLock } from "../postgres/advisory-lock.ts";
+import type { Context } from "../postgres/context.ts";
 
 /**
  * Whoever creates, changes, renames or destroys a topic holds its name's lock, and looks the name up after taking

@@ -1,15 +1,17 @@
 import * as v from "valibot";
-import { check, flag, integer, keyText, nameText, options, type Schema } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { TopicShape } from "../base/release.ts";
-import type { Queryable } from "../base/database.ts";
-import { LIMITS } from "../base/limits.ts";
-import { messageTupleSql, type StoredMessage, toStoredMessage } from "../base/message.ts";
-import { withRetry } from "../base/retry.ts";
-import { execute } from "../base/sql.ts";
-import { type Position, position } from "../base/position.ts";
-import { idBefore } from "./position.ts";
-import { withTopic } from "./topic-handle.ts";
+import { check, keyText, nameText } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { LIMITS } from "../model/limits.ts";
+import { type StoredMessage, toStoredMessage } from "../model/message.ts";
+import { type Position, position } from "../model/position.ts";
+import type { Context } from "../postgres/context.ts";
+import { boundedPage, messageTupleSql } from "../postgres/fragments.ts";
+import { idBefore } from "../postgres/position.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { execute } from "../postgres/sql.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
+import type { TopicShape } from "../postgres/topic-shape.ts";
+import { flag, integer, options, type Schema } from "../util/checks.ts";
 
 export interface MessageFilter {
   key?: string;
@@ -44,13 +46,6 @@ export interface ReadOptions extends MessageFilter {
   maxBytes?: number;
   /** Newest first: from the position towards the start of the log. */
   reverse?: boolean;
-}
-
-/** SQL for the rows `m` of a page in id order, truncated where their payloads exceed the byte limit. */
-export function boundedPage(rowsSql: string, order = "id", maxBytes: number = LIMITS.pageBytes): string {
-  return `(SELECT * FROM (
-      SELECT *, sum(bytes) OVER (ORDER BY ${order} ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before FROM (${rowsSql}) page
-    ) page WHERE bytes_before < ${maxBytes}) m ORDER BY ${order}`;
 }
 
 /** A snapshot of the log, superseded rows included. It may miss a message whose transaction has not committed yet. */

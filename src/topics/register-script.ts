@@ -1,10 +1,8 @@
 /** Registering a topic, as a script that a team can review. */
-import { checkName } from "../base/check.ts";
-import { DDL_LOCK_TIMEOUT_MS } from "../base/retry.ts";
-import { literal } from "../base/sql.ts";
-import { advisoryLockSql } from "../schema/advisory-lock.ts";
-import { appliedSql } from "../schema/gate.ts";
-import { RELEASE } from "../schema/release.ts";
+import { checkName } from "../model/check.ts";
+import { advisoryLockSql } from "../postgres/advisory-lock.ts";
+import { appliedSql } from "../postgres/install/gate.ts";
+import { RELEASE } from "../postgres/install/release.ts";
 import {
   checkScriptOptions,
   countAppliedSql,
@@ -12,10 +10,12 @@ import {
   scriptOf,
   type ScriptOptions,
   topicStepsSql,
-} from "../schema/script.ts";
+} from "../postgres/install/script.ts";
+import { DDL_LOCK_TIMEOUT_MS } from "../postgres/retry.ts";
+import { literal } from "../postgres/sql.ts";
+import { checkSettings, DEFAULT_SETTINGS, SNAPSHOT_COLUMNS, type TopicSettings } from "../postgres/topic-settings.ts";
 import { logSnapshotSql } from "./history.ts";
 import { nameLockLabel } from "./name-lock.ts";
-import { checkSettings, DEFAULT_SETTINGS, SNAPSHOT_COLUMNS, type TopicSettings } from "./settings.ts";
 
 /** A script that does what `client.topics.register` does. It needs no database, and is one statement that is safe to repeat. */
 export function registerTopicSql(name: string, settings: TopicSettings = {}, options: ScriptOptions = {}): string {

@@ -1,15 +1,12 @@
 /** Declaring a topic's settings, and altering them until the next declaration. */
-import { checkName } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Queryable } from "../base/database.ts";
-import { PgTopicError, quote } from "../base/errors.ts";
-import { ownTransaction, roundTrip } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { installTopic } from "../schema/apply.ts";
-import { finishDestroying } from "./destroy.ts";
-import { lookUp, requireTopic, resolved } from "./lookup.ts";
-import { lockNames } from "./name-lock.ts";
-import { logSnapshot, type TopicChange } from "./history.ts";
+import { checkName } from "../model/check.ts";
+import type { Queryable } from "../model/database.ts";
+import { PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { installTopic } from "../postgres/install/apply.ts";
+import { lookUp, requireTopic, resolved } from "../postgres/lookup.ts";
+import { ownTransaction, roundTrip } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
 import {
   checkSettings,
   DEFAULT_SETTINGS,
@@ -19,7 +16,11 @@ import {
   snapshotParams,
   type Topic,
   type TopicSettings,
-} from "./settings.ts";
+} from "../postgres/topic-settings.ts";
+import { quote } from "../util/text.ts";
+import { finishDestroying } from "./destroy.ts";
+import { logSnapshot, type TopicChange } from "./history.ts";
+import { lockNames } from "./name-lock.ts";
 
 export async function registerTopic(context: Context, name: string, settings: TopicSettings = {}): Promise<Topic> {
   checkName(name, "topic");

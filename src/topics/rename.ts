@@ -1,12 +1,13 @@
-import { checkName } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import { PgTopicError, quote } from "../base/errors.ts";
-import { ownTransaction } from "../base/retry.ts";
-import { execute } from "../base/sql.ts";
-import { lookUp, requireTopic } from "./lookup.ts";
-import { lockNames } from "./name-lock.ts";
+import { checkName } from "../model/check.ts";
+import { PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { lookUp, requireTopic } from "../postgres/lookup.ts";
+import { ownTransaction } from "../postgres/retry.ts";
+import { execute } from "../postgres/sql.ts";
+import type { Topic } from "../postgres/topic-settings.ts";
+import { quote } from "../util/text.ts";
 import { logSnapshot } from "./history.ts";
-import type { Topic } from "./settings.ts";
+import { lockNames } from "./name-lock.ts";
 
 /** Changes one row. Tables are named by the topic's id, so nothing moves, and running clients carry on. */
 export async function renameTopic(context: Context, from: string, to: string): Promise<Topic> {

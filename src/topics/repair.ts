@@ -1,9 +1,9 @@
 /** Moves sequences past the ids that are in use. A truncation, a restore or a logical copy can leave them behind. */
-import type { Context } from "../base/context.ts";
-import { limitLockWait, ownTransaction, withoutQueryTimeout } from "../base/retry.ts";
-import { execute, select } from "../base/sql.ts";
-import { listTopics } from "./lookup.ts";
-import { withTopic } from "./topic-handle.ts";
+import type { Context } from "../postgres/context.ts";
+import { listTopics } from "../postgres/lookup.ts";
+import { limitLockWait, ownTransaction, withoutQueryTimeout } from "../postgres/retry.ts";
+import { execute, select } from "../postgres/sql.ts";
+import { withTopic } from "../postgres/topic-handle.ts";
 
 export interface RepairedSequence {
   sequence: string;

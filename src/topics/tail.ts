@@ -1,16 +1,17 @@
 /** Follows a topic's log with no group, one message at a time. */
 import * as v from "valibot";
-import { abortSignal, check, duration, options } from "../base/check.ts";
-import type { Duration } from "../base/duration.ts";
-import { LIMITS } from "../base/limits.ts";
-import type { StoredMessage } from "../base/message.ts";
-import { type Position, position } from "../base/position.ts";
-import { withRetry } from "../base/retry.ts";
+import { check } from "../model/check.ts";
+import { LIMITS } from "../model/limits.ts";
+import type { StoredMessage } from "../model/message.ts";
+import { type Position, position } from "../model/position.ts";
+import { idBefore } from "../postgres/position.ts";
+import { withRetry } from "../postgres/retry.ts";
+import { TopicHandle } from "../postgres/topic-handle.ts";
+import { abortSignal, duration, options } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
 import { Follower, type FollowerHost } from "./follower.ts";
 import { assertPrimary } from "./high-water-mark.ts";
-import { idBefore } from "./position.ts";
 import { filterSchemas, type MessageFilter } from "./read.ts";
-import { TopicHandle } from "./topic-handle.ts";
 
 export interface TailOptions extends MessageFilter {
   /** Default `"latest"`. */

@@ -1,14 +1,13 @@
 /** Finds the chores that have work, in a number of statements that hardly grows with the number of topics. */
-import type { Context } from "../base/context.ts";
-import { topicNames } from "../base/names.ts";
-import { roundTrip } from "../base/retry.ts";
-import { execute, millis } from "../base/sql.ts";
-import { selectGated } from "../topics/lookup.ts";
-import { rowSecuritySql } from "../topics/row-security.ts";
-import { SNAPSHOT_FIELDS, type Topic } from "../topics/settings.ts";
-import { type Applied, appliedSql } from "../schema/gate.ts";
+import type { Context } from "../postgres/context.ts";
+import { type Applied, appliedSql } from "../postgres/install/gate.ts";
+import { selectGated } from "../postgres/lookup.ts";
+import { topicNames } from "../postgres/names.ts";
+import { roundTrip } from "../postgres/retry.ts";
+import { rowSecuritySql } from "../postgres/row-security.ts";
+import { execute, millis } from "../postgres/sql.ts";
+import { SNAPSHOT_FIELDS, type Topic } from "../postgres/topic-settings.ts";
 import { liveJobs } from "../schedules/ticks.ts";
-import { flushStatsSql } from "./try-transaction.ts";
 import { bindingLogChore } from "./chores/binding-log.ts";
 import {
   type Chore,
@@ -25,6 +24,7 @@ import { schedulesChore, tickDueSql } from "./chores/schedules.ts";
 import { vacuumChore } from "./chores/vacuum.ts";
 import { HEARTBEAT_MS } from "./instance.ts";
 import { retentionChore } from "./retention/retention.ts";
+import { flushStatsSql } from "./try-transaction.ts";
 
 export const CHORES: Readonly<Record<ChoreKind, Chore>> = {
   schedules: schedulesChore,

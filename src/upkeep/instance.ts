@@ -1,7 +1,7 @@
 /** A process's row in `worker_instance`. A claim only avoids duplicate work: each chore takes its own locks. */
-import type { Context } from "../base/context.ts";
-import { roundTrip } from "../base/retry.ts";
-import { execute, millis } from "../base/sql.ts";
+import type { Context } from "../postgres/context.ts";
+import { roundTrip } from "../postgres/retry.ts";
+import { execute, millis } from "../postgres/sql.ts";
 
 export const HEARTBEAT_MS = 10_000;
 const TTL = millis(`${3 * HEARTBEAT_MS}`);

@@ -1,11 +1,11 @@
 /** The one loop that a client runs for all its consumers and its `upkeep.run` calls. */
-import type { Context } from "../base/context.ts";
-import { isDriverClosed, toPgTopicError } from "../base/database-errors.ts";
-import type { PgTopicError } from "../base/errors.ts";
-import { backoffMs, performance, sleep } from "../base/timers.ts";
+import type { PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { isDriverClosed, toPgTopicError } from "../postgres/database-errors.ts";
+import { backoffMs, performance, sleep } from "../util/timers.ts";
+import { findCandidates } from "./candidates.ts";
 import { HEARTBEAT_MS, recordUpkeepRun, removeInstance } from "./instance.ts";
 import { runRound } from "./round.ts";
-import { findCandidates } from "./candidates.ts";
 
 const POLL_MS = 1000;
 /** A tick that another process is producing still looks due. */

@@ -1,15 +1,15 @@
 /** Runs passes of the due chores, round-robin. `runOnce` is one round, and a resident loop one after another. */
-import type { Context } from "../base/context.ts";
-import { isDriverClosed, isOutage } from "../base/database-errors.ts";
-import { describeError } from "../base/describe-error.ts";
-import { roundTrip } from "../base/retry.ts";
-import { backoffMs, every, nextTurn, performance } from "../base/timers.ts";
-import { isBehind } from "../schema/gate.ts";
-import { assertVisible } from "../topics/row-security.ts";
-import { upgradeTopic } from "../topics/upgrade.ts";
+import { describeError } from "../model/describe-error.ts";
+import type { Context } from "../postgres/context.ts";
+import { isDriverClosed, isOutage } from "../postgres/database-errors.ts";
+import { isBehind } from "../postgres/install/gate.ts";
+import { roundTrip } from "../postgres/retry.ts";
+import { assertVisible } from "../postgres/row-security.ts";
+import { upgradeTopic } from "../postgres/upgrade.ts";
+import { backoffMs, every, nextTurn, performance } from "../util/timers.ts";
+import { type Candidate, CHORES, filterDue } from "./candidates.ts";
 import type { ChoreKind } from "./chores/chore.ts";
 import { claimWorker, HEARTBEAT_MS, releaseWorker, removeInstance, renewClaim } from "./instance.ts";
-import { type Candidate, CHORES, filterDue } from "./candidates.ts";
 
 /** After this long a pass yields to the other chores. */
 const PASS_MS = 1000;

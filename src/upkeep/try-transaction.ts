@@ -1,10 +1,10 @@
-import type { Context } from "../base/context.ts";
-import { isLockTimeout } from "../base/database-errors.ts";
-import type { Queryable } from "../base/database.ts";
-import { serverLimitSql } from "../base/deadline.ts";
-import { hasCode, PgTopicError } from "../base/errors.ts";
-import { ownTransaction } from "../base/retry.ts";
-import { execute } from "../base/sql.ts";
+import type { Queryable } from "../model/database.ts";
+import { hasCode, PgTopicError } from "../model/errors.ts";
+import type { Context } from "../postgres/context.ts";
+import { isLockTimeout } from "../postgres/database-errors.ts";
+import { serverLimitSql } from "../postgres/deadline.ts";
+import { ownTransaction } from "../postgres/retry.ts";
+import { execute } from "../postgres/sql.ts";
 
 /** Upkeep holds locks that traffic needs. If its process freezes meanwhile, the server ends the transaction. */
 const MAX_IDLE_MS = 10_000;

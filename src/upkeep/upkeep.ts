@@ -1,15 +1,16 @@
 import * as v from "valibot";
-import { abortSignal, check, duration, options } from "../base/check.ts";
-import type { Context } from "../base/context.ts";
-import type { Duration } from "../base/duration.ts";
-import type { Lifetime } from "../base/lifetime.ts";
-import { onAbort, performance } from "../base/timers.ts";
-import { TransactionNeeded } from "../base/transaction-needed.ts";
 import type { WithUpkeep } from "../consume/consumer.ts";
+import { check } from "../model/check.ts";
+import type { Lifetime } from "../model/lifetime.ts";
+import { TransactionNeeded } from "../model/transaction-needed.ts";
+import type { Context } from "../postgres/context.ts";
+import { abortSignal, duration, options } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
+import { onAbort, performance } from "../util/timers.ts";
+import { findCandidates } from "./candidates.ts";
 import { recordUpkeepRun } from "./instance.ts";
 import { ResidentLoop, type Serialize } from "./resident.ts";
 import { runRound, type UpkeepResult } from "./round.ts";
-import { findCandidates } from "./candidates.ts";
 import { listWorkers, type Worker } from "./workers.ts";
 
 export interface RunOptions {

@@ -1,7 +1,7 @@
 /** Lists the workers: what should run, and which processes run it now. */
-import type { Context } from "../base/context.ts";
-import { withRetry } from "../base/retry.ts";
-import { selectGated } from "../topics/lookup.ts";
+import type { Context } from "../postgres/context.ts";
+import { selectGated } from "../postgres/lookup.ts";
+import { withRetry } from "../postgres/retry.ts";
 import type { ChoreKind } from "./chores/chore.ts";
 
 export interface WorkerInstance {

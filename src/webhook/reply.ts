@@ -1,6 +1,6 @@
 /** Decides what an endpoint's reply means for its message. */
-import { PermanentError, RetryLater } from "../base/handler-errors.ts";
-import { within } from "../base/timers.ts";
+import { PermanentError, RetryLater } from "../model/handler-errors.ts";
+import { within } from "../util/timers.ts";
 
 /** The status has decided already, so the body gets little room and little time. */
 const BODY_BYTES = 1024;

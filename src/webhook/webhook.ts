@@ -1,13 +1,14 @@
 import * as v from "valibot";
-import { callback, check, duration, options } from "../base/check.ts";
-import { describeError } from "../base/describe-error.ts";
-import type { Duration } from "../base/duration.ts";
-import { invalidArgument } from "../base/errors.ts";
-import { PermanentError } from "../base/handler-errors.ts";
-import type { Json } from "../base/json.ts";
-import type { Message } from "../base/message.ts";
-import { onAbort, within } from "../base/timers.ts";
 import type { HandlerContext } from "../consume/handler.ts";
+import { check } from "../model/check.ts";
+import { describeError } from "../model/describe-error.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { PermanentError } from "../model/handler-errors.ts";
+import type { Message } from "../model/message.ts";
+import { callback, duration, options } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
+import type { Json } from "../util/json.ts";
+import { onAbort, within } from "../util/timers.ts";
 import { failureOf } from "./reply.ts";
 import { createSigner, decodeSecret } from "./signature.ts";
 

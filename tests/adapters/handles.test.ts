@@ -7,7 +7,7 @@ import { kyselyAdapter } from "pgtopic/kysely";
 import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
 import { prismaAdapter } from "pgtopic/prisma";
-import { driverCode } from "../../src/base/database-errors.ts";
+import { driverCode } from "../../src/postgres/database-errors.ts";
 import { allAdapters, uniqueSchema } from "../support/databases.ts";
 
 const DRIVERS = {

@@ -7,7 +7,7 @@ import { createRouter } from "pgtopic/hono";
 import { pgAdapter } from "pgtopic/pg";
 import { postgresAdapter } from "pgtopic/postgres";
 import { WebSocket } from "ws";
-import { toPgTopicError } from "../../src/base/database-errors.ts";
+import { toPgTopicError } from "../../src/postgres/database-errors.ts";
 import { openPg, openPostgres, serverUrl, uniqueSchema } from "../support/databases.ts";
 import { fill, gate, onServer, rejectsWith, sleep, until, V1 } from "../support/fixture.ts";
 import { startProxy } from "../support/proxy.ts";

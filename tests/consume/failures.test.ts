@@ -107,7 +107,7 @@ onEach("what a handler throws", (test) => {
   });
 
   test("is honoured if it comes from another copy of the package", async (fixture) => {
-    const path = new URL("../../src/base/handler-errors.ts?copy", import.meta.url).href;
+    const path = new URL("../../src/model/handler-errors.ts?copy", import.meta.url).href;
     const copy = await import(path);
     assert.notEqual(copy.PermanentError, PermanentError);
     class Declined extends copy.PermanentError {}

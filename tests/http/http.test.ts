@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import * as v from "valibot";
-import { check, list } from "../../src/base/check.ts";
+import { check } from "../../src/model/check.ts";
+import { list } from "../../src/util/checks.ts";
 import { time } from "../../src/http/fields.ts";
 import "./access.ts";
 import "./grants.ts";

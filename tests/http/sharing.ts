@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import type { Client, Database } from "pgtopic";
 import { internalsOf } from "../../src/client-internals.ts";
-import { PageCache } from "../../src/http/stream/page-cache.ts";
-import { Streams } from "../../src/http/stream/streams.ts";
+import { PageCache } from "../../src/http/sse/page-cache.ts";
+import { Streams } from "../../src/http/sse/streams.ts";
 import { type Fixture, gate, onEach, onServer, range, sleep, until, V1 } from "../support/fixture.ts";
 import { ids, message } from "./caller.ts";
 import { serving } from "./serving.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { it } from "node:test";
 import { AnyMessage, defineMessage } from "pgtopic";
 import { createHarness } from "pgtopic/testing";
-import { LIMITS } from "../../src/base/limits.ts";
+import { LIMITS } from "../../src/model/limits.ts";
 import { fencedBlocks } from "../../tools/fences.mjs";
 import { fill, type Fixture, gate, onEach, onServer, range, until, V1 } from "../support/fixture.ts";
 

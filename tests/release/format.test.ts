@@ -5,7 +5,7 @@ import { describe, it } from "node:test";
 import { createClient, type Database } from "pgtopic";
 import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
-import { RELEASE } from "../../src/schema/release.ts";
+import { RELEASE } from "../../src/postgres/install/release.ts";
 import { openPglite, openPostgres, skipWithoutServer, uniqueSchema } from "../support/databases.ts";
 import { carryOn } from "./format/carry-on.ts";
 import { DUMPED_SCHEMA, filesOf, frozenVersions } from "./format/frozen.ts";

@@ -1,7 +1,7 @@
 /** Importing this sends the behaviour tests through the remote client, to a router in this process. */
 import { createApiRouter } from "pgtopic/hono";
 import { createRemoteClient } from "pgtopic/remote";
-import { LIMITS } from "../../src/base/limits.ts";
+import { LIMITS } from "../../src/model/limits.ts";
 import { takeDetour } from "../support/detour.ts";
 
 takeDetour({

@@ -1,8 +1,8 @@
 import type { ClientOptions, Database } from "pgtopic";
-import type { Operation } from "../../src/base/context.ts";
+import type { Operation } from "../../src/postgres/context.ts";
 import { createContext } from "../../src/client-options.ts";
 import { clientOf } from "../../src/client.ts";
-import { RELEASE } from "../../src/schema/release.ts";
+import { RELEASE } from "../../src/postgres/install/release.ts";
 
 export type Breakpoint = ReturnType<typeof breakpoint>;
 

@@ -10,7 +10,7 @@ import { pgAdapter } from "../../adapters/pg.ts";
 import { pgliteAdapter } from "../../adapters/pglite.ts";
 import { postgresAdapter } from "../../adapters/postgres.ts";
 import { prismaAdapter } from "../../adapters/prisma.ts";
-import type { Database } from "../../src/base/database.ts";
+import type { Database } from "../../src/model/database.ts";
 import { pgliteSnapshot } from "../../tools/pglite-snapshot.mjs";
 
 export interface Backend {

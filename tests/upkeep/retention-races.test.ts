@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Client, Queryable } from "pgtopic";
-import type { Operation } from "../../src/base/context.ts";
+import type { Operation } from "../../src/postgres/context.ts";
 import { breakpoint } from "../support/breakpoint.ts";
 import { type Fixture, gate, onServer, range, until, V1 } from "../support/fixture.ts";
 import { HOUR, ids, partitions, runOnce } from "../support/upkeep.ts";

@@ -1,6 +1,6 @@
 /** Reads the tables that a scenario made for itself. */
 import type { Queryable } from "pgtopic";
-import { systemNames, topicNames } from "../../../src/base/names.ts";
+import { systemNames, topicNames } from "../../../src/postgres/names.ts";
 import type { TableFrame } from "../picture/frame.ts";
 import { SCHEMA, selectJson } from "./read-frame.ts";
 

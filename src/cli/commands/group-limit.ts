@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { FlowLimits, GroupLimits } from "pgtopic";
-import { formatDuration, parseDuration } from "../../base/duration.ts";
+import { formatDuration, parseDuration } from "../../util/duration.ts";
 import { usageError } from "../errors.ts";
 import { toJson } from "../format.ts";
 import { subcommand } from "../help.ts";

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Position, ReadOptions, StoredMessage } from "pgtopic";
-import { LIMITS } from "../../base/limits.ts";
+import { LIMITS } from "../../model/limits.ts";
 import { subcommand } from "../help.ts";
 import { messageLine } from "../message-line.ts";
 import { nameList } from "../message-types.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { registerTopicSql, type Topic, type TopicHealth, type TopicSettings } from "pgtopic";
-import { formatDuration } from "../../base/duration.ts";
+import { formatDuration } from "../../util/duration.ts";
 import { usageError } from "../errors.ts";
 import { type Columns, details, table, toJson } from "../format.ts";
 import { subcommand } from "../help.ts";

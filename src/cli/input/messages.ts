@@ -1,9 +1,9 @@
 /** Reads the messages that `produce` is given. */
-import { JsonError } from "../../base/json-reader/error.ts";
-import { parseJson } from "../../base/json-reader/parse.ts";
-import { readJson, type ReadOptions } from "../../base/json-reader/read.ts";
-import type { Limit } from "../../base/json-reader/split.ts";
-import { LIMITS } from "../../base/limits.ts";
+import { LIMITS } from "../../model/limits.ts";
+import { JsonError } from "../../util/json-reader/error.ts";
+import { parseJson } from "../../util/json-reader/parse.ts";
+import { readJson, type ReadOptions } from "../../util/json-reader/read.ts";
+import type { Limit } from "../../util/json-reader/split.ts";
 import { BadInput, ENCODING_HINT } from "./bad-input.ts";
 import { messageFormat } from "./envelopes.ts";
 import type { InputMessage, RecordFormat } from "./record-format.ts";

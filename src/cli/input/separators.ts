@@ -1,5 +1,5 @@
-import { JsonError } from "../../base/json-reader/error.ts";
-import type { Separators } from "../../base/json-reader/split.ts";
+import { JsonError } from "../../util/json-reader/error.ts";
+import type { Separators } from "../../util/json-reader/split.ts";
 import { shorten, toJson } from "../format.ts";
 import { ENCODING_HINT } from "./bad-input.ts";
 

@@ -1,9 +1,9 @@
-import { invalidArgument } from "../../base/errors.ts";
-import type { Message } from "../../base/message.ts";
-import { performance } from "../../base/timers.ts";
-import { Call } from "./calls.ts";
+import { invalidArgument } from "../../model/errors.ts";
+import type { Message } from "../../model/message.ts";
+import { performance } from "../../util/timers.ts";
 import type { BatchContext } from "../handler.ts";
-import type { HeldLease, Job } from "../held-lease.ts";
+import type { Job, OpenLease } from "../lease/open-lease.ts";
+import { Call } from "./calls.ts";
 import { finishJob, type Runner, type RunnerHost } from "./runner.ts";
 
 /** A batch handler's context. */
@@ -42,7 +42,7 @@ export function batchRunner(
 
     capacity: () => undefined,
 
-    run(lease: HeldLease): void {
+    run(lease: OpenLease): void {
       const now = performance.now();
       const jobs = lease.jobs.filter((job) => lease.start(job, now));
       if (jobs.length === 0) return;

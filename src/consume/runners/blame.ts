@@ -1,7 +1,7 @@
 /** Decides which message, if any, a failed transaction counts against. */
-import { PgTopicError } from "../../base/errors.ts";
-import type { GroupTransactions } from "../../base/store.ts";
-import type { Job } from "../held-lease.ts";
+import { PgTopicError } from "../../model/errors.ts";
+import type { GroupTransactions } from "../../model/store.ts";
+import type { Job } from "../lease/open-lease.ts";
 import type { LeaseTransaction } from "./lease-transaction.ts";
 
 /** A lost connection is usually an outage. From this many under one message's handler, it is that message's failure. */

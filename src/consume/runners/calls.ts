@@ -1,9 +1,9 @@
 /** Runs handlers: gives each its signal, and abandons one that times out. */
-import { formatDuration } from "../../base/duration.ts";
-import { PgTopicError } from "../../base/errors.ts";
-import { isThenable } from "../../base/kinds.ts";
-import { after, performance } from "../../base/timers.ts";
-import type { HeldLease } from "../held-lease.ts";
+import { PgTopicError } from "../../model/errors.ts";
+import { formatDuration } from "../../util/duration.ts";
+import { isThenable } from "../../util/kinds.ts";
+import { after, performance } from "../../util/timers.ts";
+import type { OpenLease } from "../lease/open-lease.ts";
 
 /** How a handler failed. */
 export interface Thrown {
@@ -32,7 +32,7 @@ export class Call {
 
 interface Running {
   call: Call;
-  lease: HeldLease;
+  lease: OpenLease;
   startedAt: number;
   interrupted: boolean;
   onEnd(thrown?: Thrown): void;
@@ -66,7 +66,7 @@ export class Calls {
    * microtask inherits the store, and that would be the next message's handler.
    */
   async run(
-    lease: HeldLease,
+    lease: OpenLease,
     call: Call,
     startedAt: number,
     invoke: () => unknown,
@@ -94,7 +94,7 @@ export class Calls {
   }
 
   /** Aborts the signals of one lease's handlers, or of all. */
-  interrupt(reason: Error, lease?: HeldLease): void {
+  interrupt(reason: Error, lease?: OpenLease): void {
     for (const running of [...this.#running]) {
       if (lease && running.lease !== lease) continue;
       running.interrupted = true;

@@ -1,6 +1,6 @@
 /** Bounds how many of a pool's connections transactional handlers hold, over all the consumers that share the pool. */
-import type { Pool } from "../../base/database.ts";
-import { after } from "../../base/timers.ts";
+import type { Pool } from "../../model/database.ts";
+import { after } from "../../util/timers.ts";
 
 /** How long a slot is kept for a consumer that has waited for it, and has to claim again. */
 const RESERVE_MS = 1000;

@@ -1,9 +1,9 @@
-import type { Capacity } from "../../base/lease.ts";
-import type { Message } from "../../base/message.ts";
-import { nextTurn, performance } from "../../base/timers.ts";
-import { Call } from "./calls.ts";
+import type { Capacity } from "../../model/lease.ts";
+import type { Message } from "../../model/message.ts";
+import { nextTurn, performance } from "../../util/timers.ts";
 import type { HandlerContext } from "../handler.ts";
-import type { HeldLease, Job } from "../held-lease.ts";
+import type { Job, OpenLease } from "../lease/open-lease.ts";
+import { Call } from "./calls.ts";
 import { finishJob, pacedAhead, pacedSize, type Runner, type RunnerHost } from "./runner.ts";
 
 /** Handlers that never wait for I/O would otherwise block the event loop. */
@@ -16,14 +16,14 @@ export class EachRunner implements Runner {
   readonly #host: RunnerHost;
   readonly #handler: (message: Message, context: HandlerContext) => unknown;
   /** The leases with jobs that have not been dispatched, and the next job's index in the first. */
-  readonly #queue: HeldLease[] = [];
+  readonly #queue: OpenLease[] = [];
   #index = 0;
   /** For each key that is running, the jobs queued behind it. */
   readonly #busyKeys = new Map<string, Job[]>();
   /** Jobs whose key has just become free. */
   readonly #resumed: Job[] = [];
   /** When each lease's first job was reached. */
-  readonly #reachedAt = new WeakMap<HeldLease, number>();
+  readonly #reachedAt = new WeakMap<OpenLease, number>();
   #size: number;
   #ahead = 0;
   #dispatching = false;
@@ -35,7 +35,7 @@ export class EachRunner implements Runner {
     this.#size = Math.min(host.member.settings.concurrency, host.member.settings.batchSize);
   }
 
-  wanted(leases: ReadonlySet<HeldLease>): number {
+  wanted(leases: ReadonlySet<OpenLease>): number {
     const { concurrency, batchSize } = this.#host.member.settings;
     if (this.#host.limited) {
       const { free, ahead } = this.capacity(leases);
@@ -51,7 +51,7 @@ export class EachRunner implements Runner {
     return unreached === 1 && this.#size >= batchSize && batchSize > concurrency ? this.#size : 0;
   }
 
-  capacity(leases: ReadonlySet<HeldLease>): Capacity {
+  capacity(leases: ReadonlySet<OpenLease>): Capacity {
     const { concurrency } = this.#host.member.settings;
     let free = concurrency - this.#host.calls.size;
     for (const { unstarted } of leases) free -= unstarted;
@@ -59,7 +59,7 @@ export class EachRunner implements Runner {
     return { free: Math.max(0, free), ahead: 2 * free >= concurrency ? this.#ahead : 0 };
   }
 
-  run(lease: HeldLease): void {
+  run(lease: OpenLease): void {
     this.#queue.push(lease);
     if (this.#dispatching) return;
     this.#sliceEndsAt = performance.now() + TIME_SLICE_MS;
@@ -125,7 +125,7 @@ export class EachRunner implements Runner {
     else this.#busyKeys.delete(key);
   }
 
-  #pace(lease: HeldLease): void {
+  #pace(lease: OpenLease): void {
     const reachedAt = this.#reachedAt.get(lease);
     if (reachedAt === undefined) return;
     this.#reachedAt.delete(lease);

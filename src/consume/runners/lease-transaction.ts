@@ -1,11 +1,11 @@
 /** Runs one lease's messages in one transaction, which also records that they are done. */
-import { hasCode, PgTopicError } from "../../base/errors.ts";
-import { PermanentError } from "../../base/handler-errors.ts";
-import type { Message } from "../../base/message.ts";
-import type { GroupTransactions, HandlerTransaction } from "../../base/store.ts";
-import { after, performance } from "../../base/timers.ts";
+import { hasCode, PgTopicError } from "../../model/errors.ts";
+import { PermanentError } from "../../model/handler-errors.ts";
+import type { Message } from "../../model/message.ts";
+import type { GroupTransactions, HandlerTransaction } from "../../model/store.ts";
+import { after, performance } from "../../util/timers.ts";
 import type { Handler, TransactionalContext } from "../handler.ts";
-import type { HeldLease, Job } from "../held-lease.ts";
+import type { Job, OpenLease } from "../lease/open-lease.ts";
 import { BatchCall } from "./batch.ts";
 import { Call, type Thrown } from "./calls.ts";
 import type { RunnerHost } from "./runner.ts";
@@ -50,7 +50,7 @@ export class LeaseTransaction {
 
   readonly #host: RunnerHost;
   readonly #transactions: GroupTransactions;
-  readonly #lease: HeldLease;
+  readonly #lease: OpenLease;
   readonly #jobs: readonly Job[];
   readonly #events: TransactionEvents;
   #cancelSlowTimer: (() => void) | undefined;
@@ -60,7 +60,7 @@ export class LeaseTransaction {
   constructor(
     host: RunnerHost,
     transactions: GroupTransactions,
-    lease: HeldLease,
+    lease: OpenLease,
     jobs: readonly Job[],
     events: TransactionEvents,
   ) {

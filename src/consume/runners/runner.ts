@@ -1,16 +1,16 @@
-import type { Capacity } from "../../base/lease.ts";
-import type { Calls, Thrown } from "./calls.ts";
-import type { HeldLease, Job } from "../held-lease.ts";
+import type { Capacity } from "../../model/lease.ts";
+import type { Job, OpenLease } from "../lease/open-lease.ts";
 import type { Member } from "../member.ts";
+import type { Calls, Thrown } from "./calls.ts";
 
 /** A strategy for running a handler on a lease's messages. */
 export interface Runner {
   /** How many messages to claim now. With 0, the loop waits. `leases` are those that it holds. */
-  wanted(leases: ReadonlySet<HeldLease>): number;
+  wanted(leases: ReadonlySet<OpenLease>): number;
   /** What it could start now. Undefined if it starts all of a lease at once. */
-  capacity(leases: ReadonlySet<HeldLease>): Capacity | undefined;
+  capacity(leases: ReadonlySet<OpenLease>): Capacity | undefined;
   /** Must eventually finish each of the lease's jobs. */
-  run(lease: HeldLease): void;
+  run(lease: OpenLease): void;
   /** The last claim found nothing to do. */
   onIdle?(): void;
   /** The loop has ended, and holds no lease. */
@@ -47,12 +47,12 @@ const MAX_GROWTH = 8;
 const AHEAD_MS = 20;
 
 /** The `ahead` of a `Capacity`, given that a lease's messages have just taken `elapsedMs`. */
-export function pacedAhead({ started }: HeldLease, elapsedMs: number): number {
+export function pacedAhead({ started }: OpenLease, elapsedMs: number): number {
   return elapsedMs > 2 * AHEAD_MS ? 0 : Math.floor(started * Math.min(MAX_GROWTH, AHEAD_MS / elapsedMs));
 }
 
 /** The size of the next claim, given that a lease's messages have just taken `elapsedMs`. */
-export function pacedSize(size: number, { started, jobs }: HeldLease, elapsedMs: number, ceiling: number): number {
+export function pacedSize(size: number, { started, jobs }: OpenLease, elapsedMs: number, ceiling: number): number {
   const fitting = Math.ceil(started * CLAIM_WORK_MS / Math.max(elapsedMs, 0.001));
   // Where failures keep blocking a few keys with long backlogs, most of a large claim would only be released.
   const useful = started * 4 < jobs.length ? Math.ceil(size / 2) : Math.max(size, started * MAX_GROWTH);

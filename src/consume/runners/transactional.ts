@@ -1,10 +1,10 @@
-import { hasCode } from "../../base/errors.ts";
-import type { Capacity } from "../../base/lease.ts";
-import { LIMITS } from "../../base/limits.ts";
-import type { GroupTransactions } from "../../base/store.ts";
-import { after, performance } from "../../base/timers.ts";
+import { hasCode } from "../../model/errors.ts";
+import type { Capacity } from "../../model/lease.ts";
+import { LIMITS } from "../../model/limits.ts";
+import type { GroupTransactions } from "../../model/store.ts";
+import { after, performance } from "../../util/timers.ts";
 import { logBounded } from "../failure-log.ts";
-import type { HeldLease, Job } from "../held-lease.ts";
+import type { Job, OpenLease } from "../lease/open-lease.ts";
 import { Blame } from "./blame.ts";
 import { ConnectionSlots } from "./connection-slots.ts";
 import { type Eviction, LeaseTransaction, type TransactionalHandler } from "./lease-transaction.ts";
@@ -47,7 +47,7 @@ export class TransactionalRunner implements Runner {
     this.#size = typeof handler === "function" ? 1 : this.#maxSize;
   }
 
-  wanted(leases: ReadonlySet<HeldLease>): number {
+  wanted(leases: ReadonlySet<OpenLease>): number {
     const concurrency = this.#transactions.pool.size === 1 ? 1 : this.#host.member.settings.concurrency;
     if (this.#slots.waiting || [...leases].filter((lease) => !lease.finished).length >= concurrency) return 0;
     if (this.#host.limited && !this.#hasConnection(leases)) return 0;
@@ -59,7 +59,7 @@ export class TransactionalRunner implements Runner {
   }
 
   /** Whether a new lease would get a connection at once. If the pool has none, this joins the queue for one. */
-  #hasConnection(leases: ReadonlySet<HeldLease>): boolean {
+  #hasConnection(leases: ReadonlySet<OpenLease>): boolean {
     // A lease that is being decoded has yet to take its own.
     if ([...leases].some((lease) => !lease.finished && lease.jobs.length === 0)) return false;
     if (this.#slots.available) return true;
@@ -70,7 +70,7 @@ export class TransactionalRunner implements Runner {
     return false;
   }
 
-  run(lease: HeldLease): void {
+  run(lease: OpenLease): void {
     if (!lease.finished) void this.#run(lease).then(() => this.#host.changed());
   }
 
@@ -83,7 +83,7 @@ export class TransactionalRunner implements Runner {
     for (const endWait of this.#waits) endWait();
   }
 
-  async #run(lease: HeldLease): Promise<void> {
+  async #run(lease: OpenLease): Promise<void> {
     const endWait = this.#beginWait();
     await this.#slots.take();
     this.#host.changed();
@@ -125,7 +125,7 @@ export class TransactionalRunner implements Runner {
   }
 
   /** Finishes all of the jobs, except those of an eviction. */
-  async #transact(lease: HeldLease, jobs: readonly Job[], onBegin: () => void): Promise<LeaseTransaction> {
+  async #transact(lease: OpenLease, jobs: readonly Job[], onBegin: () => void): Promise<LeaseTransaction> {
     const transaction = new LeaseTransaction(this.#host, this.#transactions, lease, jobs, {
       onBegin,
       onSlow: () => this.#onSlow(),
@@ -146,7 +146,7 @@ export class TransactionalRunner implements Runner {
     return transaction;
   }
 
-  #record(lease: HeldLease, transaction: LeaseTransaction, aborted: { error: unknown } | undefined): void {
+  #record(lease: OpenLease, transaction: LeaseTransaction, aborted: { error: unknown } | undefined): void {
     const transactions = this.#transactions;
     const { done, failed } = transaction;
     const conflicted = [...failed.values()].some((thrown) => transactions.isConflict(thrown.error));
@@ -181,7 +181,7 @@ export class TransactionalRunner implements Runner {
   }
 
   /** The jobs stay in this lease, where nothing can make them share a transaction, and so be evicted, again. */
-  async #runAgain(lease: HeldLease, { jobs, ended }: Eviction): Promise<void> {
+  async #runAgain(lease: OpenLease, { jobs, ended }: Eviction): Promise<void> {
     const slow = jobs.at(-1)!;
     const line = "A slow handler held up other messages, so it was rolled back, and runs again in its own transaction";
     logBounded(this.#host.member, "warn", line, "", () => ({ id: slow.id }));

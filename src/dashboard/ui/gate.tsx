@@ -1,7 +1,7 @@
 /** Finds out what the caller may do, and asks for a token if the router wants one. */
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { after } from "../../base/timers.ts";
+import { after } from "../../util/timers.ts";
 import { ApiError, createApi, type Fetch } from "./api.ts";
 import { valuesOf } from "./parts/actions.tsx";
 import { Brand, Failure, Field } from "./parts/basics.tsx";

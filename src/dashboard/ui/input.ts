@@ -1,5 +1,5 @@
 /** Reads what an operator types or pastes. */
-import { durationAdvice, parseDuration } from "../../base/duration.ts";
+import { durationAdvice, parseDuration } from "../../util/duration.ts";
 
 /** Space around pasted text is dropped. A value that really has some is written as a JSON string. */
 export function fromField(text: string): string {

@@ -1,6 +1,6 @@
 /** The end of a log, as it grows. */
 import { useEffect, useState } from "preact/hooks";
-import { sleep } from "../../base/timers.ts";
+import { sleep } from "../../util/timers.ts";
 import { type Api, ApiError, type LogMessage, path, query } from "./api.ts";
 import { type Query, useSession } from "./session.ts";
 

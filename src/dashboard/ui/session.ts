@@ -1,7 +1,7 @@
 /** What every view is given, and how it loads its data. */
 import { type Context, createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
-import { sleep, withTimeout } from "../../base/timers.ts";
+import { sleep, withTimeout } from "../../util/timers.ts";
 import { type Api, ApiError } from "./api.ts";
 import type { Question } from "./question.ts";
 import type { Params, Route } from "./route.ts";

@@ -1,12 +1,12 @@
 /** The frame around the views, for a caller whose access is known. */
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { after } from "../../base/timers.ts";
+import { after } from "../../util/timers.ts";
 import type { Api } from "./api.ts";
 import { localTime } from "./format.ts";
+import { Brand, Empty, Failure, Link, Notice } from "./parts/basics.tsx";
 import { Dialog } from "./parts/dialog.tsx";
 import type { Question } from "./question.ts";
-import { Brand, Empty, Failure, Link, Notice } from "./parts/basics.tsx";
 import { fromHash, type Route, toHash } from "./route.ts";
 import { type Access, type Session, SessionContext } from "./session.ts";
 import { useSnapshot } from "./snapshot.ts";

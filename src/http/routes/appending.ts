@@ -1,10 +1,10 @@
 /** How a request's messages reach the store: within the caller's grant, and in statements that requests share. */
-import type { Entry, TopicInfo } from "../../base/entry.ts";
-import { type MessageType, typeId } from "../../base/message-type.ts";
 import type { Client } from "../../client.ts";
+import type { Entry, TopicInfo } from "../../model/entry.ts";
+import { type MessageType, typeId } from "../../model/message-type.ts";
+import { appendIn } from "../../postgres/store/append.ts";
+import { TopicHandle } from "../../postgres/topic-handle.ts";
 import type { Append, Producer } from "../../produce/producer.ts";
-import { appendIn } from "../../store/append.ts";
-import { TopicHandle } from "../../topics/topic-handle.ts";
 import type { Access } from "../auth.ts";
 import { requireTenantTopic } from "../grants.ts";
 import type { Call } from "../route.ts";

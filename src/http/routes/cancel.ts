@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { options } from "../../base/check.ts";
 import type { CancelTarget } from "../../topics/cancel.ts";
+import { options } from "../../util/checks.ts";
 import { nullish, text, wholeNumber } from "../fields.ts";
 import { type Route, route } from "../route.ts";
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { flag, list, options } from "../../base/check.ts";
+import { flag, list, options } from "../../util/checks.ts";
 import { limits, nullish, position, queryIds, queryNumber, text, time, wholeNumber } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
 import { replies } from "../replies.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { options } from "../../base/check.ts";
 import type { InspectTarget } from "../../observe/inspect.ts";
+import { options } from "../../util/checks.ts";
 import { queryNumber, text } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
 import { replies } from "../replies.ts";

@@ -2,9 +2,9 @@
  * A long poll for workerd, which learns that a caller has closed its connection only by writing to it. Until the reply
  * is ready this writes spaces, which JSON allows before a value.
  */
-import { onAbort, sleep, within } from "../../base/timers.ts";
 import type { Consumer } from "../../consume/consumer.ts";
 import type { Pulled } from "../../consume/pull.ts";
+import { onAbort, sleep, within } from "../../util/timers.ts";
 import type { Call } from "../route.ts";
 import { NOTHING } from "../shared/long-polls.ts";
 

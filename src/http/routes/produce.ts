@@ -1,11 +1,12 @@
 import type { Context } from "hono";
 import * as v from "valibot";
-import { check, flag, list, options } from "../../base/check.ts";
-import { toPgTopicError } from "../../base/database-errors.ts";
-import { PgTopicError } from "../../base/errors.ts";
-import type { MessageOptions, ProduceResult } from "../../base/entry.ts";
-import { type MessageType, typeKey } from "../../base/message-type.ts";
+import { check } from "../../model/check.ts";
+import type { MessageOptions, ProduceResult } from "../../model/entry.ts";
+import { PgTopicError } from "../../model/errors.ts";
+import { type MessageType, typeKey } from "../../model/message-type.ts";
+import { toPgTopicError } from "../../postgres/database-errors.ts";
 import type { BatchOptions } from "../../produce/producer.ts";
+import { flag, list, options } from "../../util/checks.ts";
 import type { BodyValue } from "../body.ts";
 import { RouterError } from "../errors.ts";
 import { duration, headers, isObject, nullish, text, time, typeFields, wholeNumber } from "../fields.ts";

@@ -1,10 +1,11 @@
 import * as v from "valibot";
-import { options } from "../../base/check.ts";
-import { hasCode, quote } from "../../base/errors.ts";
-import type { Json } from "../../base/json.ts";
-import { defineMessage, type TypeId } from "../../base/message-type.ts";
 import type { Client } from "../../client.ts";
+import { hasCode } from "../../model/errors.ts";
+import { defineMessage, type TypeId } from "../../model/message-type.ts";
 import { readTopic } from "../../topics/read.ts";
+import { options } from "../../util/checks.ts";
+import type { Json } from "../../util/json.ts";
+import { quote } from "../../util/text.ts";
 import { RouterError } from "../errors.ts";
 import { queryFilter, queryFlag, queryName, queryNumber, queryPosition } from "../fields.ts";
 import { requireTenant } from "../grants.ts";

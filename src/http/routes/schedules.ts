@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { quote } from "../../base/errors.ts";
 import type { Client } from "../../client.ts";
+import { quote } from "../../util/text.ts";
 import { RouterError } from "../errors.ts";
 import { mayUse } from "../grants.ts";
 import { IDEMPOTENCY_HEADER, idempotencyKey } from "../idempotency.ts";

@@ -1,15 +1,16 @@
 /** Follows a topic as server-sent events. */
 import * as v from "valibot";
-import { check, options } from "../../base/check.ts";
-import { position as positionSchema } from "../../base/position.ts";
-import { onAbort, within } from "../../base/timers.ts";
+import { check } from "../../model/check.ts";
+import { position as positionSchema } from "../../model/position.ts";
 import { filterSchemas } from "../../topics/read.ts";
+import { options } from "../../util/checks.ts";
+import { onAbort, within } from "../../util/timers.ts";
 import { queryFilter, queryNumber, queryPosition } from "../fields.ts";
 import { requireTenant } from "../grants.ts";
 import { type Call, type Route, route } from "../route.ts";
 import type { Shared } from "../shared/shared.ts";
-import { errorEvent, EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS, RETRY_FIELD } from "../stream/events.ts";
-import type { StreamStart } from "../stream/streams.ts";
+import { errorEvent, EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS, RETRY_FIELD } from "../sse/events.ts";
+import type { StreamStart } from "../sse/streams.ts";
 
 export function streamRoute(): Route {
   const filterSchema = options(filterSchemas());

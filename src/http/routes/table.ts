@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { lazily } from "../../base/check.ts";
+import { lazily } from "../../util/checks.ts";
 import { openApiDocument, serverUrl } from "../openapi.ts";
 import { replies } from "../replies.ts";
 import { type Route, route } from "../route.ts";

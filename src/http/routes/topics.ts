@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { flag, oneOf, options } from "../../base/check.ts";
-import { topicNotFound } from "../../topics/lookup.ts";
 import type { HealthWarning } from "../../observe/warning.ts";
+import { topicNotFound } from "../../postgres/lookup.ts";
+import { flag, oneOf, options } from "../../util/checks.ts";
 import type { Access } from "../auth.ts";
 import { duration, nullish, queryFlag, text, wholeNumber } from "../fields.ts";
 import { mayUse, mayUseGroup, requireTopic } from "../grants.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { oneOf, options } from "../../base/check.ts";
 import { toPrometheus } from "../../observe/prometheus.ts";
+import { oneOf, options } from "../../util/checks.ts";
 import { RouterError } from "../errors.ts";
 import { duration, nullish, text } from "../fields.ts";
 import { mayUse, mayUseGroup, requireTopic } from "../grants.ts";

@@ -1,13 +1,13 @@
 /** Lets concurrent requests to one topic share a statement. */
-import { assertFits, type Entry, type ProduceResult, type TopicInfo } from "../../base/entry.ts";
-import { PgTopicError } from "../../base/errors.ts";
-import { type TypeId, typeKey } from "../../base/message-type.ts";
-import type { ResolvedTopic } from "../../base/release.ts";
-import { nextTurn } from "../../base/timers.ts";
 import type { ClientInternals } from "../../client-internals.ts";
+import { assertFits, type Entry, type ProduceResult, type TopicInfo } from "../../model/entry.ts";
+import { PgTopicError } from "../../model/errors.ts";
+import { type TypeId, typeKey } from "../../model/message-type.ts";
+import { withGuard } from "../../postgres/guard.ts";
+import { append } from "../../postgres/store/append.ts";
+import type { ResolvedTopic } from "../../postgres/topic-shape.ts";
 import { Coalescer } from "../../produce/coalescer.ts";
-import { append } from "../../store/append.ts";
-import { withGuard } from "../../topics/guard.ts";
+import { nextTurn } from "../../util/timers.ts";
 import { RefCounted } from "./ref-counted.ts";
 import { SingleFlight } from "./single-flight.ts";
 import type { TopicByName } from "./topic-by-name.ts";

@@ -1,8 +1,8 @@
 /** Lets the long polls of one group share one wait: one of them polls and listens, and the others sleep. */
-import type { Claim } from "../../base/lease.ts";
-import type { GroupStore, Unsubscribe } from "../../base/store.ts";
-import { Alarm, onAbort, performance } from "../../base/timers.ts";
 import type { Pulled } from "../../consume/pull.ts";
+import type { Claim } from "../../model/lease.ts";
+import type { GroupStore, Unsubscribe } from "../../model/store.ts";
+import { Alarm, onAbort, performance } from "../../util/timers.ts";
 
 export const NOTHING: Pulled = { lease: null, expiresAt: null, messages: [] };
 

@@ -1,9 +1,9 @@
 /** What the requests to one router share. */
 import { getRuntimeKey } from "hono/adapter";
-import { type ClientInternals, internalsOf } from "../../client-internals.ts";
 import type { Client } from "../../client.ts";
-import { Streams } from "../stream/streams.ts";
-import { PageCache } from "../stream/page-cache.ts";
+import { type ClientInternals, internalsOf } from "../../client-internals.ts";
+import { PageCache } from "../sse/page-cache.ts";
+import { Streams } from "../sse/streams.ts";
 import { Appends } from "./appends.ts";
 import type { LongPolls } from "./long-polls.ts";
 import { RefCounted } from "./ref-counted.ts";

@@ -1,9 +1,9 @@
 /** Lets a request reach its topic in one statement, although the name may have moved since the last request. */
-import type { Context } from "../../base/context.ts";
-import { driverCode, isMissingObject } from "../../base/database-errors.ts";
-import type { ResolvedTopic } from "../../base/release.ts";
-import { StaleTopic, withGuard } from "../../topics/guard.ts";
-import { TopicHandle } from "../../topics/topic-handle.ts";
+import type { Context } from "../../postgres/context.ts";
+import { driverCode, isMissingObject } from "../../postgres/database-errors.ts";
+import { StaleTopic, withGuard } from "../../postgres/guard.ts";
+import { TopicHandle } from "../../postgres/topic-handle.ts";
+import type { ResolvedTopic } from "../../postgres/topic-shape.ts";
 
 /** What each name last resolved to. A router's clients may be on different databases, so an entry is only a guess. */
 export type TopicCache = Map<string, ResolvedTopic>;

@@ -1,10 +1,10 @@
 /** Starts a PGlite that has the slots installed and one of them ready, from the cache if it can. */
 import type { Extensions } from "@electric-sql/pglite";
 import { pgliteAdapter } from "../../../adapters/pglite.ts";
-import { systemNames } from "../../base/names.ts";
-import { DEFAULT_SETTINGS } from "../../topics/settings.ts";
 import { createClient } from "../../client.ts";
-import { RELEASE } from "../../schema/release.ts";
+import { RELEASE } from "../../postgres/install/release.ts";
+import { systemNames } from "../../postgres/names.ts";
+import { DEFAULT_SETTINGS } from "../../postgres/topic-settings.ts";
 import { clockSql } from "../prepare.ts";
 import { openCache } from "./cache.ts";
 import { Connection } from "./connection.ts";

@@ -1,7 +1,7 @@
 /** Shares PGlite's one connection among the open harnesses. Each statement or transaction takes a turn. */
 import type { PGlite } from "@electric-sql/pglite";
 import { pgliteAdapter } from "../../../adapters/pglite.ts";
-import { after } from "../../base/timers.ts";
+import { after } from "../../util/timers.ts";
 import { prepareSchema } from "../prepare.ts";
 import type { Engine } from "./engine.ts";
 import { SCHEMA, type Slot } from "./slots.ts";

@@ -1,8 +1,8 @@
 /** Reuses an earlier test's emptied tables and functions for a new topic that needs the very same ones. */
-import { placeholdersOf, type TopicPlaceholders } from "../../base/release.ts";
-import { systemNames, topicNames } from "../../base/names.ts";
-import { stepStatement } from "../../schema/apply.ts";
-import { RELEASE } from "../../schema/release.ts";
+import { stepStatement } from "../../postgres/install/apply.ts";
+import { RELEASE } from "../../postgres/install/release.ts";
+import { systemNames, topicNames } from "../../postgres/names.ts";
+import { placeholdersOf, type TopicPlaceholders } from "../../postgres/topic-shape.ts";
 import { type KeptTopic, SCHEMA, STEP_PREFIX } from "./slots.ts";
 
 const LOG_OF_TOPIC = new RegExp(`"${SCHEMA}"\\.message_log_(\\d+)`);

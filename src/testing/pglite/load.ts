@@ -3,7 +3,7 @@
  * such a context PGlite is loaded in the process's main realm, and values are copied as they cross.
  */
 import type * as Module from "@electric-sql/pglite";
-import { isDate, kindOf } from "../../base/kinds.ts";
+import { isDate, kindOf } from "../../util/kinds.ts";
 import { builtin, type Global, hasBuiltins } from "../builtins.ts";
 import { HarnessError } from "../errors.ts";
 

@@ -1,6 +1,6 @@
 /** What a harness gives out as its PGlite: the shared one, seen through one slot. */
 import type { PGlite, QueryOptions, Results, Transaction } from "@electric-sql/pglite";
-import { invalidArgument } from "../../base/errors.ts";
+import { invalidArgument } from "../../model/errors.ts";
 import { endlessLockWait, explainLockTimeout } from "../open-transaction.ts";
 import type { Closer } from "../sandbox.ts";
 import { isEndlessLockWait } from "./alarms.ts";

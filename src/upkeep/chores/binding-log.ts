@@ -1,7 +1,7 @@
 /** Prunes the history of groups' declarations, for all topics. The newest row of each declarer of a group stays. */
-import { type TopicNames, topicNames } from "../../base/names.ts";
-import { roundTrip } from "../../base/retry.ts";
-import { select } from "../../base/sql.ts";
+import { type TopicNames, topicNames } from "../../postgres/names.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { select } from "../../postgres/sql.ts";
 import { tryTransaction } from "../try-transaction.ts";
 import { type Chore, DUE_NOW, PROBES_PER_STATEMENT, probeSql } from "./chore.ts";
 

@@ -1,7 +1,7 @@
 /** A chore is a maintenance task. A request, a cron trigger or a resident loop runs it in bounded passes. */
-import type { Context } from "../../base/context.ts";
-import type { TopicShape } from "../../base/release.ts";
-import type { Topic } from "../../topics/settings.ts";
+import type { Context } from "../../postgres/context.ts";
+import type { Topic } from "../../postgres/topic-settings.ts";
+import type { TopicShape } from "../../postgres/topic-shape.ts";
 
 export type ChoreKind = "schedules" | "cleanup" | "binding_log" | "vacuum" | "retention" | "expiry" | "partitions";
 

@@ -1,7 +1,7 @@
 /** Cleans up after crashed processes: deletes their expired instances, and resumes an interrupted destroy. */
-import type { SystemNames } from "../../base/names.ts";
-import { roundTrip } from "../../base/retry.ts";
-import { select } from "../../base/sql.ts";
+import type { SystemNames } from "../../postgres/names.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { select } from "../../postgres/sql.ts";
 import { finishDestroying } from "../../topics/destroy.ts";
 import type { Chore } from "./chore.ts";
 

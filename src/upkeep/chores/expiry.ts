@@ -1,5 +1,5 @@
 /** Removes a topic's expired idempotency keys and old `delivery_log` rows. */
-import { execute, millis } from "../../base/sql.ts";
+import { execute, millis } from "../../postgres/sql.ts";
 import { tryTransaction } from "../try-transaction.ts";
 import { type Chore, type ChoreTopic, cooldownFor, dueAtSql } from "./chore.ts";
 

@@ -2,8 +2,8 @@
  * Creates small partitions ahead of the producers. A transaction that creates one keeps the log's lock until it ends,
  * so two that produce to two topics in opposite orders would each wait for the other, and get `TOPIC_BUSY`.
  */
-import { withRetry } from "../../base/retry.ts";
-import { execute } from "../../base/sql.ts";
+import { withRetry } from "../../postgres/retry.ts";
+import { execute } from "../../postgres/sql.ts";
 import { type Chore, type ChoreTopic, DUE_NOW } from "./chore.ts";
 
 /** A topic with partitions of this size or more needs no chore: the spare that producers create gives enough time. */

@@ -1,11 +1,11 @@
 /** Produces the ticks that are due. A tick and the move to the next one commit together, under the row's lock. */
-import type { Context } from "../../base/context.ts";
-import { describeError } from "../../base/describe-error.ts";
-import { quote } from "../../base/errors.ts";
-import { roundTrip } from "../../base/retry.ts";
-import { execute, millis, select } from "../../base/sql.ts";
+import { describeError } from "../../model/describe-error.ts";
+import type { Context } from "../../postgres/context.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { execute, millis, select } from "../../postgres/sql.ts";
 import { newestTick, nextTick } from "../../schedules/cron.ts";
 import { type Job, jobsSql, liveJobs, produceTick } from "../../schedules/ticks.ts";
+import { quote } from "../../util/text.ts";
 import { tryTransaction } from "../try-transaction.ts";
 import type { Chore } from "./chore.ts";
 

@@ -1,7 +1,7 @@
 /** Replaces autovacuum, which PGlite lacks. */
-import type { Context } from "../../base/context.ts";
-import { withRetry } from "../../base/retry.ts";
-import { execute, select } from "../../base/sql.ts";
+import type { Context } from "../../postgres/context.ts";
+import { withRetry } from "../../postgres/retry.ts";
+import { execute, select } from "../../postgres/sql.ts";
 import { type Chore, DUE_NOW } from "./chore.ts";
 
 /** By autovacuum's default thresholds. The catalog is included, because creating and dropping partitions bloats it. */

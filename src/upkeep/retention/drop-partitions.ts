@@ -1,10 +1,10 @@
 /** Drops the partitions in which nothing is left to keep. */
-import type { Context } from "../../base/context.ts";
-import type { Queryable } from "../../base/database.ts";
-import { roundTrip } from "../../base/retry.ts";
-import { execute, select } from "../../base/sql.ts";
-import { tryTransaction } from "../try-transaction.ts";
+import type { Queryable } from "../../model/database.ts";
+import type { Context } from "../../postgres/context.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { execute, select } from "../../postgres/sql.ts";
 import { type ChoreTopic, ownsSql } from "../chores/chore.ts";
+import { tryTransaction } from "../try-transaction.ts";
 import { cutoffSql, deliveriesIn, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
 /** All the topic's traffic queues behind the request for the lock, for this long at most. */

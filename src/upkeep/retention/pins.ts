@@ -1,6 +1,6 @@
 /** SQL for what keeps an expired row in the log. Arguments are SQL expressions, and a range is (after, upTo]. */
-import { millis } from "../../base/sql.ts";
-import { countOf } from "../../schema/fragments.ts";
+import { countOf } from "../../postgres/fragments.ts";
+import { millis } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 
 /** Rows that were created up to this time have expired. */

@@ -4,8 +4,8 @@
  * The sweep deletes in id order. It skips expired rows that must stay, and counts them as `spared`. It restarts from
  * the lowest id only when fewer rows must stay than it counted, since one can then be deleted.
  */
-import { roundTrip } from "../../base/retry.ts";
-import { millis, select } from "../../base/sql.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { millis, select } from "../../postgres/sql.ts";
 import { type Chore, type ChoreTopic, cooldownFor, DUE_NOW, ownsSql, type Task } from "../chores/chore.ts";
 import { dropPartitions } from "./drop-partitions.ts";
 import { keptCountSql, reachedSql } from "./pins.ts";

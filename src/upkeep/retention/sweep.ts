@@ -1,11 +1,11 @@
 /** Deletes one batch of expired rows. */
-import type { Context } from "../../base/context.ts";
-import type { Queryable } from "../../base/database.ts";
-import { roundTrip } from "../../base/retry.ts";
-import { execute, select } from "../../base/sql.ts";
-import { countOf, isWinner } from "../../schema/fragments.ts";
-import { tryTransaction } from "../try-transaction.ts";
+import type { Queryable } from "../../model/database.ts";
+import type { Context } from "../../postgres/context.ts";
+import { countOf, isWinner } from "../../postgres/fragments.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { execute, select } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
+import { tryTransaction } from "../try-transaction.ts";
 import { cutoffSql, deliveriesIn, hasOlderVersion, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
 /** The topic's claims and settles wait while one batch is deleted. */

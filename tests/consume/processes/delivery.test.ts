@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { PermanentError } from "pgtopic";
-import { RELEASE } from "../../../src/schema/release.ts";
+import { RELEASE } from "../../../src/postgres/install/release.ts";
 import { uniqueSchema } from "../../support/databases.ts";
 import { onServer, range, until, V1, V2 } from "../../support/fixture.ts";
 import { processesOn, running, settled } from "./spawn.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { postgresAdapter } from "pgtopic/postgres";
 import postgres from "postgres";
-import { RELEASE } from "../../../src/schema/release.ts";
+import { RELEASE } from "../../../src/postgres/install/release.ts";
 import { startPostgres } from "../../../tools/postgres.mjs";
 import { postgresDirectory } from "../../../tools/programs.mjs";
 import { DUMPED_SCHEMA, filesOf } from "./frozen.ts";
@@ -18,7 +18,7 @@ const OLDEST_POSTGRES = 15;
 const files = filesOf(RELEASE.version);
 if (existsSync(files.directory) && !process.argv.includes("--replace")) {
   console.error(
-    `${RELEASE.version} is frozen already. Raise the version in src/schema/release.ts, package.json and deno.json.\n` +
+    `${RELEASE.version} is frozen already. Raise the version in src/postgres/install/release.ts, package.json and deno.json.\n` +
       "Only if it has not been released, run: npm run freeze:format -- --replace",
   );
   process.exit(1);

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { type MigrationStep, placeholdersOf, type Release } from "../../../src/base/release.ts";
-import { systemNames, topicNames } from "../../../src/base/names.ts";
+import { type MigrationStep, placeholdersOf, type Release } from "../../../src/postgres/topic-shape.ts";
+import { systemNames, topicNames } from "../../../src/postgres/names.ts";
 
 /** A line for each migration step, with a digest of its SQL. Indentation and lines of comment do not count. */
 export function describeSteps({ systemSteps, topicSteps }: Release): string[] {

@@ -13,7 +13,7 @@ import { pgAdapter } from "pgtopic/pg";
 import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
 import type { Sql, TransactionSql } from "postgres";
-import type { Database, TransactionLike } from "../../../src/base/database.ts";
+import type { Database, TransactionLike } from "../../../src/model/database.ts";
 
 export function drivers(pglite: PGlite, sql: Sql, custom: Sql<{ bigint: bigint }>, pool: Pool): void {
   const onPglite = pgliteAdapter(pglite);

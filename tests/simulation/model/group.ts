@@ -50,7 +50,7 @@ export interface Owed {
 export interface Lease {
   messages: Owed[];
   expiresAt: number;
-  solo: boolean;
+  isolated: boolean;
 }
 
 export type Outcome = "done" | "failed" | "permanent" | "unlisted" | { retryAfter: number };
@@ -216,7 +216,7 @@ export class Group {
   }
 
   takeOverExpired(): void {
-    for (const [token, { expiresAt, solo }] of this.leases) {
+    for (const [token, { expiresAt, isolated }] of this.leases) {
       if (expiresAt > this.log.now) continue;
       this.log.reach("an expired lease is taken over");
       const expired: Owed[] = [];
@@ -224,7 +224,7 @@ export class Group {
       for (const message of expired) {
         message.expiries++;
         message.bulkExpiry = expired.length > LARGEST_TO_RUN_ALONE;
-        if (!solo) continue;
+        if (!isolated) continue;
         this.log.reach("an expiry uses an attempt");
         this.fail(message, false);
       }

@@ -177,8 +177,8 @@ function lease(group: Group, pulled: Seen["pulled"], messages: Owed[]): void {
   const suspects = messages.filter(({ expiries }) => expiries >= SUSPECT_EXPIRIES);
   const most = suspects.every(({ bulkExpiry }) => bulkExpiry) ? SUSPECTS_TOGETHER : 1;
   assert.ok(suspects.length === 0 || messages.length <= most, `after two expiries in a row, at most ${most} may run`);
-  const solo = suspects.length === 1 && messages.length === 1;
-  if (solo) reach("a suspect runs alone");
+  const isolated = suspects.length === 1 && messages.length === 1;
+  if (isolated) reach("a suspect runs alone");
   if (group.leases.size > 0) reach("a group has several leases");
 
   messages.forEach((message, index) => {
@@ -193,7 +193,7 @@ function lease(group: Group, pulled: Seen["pulled"], messages: Owed[]): void {
     if (row.payload === null) reach("a tombstone is delivered");
     Object.assign(message, { state: "leased", started: true });
   });
-  group.leases.set(pulled.lease!, { messages, expiresAt, solo });
+  group.leases.set(pulled.lease!, { messages, expiresAt, isolated });
 }
 
 /** The consumers' schema takes positive numbers. `AnyMessage` has none. */

@@ -1,7 +1,7 @@
 /** Asks before acting, and shows the dry run of a question that has one. */
 import type { VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { sleep } from "../../../base/timers.ts";
+import { sleep } from "../../../util/timers.ts";
 import type { Plan, Question, Values } from "../question.ts";
 import { type Query, useQuery, useSession } from "../session.ts";
 import { useAction, valuesIn, valuesOf } from "./actions.tsx";

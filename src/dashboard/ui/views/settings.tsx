@@ -1,13 +1,13 @@
 /** A topic's settings, and who changed them when. */
 import type { VNode } from "preact";
 import type { Topic, TopicSettings, TopicSnapshot } from "../../../../mod.ts";
-import { formatDuration } from "../../../base/duration.ts";
+import { formatDuration } from "../../../util/duration.ts";
 import { type Api, type LogMessage, path, query, type Wire } from "../api.ts";
 import { count, localTime, number } from "../format.ts";
 import { parseMillis } from "../input.ts";
 import { AskButton } from "../parts/actions.tsx";
-import type { Question } from "../question.ts";
 import { Badge, Fact, Field, Loaded, Table, Time } from "../parts/basics.tsx";
+import type { Question } from "../question.ts";
 import { useQuery, useScope, useSession } from "../session.ts";
 import type { TopicState } from "../snapshot.ts";
 import { destroyQuestion, parseRetention, renameQuestion } from "./topic-questions.tsx";

@@ -1,6 +1,6 @@
 /** Creating, renaming and destroying a topic. */
 import type { Topic, TopicHealth } from "../../../../mod.ts";
-import { isForever } from "../../../base/duration.ts";
+import { isForever } from "../../../util/duration.ts";
 import { path } from "../api.ts";
 import { count, sum } from "../format.ts";
 import { parseMillis, parseTopicName } from "../input.ts";

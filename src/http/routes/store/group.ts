@@ -1,16 +1,17 @@
 /** A group's part of the store interface, for pgtopic/remote. It extends a lease by the route that `pull` has. */
 import * as v from "valibot";
-import { check, duration as milliseconds, flag, list, oneOf, options } from "../../../base/check.ts";
-import { boundedText } from "../../../base/describe-error.ts";
-import { invalidArgument } from "../../../base/errors.ts";
-import type { Claim, WireClaim } from "../../../base/lease.ts";
-import { LIMITS } from "../../../base/limits.ts";
-import { AnyMessage } from "../../../base/message-type.ts";
-import type { GroupStore } from "../../../base/store.ts";
 import { decode } from "../../../consume/decode.ts";
 import { checkConsumer, type ConsumerSettings } from "../../../consume/options.ts";
-import { claim } from "../../../store/claim.ts";
-import { groupStore as sqlGroup } from "../../../store/sql-store.ts";
+import { check } from "../../../model/check.ts";
+import { boundedText } from "../../../model/describe-error.ts";
+import { invalidArgument } from "../../../model/errors.ts";
+import type { Claim, WireClaim } from "../../../model/lease.ts";
+import { LIMITS } from "../../../model/limits.ts";
+import { AnyMessage } from "../../../model/message-type.ts";
+import type { GroupStore } from "../../../model/store.ts";
+import { claim } from "../../../postgres/store/claim.ts";
+import { groupStore as sqlGroup } from "../../../postgres/store/sql-store.ts";
+import { duration as milliseconds, flag, list, oneOf, options } from "../../../util/checks.ts";
 import { limits, nullish, position, text, typeFields, wholeNumber } from "../../fields.ts";
 import { digest } from "../../idempotency.ts";
 import { replies } from "../../replies.ts";
@@ -47,14 +48,17 @@ export function groupStoreRoutes(): Route[] {
         }),
         hasStatedLimits: nullish(flag()),
         max: count,
-        held: list(uuid),
+        ownLeases: list(uuid),
         presence: nullish(v.object({ id: uuid, ttlMs: ms, joined: flag() })),
         capacity: nullish(v.object({ free: count, ahead: count })),
         breakerOpenMs: nullish(ms),
-        yields: nullish(v.pipe(wholeNumber(0), v.maxValue(2 ** 31 - 1, "is too large"))),
+        backOff: nullish(v.pipe(wholeNumber(0), v.maxValue(2 ** 31 - 1, "is too large"))),
       }),
       reply: v.object({
-        ...v.entriesFromList(["compacted", "keyed", "solo", "wantsSolo", "more", "atGap", "hasLimits"], v.boolean()),
+        ...v.entriesFromList(
+          ["compacted", "keyed", "isolated", "wantsIsolation", "more", "atGap", "hasLimits"],
+          v.boolean(),
+        ),
         ...v.entriesFromList(["token", "limitedBy"], v.nullable(v.string())),
         ...v.entriesFromList(["count", "parked"], v.number()),
         blockedBy: v.nullable(v.number()),
@@ -144,7 +148,8 @@ async function withoutInvalid(
   settings: ConsumerSettings,
   claimed: Claim,
 ): Promise<Omit<WireClaim, "hasWakeups">> {
-  const { now, compacted, keyed, solo, wantsSolo, parked, blockedBy, atGap, hasLimits, limitedBy, nextDueAt } = claimed;
+  const { now, compacted, keyed, isolated, wantsIsolation, parked, blockedBy, atGap, hasLimits, limitedBy, nextDueAt } =
+    claimed;
   let { token, more, failures } = claimed;
   const { messages, invalid } = await decode(settings, claimed);
   if (token !== null && messages.length < claimed.count) {
@@ -153,6 +158,18 @@ async function withoutInvalid(
     more = true;
     if (messages.length === 0) token = null;
   }
-  const state = { now, compacted, keyed, solo, wantsSolo, parked, blockedBy, atGap, hasLimits, limitedBy, nextDueAt };
+  const state = {
+    now,
+    compacted,
+    keyed,
+    isolated,
+    wantsIsolation,
+    parked,
+    blockedBy,
+    atGap,
+    hasLimits,
+    limitedBy,
+    nextDueAt,
+  };
   return { ...state, token, more, failures, messages, count: messages.length };
 }

@@ -1,11 +1,12 @@
 /** A topic's part of the store interface, for pgtopic/remote. */
 import * as v from "valibot";
-import { check, keyText, list, options } from "../../../base/check.ts";
-import type { ProduceResult } from "../../../base/entry.ts";
-import { PgTopicError } from "../../../base/errors.ts";
 import { internalsOf } from "../../../client-internals.ts";
+import { check, keyText } from "../../../model/check.ts";
+import type { ProduceResult } from "../../../model/entry.ts";
+import { PgTopicError } from "../../../model/errors.ts";
 import { compactedTopic } from "../../../produce/kv.ts";
 import type { BatchMessage } from "../../../produce/producer.ts";
+import { list, options } from "../../../util/checks.ts";
 import type { BodyValue } from "../../body.ts";
 import { RouterError } from "../../errors.ts";
 import { isObject, queryName, queryNumber, text, wholeNumber } from "../../fields.ts";

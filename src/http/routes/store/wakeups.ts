@@ -1,14 +1,14 @@
 /** Passes a group's notifications on to pgtopic/remote, as server-sent events. They hold no message, and no id. */
 import * as v from "valibot";
-import { checkName } from "../../../base/check.ts";
-import { roundTrip } from "../../../base/retry.ts";
-import type { WakeReason } from "../../../base/store.ts";
-import { Alarm, onAbort } from "../../../base/timers.ts";
 import { internalsOf } from "../../../client-internals.ts";
-import { requireCursor } from "../../../groups/cursor.ts";
-import { withTopic } from "../../../topics/topic-handle.ts";
+import { checkName } from "../../../model/check.ts";
+import type { WakeReason } from "../../../model/store.ts";
+import { roundTrip } from "../../../postgres/retry.ts";
+import { requireCursor } from "../../../postgres/store/cursor.ts";
+import { withTopic } from "../../../postgres/topic-handle.ts";
+import { Alarm, onAbort } from "../../../util/timers.ts";
 import { type Route, route } from "../../route.ts";
-import { EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS } from "../../stream/events.ts";
+import { EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS } from "../../sse/events.ts";
 
 export function wakeupsRoute(): Route {
   return route({

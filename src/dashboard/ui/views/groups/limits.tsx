@@ -1,7 +1,7 @@
 /** A group's limits, in words and as a form. */
 import type { VNode } from "preact";
-import { formatDuration } from "../../../../base/duration.ts";
-import type { FlowLimits } from "../../../../base/group-limits.ts";
+import type { FlowLimits } from "../../../../model/group-limits.ts";
+import { formatDuration } from "../../../../util/duration.ts";
 import type { Api } from "../../api.ts";
 import { number } from "../../format.ts";
 import { parseMillis } from "../../input.ts";

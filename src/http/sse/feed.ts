@@ -1,0 +1,109 @@
+/** Reads the end of a topic's log once for all its streams, at the pace of the fastest, and keeps the last pages. */
+import { LIMITS } from "../../model/limits.ts";
+import type { Follower } from "../../topics/follower.ts";
+import { onAbort } from "../../util/timers.ts";
+import type { MessageEvent, Page, PageCache } from "./page-cache.ts";
+
+const KEPT = { pages: 256, bytes: 16 * 1024 * 1024 };
+/** When every waiting stream is further ahead than this many ids, the feed skips to them. */
+const MAX_LAG = 1000;
+
+interface Waiter {
+  after: number;
+  wants(event: MessageEvent): boolean;
+  resolve(after: number | undefined): void;
+  reject(error: unknown): void;
+}
+
+export class Feed {
+  readonly #createFollower: () => Follower;
+  readonly #cache: PageCache;
+  readonly #waiters = new Set<Waiter>();
+  /** In id order. */
+  readonly #pages: Page[] = [];
+  #follower: Follower | undefined;
+  #reading: Promise<void> | undefined;
+  #upTo: number;
+  /** The highest id that the log had when a stream joined. */
+  #latest: number;
+  #joined = 0;
+
+  constructor(createFollower: () => Follower, cache: PageCache, latest: number) {
+    this.#createFollower = createFollower;
+    this.#cache = cache;
+    this.#upTo = this.#latest = latest;
+  }
+
+  join(latest: number): void {
+    this.#joined++;
+    this.#latest = Math.max(this.#latest, latest);
+  }
+
+  /** A topic's only stream is better off by itself, because its filter then runs in SQL. */
+  isWorthWaiting(after: number): boolean {
+    return this.#joined > 1 && after >= this.#upTo;
+  }
+
+  pageAfter(after: number): Page | undefined {
+    const page = after < this.#upTo ? this.#pages.find(({ upTo }) => after < upTo) : undefined;
+    return page?.events && page.after <= after ? page : undefined;
+  }
+
+  /**
+   * Waits for a page with an event that the stream wants, and resolves to the id after which to read on. Gives
+   * `undefined` if `stop` aborts or the client closes.
+   */
+  wait(after: number, wants: Waiter["wants"], stop: AbortSignal): Promise<number | undefined> {
+    let waiter: Waiter;
+    const waiting = new Promise<number | undefined>((resolve, reject) => {
+      this.#waiters.add(waiter = { after, wants, resolve, reject });
+    });
+    const forget = onAbort(stop, () => (this.#waiters.delete(waiter), waiter.resolve(undefined)));
+    if (!stop.aborted) this.#reading ??= this.#read();
+    return waiting.finally(forget);
+  }
+
+  async close(): Promise<void> {
+    await this.#follower?.close();
+    await this.#reading;
+    for (const page of this.#pages.splice(0)) this.#cache.evict(page);
+  }
+
+  async #read(): Promise<void> {
+    const follower = this.#follower ??= this.#createFollower();
+    try {
+      while (this.#waiters.size > 0) {
+        let wanted = this.#latest;
+        for (const { after } of this.#waiters) wanted = Math.min(wanted, after);
+        if (wanted > this.#upTo + MAX_LAG) this.#upTo = wanted;
+
+        const read = await follower.next(this.#upTo, LIMITS.tailPageBytes);
+        const page = read && this.#keep(this.#cache.add(this.#upTo, read));
+        for (const waiter of this.#waiters) {
+          if (page && (waiter.after >= page.upTo || !page.events!.some(waiter.wants))) {
+            waiter.after = Math.max(waiter.after, page.upTo);
+            continue;
+          }
+          this.#waiters.delete(waiter);
+          waiter.resolve(page && waiter.after);
+        }
+      }
+    } catch (error) {
+      for (const { reject } of this.#waiters) reject(error);
+      this.#waiters.clear();
+    }
+    this.#reading = undefined;
+  }
+
+  #keep(page: Page): Page {
+    const pages = this.#pages;
+    let bytes = pages.reduce((sum, { size }) => sum + size, page.size);
+    while (pages.length >= KEPT.pages || (pages.length > 0 && bytes > KEPT.bytes)) {
+      bytes -= pages[0]!.size;
+      this.#cache.evict(pages.shift()!);
+    }
+    pages.push(page);
+    this.#upTo = page.upTo;
+    return page;
+  }
+}

@@ -1,0 +1,96 @@
+/** A message on its way into a store, and the checks on it that depend on the topic. */
+import type { Duration } from "../util/duration.ts";
+import { quote } from "../util/text.ts";
+import { invalidArgument, PgTopicError } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
+
+export interface MessageOptions {
+  /** Messages with one key are handled one at a time, in order. On a compacted topic it names the value. */
+  key?: string;
+  /** Dot-separated words, which groups choose from with bindings. */
+  routingKey?: string;
+  /** Whose message it is. A group can limit each tenant, and then takes them in turn. */
+  tenant?: string;
+  headers?: Record<string, string>;
+  /** A second message with the same idempotency key is not stored, for as long as the topic keeps the key. */
+  idempotencyKey?: string;
+  /** On a compacted topic, a higher rank wins among values of one version. Default 0. */
+  rank?: number;
+  /** How long after it is stored the message falls due, by the database's clock. */
+  delay?: Duration;
+  deliverAt?: Date;
+  /** Cancels the messages of this key and name that are not due yet, in the same commit. It needs a key and a delay. */
+  replace?: boolean;
+}
+
+export type CheckedOptions = Omit<MessageOptions, "delay"> & { delay?: number };
+
+export interface Entry {
+  /** JSON text, which never holds a line break. */
+  payload: string;
+  headers: string | undefined;
+  options: CheckedOptions;
+  /** Roughly the bytes that it adds to a statement. */
+  size: number;
+  /** Why the schema rejects this `null`, which is then valid only as a tombstone. */
+  refusedNull: PgTopicError | undefined;
+  /** Its idempotency key matches only those with the same scope. */
+  keyScope?: readonly (string | null)[] | undefined;
+  /** Hex digits for the request that it came in. Its idempotency key is then refused with any others. */
+  fingerprint?: string;
+}
+
+export interface ProduceResult {
+  /** For a duplicate, the id of the message that was stored first. */
+  id: number;
+  duplicate: boolean;
+}
+
+/** The settings of a topic that decide what it accepts. */
+export interface TopicInfo {
+  readonly name: string;
+  readonly partitionSize: number;
+  readonly compacted: boolean;
+}
+
+/** The most messages that one statement may add to the topic. */
+export function maxBatch(topic: TopicInfo): number {
+  return topic.partitionSize * LIMITS.batchPartitions;
+}
+
+export function assertFits(topic: TopicInfo, entries: readonly Entry[]): void {
+  if (entries.length > maxBatch(topic)) {
+    throw invalidArgument(
+      `A batch of ${entries.length} messages would fill more than ${LIMITS.batchPartitions} partitions`,
+      `Send topic ${quote(topic.name)} at most ${maxBatch(topic)} at a time, or use a larger partitionSize.`,
+    );
+  }
+  for (let index = 0; index < entries.length; index++) {
+    const error = refusal(topic, entries[index]!);
+    if (error) throw entries.length > 1 ? atIndex(error, index) : error;
+  }
+}
+
+function refusal(topic: TopicInfo, { options, refusedNull }: Entry): PgTopicError | undefined {
+  if (!topic.compacted) return refusedNull;
+  if (options.replace) return cannotCancel(topic);
+  if (options.key !== undefined) return undefined;
+  return invalidArgument(
+    `Topic ${quote(topic.name)} is compacted, and a message has no key`,
+    "Give every message a key.",
+  );
+}
+
+export function cannotCancel(topic: TopicInfo): PgTopicError {
+  return invalidArgument(
+    `Topic ${quote(topic.name)} is compacted, so its messages cannot be cancelled or replaced`,
+    "A key's next value supersedes one that is not due yet. To withdraw it, produce a tombstone.",
+  );
+}
+
+/** Adds to an error the index, in its batch, of the message that caused it. */
+export function atIndex(error: unknown, index: number): unknown {
+  if (!(error instanceof PgTopicError)) return error;
+  const { code, message, hint } = error;
+  return new PgTopicError(code, `messages[${index}]: ${message}`, { hint, cause: error, details: { index } });
+}

@@ -1,0 +1,34 @@
+import { MAX_JSON_DEPTH } from "../util/json.ts";
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Every limit in one place. docs/limits.md states them for users. */
+export const LIMITS = {
+  /** The default of the client's `maxPayloadBytes`, and the most it can be raised to. */
+  payloadBytes: MIB,
+  payloadBytesCeiling: 64 * MIB,
+  payloadDepth: MAX_JSON_DEPTH,
+  headerBytes: 16 * KIB,
+  keyBytes: KIB,
+  nameChars: 255,
+  errorChars: 4000,
+  stackChars: 8000,
+  /** One `produceBatch`, one claim, one page of a listing. */
+  batchMessages: 10_000,
+  batchBytes: 128 * MIB,
+  /** Each partition that a statement writes takes slots in the server's lock table. */
+  batchPartitions: 500,
+  /** Calls are coalesced, and messages claimed, until either limit is exceeded. */
+  coalescedMessages: 1000,
+  coalescedBytes: 4 * MIB,
+  claimBytes: 8 * MIB,
+  pageBytes: 64 * MIB,
+  /** A tail holds its page for as long as its reader takes. */
+  tailPageBytes: MIB,
+  /** Postgres caches 64 subtransactions per backend, and slows every session down beyond that. */
+  transactionalMessages: 64,
+  bindings: 64,
+  bindingChars: 255,
+  typesPerGroup: 256,
+} as const;

@@ -1,0 +1,66 @@
+/** A message as it is read back, and the JSON form in which SQL sends it. */
+import type { Json } from "../util/json.ts";
+
+export interface StoredMessage<
+  Payload = Json,
+  Version extends number = number,
+  Name extends string | null = string | null,
+> {
+  id: number;
+  /** Its type's name, or `null` for a type that has none. */
+  name: Name;
+  version: Version;
+  payload: Payload;
+  key: string | null;
+  routingKey: string | null;
+  tenant: string | null;
+  headers: Record<string, string>;
+  rank: number;
+  createdAt: Date;
+  /** Given by `read` and `tail`. No group receives a message that is cancelled. */
+  cancelled?: boolean;
+}
+
+/** A message as a group receives it. */
+export interface Message<Payload = unknown, Version extends number = number, Name extends string | null = string | null>
+  extends StoredMessage<Payload, Version, Name> {
+  /** Counts from 1. */
+  attempt: number;
+}
+
+/** Trailing fields with default values are omitted, which halves the database's work on a claim. */
+export type MessageTuple = [
+  id: number,
+  version: number,
+  createdAtMs: number,
+  payload: Json,
+  key?: string | null,
+  attempt?: number,
+  rank?: number,
+  routingKey?: string | null,
+  headers?: Record<string, string> | null,
+  name?: string | null,
+  tenant?: string | null,
+  cancelled?: boolean | null,
+];
+
+export function toMessage(tuple: MessageTuple): Message<Json> {
+  return {
+    id: tuple[0],
+    name: tuple[9] ?? null,
+    version: tuple[1],
+    payload: tuple[3],
+    key: tuple[4] ?? null,
+    routingKey: tuple[7] ?? null,
+    tenant: tuple[10] ?? null,
+    headers: tuple[8] ?? {},
+    rank: tuple[6] ?? 0,
+    createdAt: new Date(tuple[2]),
+    attempt: tuple[5] ?? 1,
+  };
+}
+
+export function toStoredMessage(tuple: MessageTuple): StoredMessage {
+  const { attempt: _attempt, ...stored } = toMessage(tuple);
+  return { ...stored, cancelled: tuple[11] ?? false };
+}

@@ -1,0 +1,165 @@
+/** Sends a batch of entries to the topic's produce function: one statement, all or nothing. */
+import type { TransactionLike } from "../../model/database.ts";
+import { assertFits, type Entry, type ProduceResult } from "../../model/entry.ts";
+import { hasCode, PgTopicError } from "../../model/errors.ts";
+import type { TypeId } from "../../model/message-type.ts";
+import { quote } from "../../util/text.ts";
+import type { Context } from "../context.ts";
+import {
+  driverCode,
+  isRefusal,
+  REPAIR_HINT,
+  REUSED_KEY_HINT,
+  toPgTopicError,
+  unavailable,
+} from "../database-errors.ts";
+import { callTopic } from "../guard.ts";
+import { roundTrip } from "../retry.ts";
+import { execute, type Param } from "../sql.ts";
+import type { ResolvedTopic } from "../topic-shape.ts";
+
+/** How many times an append outside a caller's transaction waits for a new partition, about two seconds each. */
+const PARTITION_TRIES = 5;
+const UNIQUE_VIOLATION = "23505";
+
+/** Inside the caller's transaction, which is never retried. A database error reaches the caller as the driver's own. */
+export async function appendIn(
+  context: Context,
+  tx: TransactionLike,
+  topic: ResolvedTopic,
+  type: TypeId,
+  entries: readonly Entry[],
+): Promise<ProduceResult[]> {
+  try {
+    return await send(context, tx, topic, type, entries, null, false);
+  } catch (error) {
+    if (isRefusal(error)) throw toPgTopicError(error);
+    // With no batch key, the log's primary key is the only one that can be violated.
+    if (driverCode(error) !== UNIQUE_VIOLATION) throw error;
+    const message = `The sequence ${topic.names.messageIds} gave an id that is already in the log`;
+    throw new PgTopicError("SEQUENCE_BEHIND", message, { hint: REPAIR_HINT, cause: error });
+  }
+}
+
+/**
+ * In a transaction of its own. The batch has an idempotency key, so a retry after a lost reply stores nothing twice.
+ */
+export async function append(
+  context: Context,
+  topic: ResolvedTopic,
+  type: TypeId,
+  entries: readonly Entry[],
+  givenKey?: string,
+): Promise<ProduceResult[]> {
+  const batchKey = givenKey ?? newBatchKey();
+  let sends = givenKey === undefined ? 0 : 1;
+  for (let tries = 1;; tries++) {
+    try {
+      return await roundTrip(
+        context,
+        (db) =>
+          send(context, db, topic, type, entries, batchKey, sends++ > 0).catch(async (error: unknown) => {
+            if (driverCode(error) !== UNIQUE_VIOLATION) throw error;
+            await execute(db, `SELECT ${topic.names.assertSequence}()::text`);
+            // An earlier attempt, whose reply was lost, has committed meanwhile. The next one finds its result.
+            throw unavailable("an earlier try was still under way", error);
+          }),
+      );
+    } catch (error) {
+      if (!hasCode(error, "TOPIC_BUSY") || tries === PARTITION_TRIES) throw error;
+    }
+  }
+}
+
+/** It starts with the time, so that new keys land on one index page instead of dirtying them all. */
+function newBatchKey(): string {
+  return `\\x${Date.now().toString(16).padStart(12, "0")}${crypto.randomUUID().replaceAll("-", "")}`;
+}
+
+async function send(
+  context: Context,
+  db: TransactionLike,
+  topic: ResolvedTopic,
+  type: TypeId,
+  entries: readonly Entry[],
+  batchKey: string | null,
+  mayRepeat: boolean,
+): Promise<ProduceResult[]> {
+  assertFits(topic, entries);
+  const { unique, indexes } = deduplicate(entries);
+  // Messages without options of their own share one object, which need be searched only once.
+  const distinctOptions = unique.filter((entry, index) => index === 0 || entry.options !== unique[index - 1]!.options);
+  const column = (get: (entry: Entry) => string | number | undefined): Param =>
+    distinctOptions.some((entry) => get(entry) !== undefined) ? unique.map((entry) => get(entry) ?? null) : null;
+  if (context.before) await context.before("append");
+  const [row] = await callTopic<{ reply: string }>(
+    db,
+    topic,
+    `SELECT ${topic.names.produce}($1::bytea, $2::bigint, $3::integer, $4, $5::text[], $6::text[], $7::text[],
+       $8::bigint[], $9::bigint[], $10::timestamptz[], $11::text[], $12::boolean, $13, $14::text[], $15::boolean[],
+       $16::boolean) AS reply`,
+    [
+      batchKey,
+      type.version,
+      unique.length,
+      unique.map((entry) => entry.payload).join("\n"),
+      column((entry) => entry.options.key),
+      column((entry) => entry.options.routingKey),
+      column((entry) => entry.headers),
+      column((entry) => entry.options.rank),
+      column((entry) => entry.options.delay),
+      column((entry) => entry.options.deliverAt?.toISOString()),
+      column((entry) => entry.fingerprint ? `${storedKey(entry)}\n${entry.fingerprint}` : storedKey(entry)),
+      context.notify,
+      type.name,
+      column((entry) => entry.options.tenant),
+      column((entry) => entry.options.replace ? "true" : undefined),
+      mayRepeat,
+    ],
+  );
+
+  const reply = JSON.parse(row!.reply) as number | number[] | null;
+  if (reply === null) {
+    throw new PgTopicError("TOPIC_BUSY", `Topic ${quote(topic.name)} needs a new partition, and its log is locked`, {
+      hint: "Nothing was stored, and your transaction still works. Try again when the transaction that holds the " +
+        "lock has ended; a larger partitionSize makes this rarer.",
+    });
+  }
+  let firstUnseen = 0;
+  return indexes.map((index) => {
+    const id = typeof reply === "number" ? reply + index : reply[index]!;
+    const repeat = index < firstUnseen;
+    if (!repeat) firstUnseen++;
+    return { id: Math.abs(id), duplicate: repeat || id < 0 };
+  });
+}
+
+/** As JSON any text is storable, and different texts stay different. No key can spell a scope, which comes before it. */
+function storedKey({ options: { idempotencyKey }, keyScope }: Entry): string | undefined {
+  if (idempotencyKey === undefined) return undefined;
+  return (keyScope ? JSON.stringify(keyScope) : "") + JSON.stringify(idempotencyKey);
+}
+
+/**
+ * Of entries that share an idempotency key, only the first is sent. `indexes` maps each entry to its index in `unique`.
+ */
+function deduplicate(entries: readonly Entry[]): { unique: Entry[]; indexes: number[] } {
+  const unique: Entry[] = [];
+  const seen = new Map<string, number>();
+  const indexes = entries.map((entry) => {
+    const key = storedKey(entry);
+    if (key !== undefined) {
+      const earlier = seen.get(key);
+      if (earlier !== undefined) {
+        const { fingerprint } = unique[earlier]!;
+        if (!fingerprint || !entry.fingerprint || fingerprint === entry.fingerprint) return earlier;
+        throw new PgTopicError("IDEMPOTENCY_KEY_REUSED", "The Idempotency-Key was used for other messages", {
+          hint: REUSED_KEY_HINT,
+        });
+      }
+      seen.set(key, unique.length);
+    }
+    return unique.push(entry) - 1;
+  });
+  return { unique, indexes };
+}

@@ -1,0 +1,126 @@
+/** Calls the topic's claim function, and declares the group when that finds it absent or declared otherwise. */
+import type { Claim, ClaimRequest } from "../../model/lease.ts";
+import { type Message, type MessageTuple, toMessage } from "../../model/message.ts";
+import { performance } from "../../util/timers.ts";
+import { callTopic } from "../guard.ts";
+import { roundTrip } from "../retry.ts";
+import type { ResolvedTopic } from "../topic-shape.ts";
+import { groupNotFound } from "./cursor.ts";
+import { declarationText } from "./declaration.ts";
+import { declareGroup } from "./declare.ts";
+import type { GroupHandle } from "./group-handle.ts";
+import { markWaiting } from "./presence.ts";
+import { terminateStalledHolders } from "./stalled-holders.ts";
+
+export interface SqlClaim extends Claim {
+  topic: ResolvedTopic;
+  groupId: number;
+  /** The `ctid` of the lease's row. */
+  row: string | null;
+  /** Whether an expired lease could not be taken over, because a transaction locks it. */
+  overdue: boolean;
+  /** How far the database's clock is behind a time that it gave this group earlier. */
+  clockBehindMs: number | null;
+}
+
+/** The last row that the claim function returns. The rows before it are comma-separated message tuples. */
+type ClaimReply =
+  | { status: "absent" | "differs" }
+  | { status: "claimed" } & Omit<SqlClaim, "topic" | "compacted" | "takeMessages" | "sentAt" | "receivedAt">;
+
+export function claim(group: GroupHandle, request: ClaimRequest): Promise<SqlClaim> {
+  const { context, settings } = group;
+  return group.topic.use(async (topic) => {
+    for (;;) {
+      const claimed = await send(group, topic, request);
+      if (typeof claimed === "object") {
+        if (claimed.overdue) await terminateStalledHolders(group, topic, claimed.groupId);
+        group.hasStatedLimits = true;
+        reportClock(group, claimed.clockBehindMs);
+        return claimed;
+      }
+      // Creating the group again would replay the log to a consumer that has already handled it.
+      if (claimed === "absent" && request.presence?.joined) throw groupNotFound(topic.name, settings.group);
+      if (claimed === "absent") group.hasStatedLimits = false;
+      const conflict = await declareGroup(context, topic, settings);
+      if (!conflict) continue;
+      if (request.presence) await markWaiting(group, topic, request.presence);
+      throw conflict;
+    }
+  });
+}
+
+/** Logs once for each time that the clock steps back. */
+function reportClock(group: GroupHandle, behindMs: number | null): void {
+  if (behindMs !== null && !group.clockIsBehind) {
+    group.context.log(
+      "warn",
+      "The database's clock has stepped back. Delayed messages wait for it: correct the clock",
+      {
+        topic: group.topic.name,
+        group: group.settings.group,
+        behindMs: Math.round(behindMs),
+      },
+    );
+  }
+  group.clockIsBehind = behindMs !== null;
+}
+
+function send(
+  { context, settings, hasStatedLimits }: GroupHandle,
+  topic: ResolvedTopic,
+  request: ClaimRequest,
+): Promise<SqlClaim | "absent" | "differs"> {
+  return roundTrip(context, async (db) => {
+    if (context.before) await context.before("claim");
+    const sentAt = performance.now();
+    const rows = await callTopic<{ part: string }>(
+      db,
+      topic,
+      `SELECT part FROM ${topic.names.claim}($1, $2, $3::integer, $4::bigint, $5::boolean, $6::bigint,
+         $7::bigint, $8::bigint, $9::uuid[], $10::uuid, $11::bigint, $12, $13::jsonb, $14::boolean,
+         $15::integer, $16::integer, $17::bigint, $18::integer) part`,
+      [
+        settings.group,
+        declarationText(settings),
+        request.max,
+        settings.lease,
+        settings.ordering === "key",
+        settings.retry.attempts,
+        settings.retry.backoff,
+        settings.retry.maxBackoff,
+        request.ownLeases,
+        request.presence?.id,
+        request.presence?.ttlMs,
+        context.identity,
+        settings.limits && !hasStatedLimits ? JSON.stringify(settings.limits) : null,
+        settings.onDead === "hold",
+        request.capacity?.free,
+        request.capacity?.ahead,
+        request.breakerOpenMs,
+        request.backOff,
+      ],
+    );
+    const parts = rows.map((row) => row.part);
+    const reply = JSON.parse(parts.pop()!) as ClaimReply;
+    if (reply.status !== "claimed") return reply.status;
+    const { compacted } = topic;
+    return {
+      ...reply,
+      topic,
+      compacted,
+      takeMessages: () => takeMessages(parts),
+      sentAt,
+      receivedAt: performance.now(),
+    };
+  });
+}
+
+/** Empties `parts`: the claim lives as long as its lease, and would otherwise keep the text in memory. */
+function takeMessages(parts: string[]): Message[] {
+  const messages: Message[] = [];
+  for (const part of parts.splice(0)) {
+    for (const tuple of JSON.parse(`[${part}]`) as MessageTuple[]) messages.push(toMessage(tuple));
+  }
+  return messages;
+}

@@ -1,0 +1,53 @@
+/** Reads and locks the current message of each key on a compacted topic. */
+import type { Queryable } from "../../model/database.ts";
+import { LIMITS } from "../../model/limits.ts";
+import { toMessage } from "../../model/message.ts";
+import type { Head, HeadPage, TopicStore } from "../../model/store.ts";
+import type { Context } from "../context.ts";
+import { boundedPage, messageTupleSql } from "../fragments.ts";
+import { ownTransaction, roundTrip } from "../retry.ts";
+import { execute, type Param } from "../sql.ts";
+import type { ResolvedTopic } from "../topic-shape.ts";
+import { appendIn } from "./append.ts";
+
+export async function getHead(context: Context, topic: ResolvedTopic, key: string): Promise<Head | undefined> {
+  const [head] = await roundTrip(context, (db) => selectHeads(db, topic, "h.key = $1", [key]));
+  return head;
+}
+
+export function listHeads(context: Context, topic: ResolvedTopic, { prefix, after, limit }: HeadPage): Promise<Head[]> {
+  // The upper bound is the prefix, padded with the highest code point to the longest key allowed.
+  const where = `NOT h.tombstone AND h.key >= $1 AND h.key <= $1 || repeat(chr(1114111), ${LIMITS.keyBytes / 4})
+    AND ${after === undefined ? "$2 IS NULL" : "h.key > $2"} ORDER BY h.key LIMIT $3::integer`;
+  return roundTrip(context, (db) => selectHeads(db, topic, where, [prefix, after, limit]));
+}
+
+export function withKeyLock<Result>(
+  context: Context,
+  topic: ResolvedTopic,
+  key: string,
+  work: (head: Head | undefined, append: TopicStore["append"]) => Promise<Result>,
+): Promise<Result> {
+  return ownTransaction(context, async (tx) => {
+    // Lock the log before the head, in the same order as a produce.
+    await execute(tx, `SELECT FROM ONLY ${topic.names.messageLog}`);
+    await execute(tx, `SELECT ${topic.names.lockHeads}(ARRAY[$1])::text`, [key]);
+    const [head] = await selectHeads(tx, topic, "h.key = $1", [key]);
+    return await work(head, (type, entries) => appendIn(context, tx, topic, type, entries));
+  });
+}
+
+async function selectHeads(
+  db: Queryable,
+  { names: n }: ResolvedTopic,
+  where: string,
+  params: Param[],
+): Promise<Head[]> {
+  const page = boundedPage(
+    `SELECT m.* FROM (SELECT h.head_id FROM ${n.compactionHead} h WHERE ${where}) h,
+       LATERAL (SELECT * FROM ${n.messageLog} WHERE id = h.head_id LIMIT 1) m`,
+    "key",
+  );
+  const rows = await execute<{ tuple: string }>(db, `SELECT ${messageTupleSql()} AS tuple FROM ${page}`, params);
+  return rows.map((row) => toMessage(JSON.parse(row.tuple)) as Head);
+}

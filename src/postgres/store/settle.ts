@@ -1,0 +1,68 @@
+/** Ends or renews a lease. Both check its fencing token, so a holder that has lost it changes nothing. */
+import { invalidArgument } from "../../model/errors.ts";
+import { leaseLost, type Outcomes, type Settled } from "../../model/lease.ts";
+import { backoffMs, sleep } from "../../util/timers.ts";
+import { callTopic, StaleTopic } from "../guard.ts";
+import { roundTrip } from "../retry.ts";
+import { idRanges, millis, select } from "../sql.ts";
+import type { GroupHandle } from "./group-handle.ts";
+
+type SettleReply = { status: "settled" } & Settled | { status: "lost" | "busy" } | { status: "not_held"; id: number };
+
+/**
+ * A lease's row is briefly locked by a renewal, or by a transaction whose disconnect the server has not noticed yet.
+ */
+const BUSY_TRIES = 8;
+
+export async function settle(
+  { context, topic, settings }: GroupHandle,
+  token: string,
+  { done = [], failed = [], keep = [] }: Outcomes,
+  mode: "strict" | "lenient",
+): Promise<Settled> {
+  const failures = JSON.stringify(Object.fromEntries(failed.map(({ id, ...failure }) => [id, failure])));
+  const params = [settings.group, token, idRanges(done), failures, idRanges(keep), mode, context.notify];
+  for (let tries = 0;; tries++) {
+    const [row] = await topic.use((resolved) =>
+      roundTrip(context, async (db) => {
+        if (context.before) await context.before("settle");
+        return await callTopic<{ reply: string }>(
+          db,
+          resolved,
+          `SELECT ${resolved.names.settle}($1, $2::uuid, $3::int8multirange, $4::jsonb, $5::int8multirange, $6,
+             $7::boolean) AS reply`,
+          params,
+        );
+      })
+    );
+    const reply = JSON.parse(row!.reply) as SettleReply;
+    if (reply.status === "settled") return reply;
+    if (reply.status === "not_held") {
+      throw invalidArgument(
+        `Message ${reply.id} is not in this lease`,
+        "Nothing was settled. Use the ids that pull gave.",
+      );
+    }
+    if (reply.status === "lost" || tries === BUSY_TRIES) throw leaseLost(topic.name, settings.group);
+    await sleep(backoffMs(tries, 5, 500));
+  }
+}
+
+export async function extend({ context, topic, settings }: GroupHandle, token: string): Promise<Date> {
+  const row = await topic.use(async (resolved) => {
+    const { id, names: n, guard } = resolved;
+    const [renewed] = await roundTrip(context, (db) =>
+      select<{ expiresAt: string }>(
+        db,
+        `UPDATE ${n.lease} SET expires_at = ${n.now} + ${millis("duration_ms")}
+         WHERE token = $2::uuid AND NOT isempty(ids) AND ${guard ?? "true"}
+           AND group_id = (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${id} AND name = $1)
+         RETURNING expires_at AS "expiresAt"`,
+        [settings.group, token],
+      ));
+    if (!renewed && guard) throw new StaleTopic(resolved);
+    return renewed;
+  });
+  if (!row) throw leaseLost(topic.name, settings.group);
+  return new Date(row.expiresAt);
+}
