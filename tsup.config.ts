@@ -6,7 +6,7 @@ import { defineConfig } from "tsup";
 const runTool = (name: string): void =>
   void execFileSync(process.execPath, [`tools/${name}.mjs`], { stdio: "inherit" });
 
-runTool("bundle-dashboard");
+runTool("bundle");
 
 const sources: Record<string, string> = JSON.parse(readFileSync("deno.json", "utf8")).exports;
 

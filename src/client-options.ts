@@ -7,8 +7,8 @@ import type { ErrorListener } from "./model/handler-errors.ts";
 import { LIMITS } from "./model/limits.ts";
 import { createLog, type Logger } from "./model/logger.ts";
 import type { Context } from "./postgres/context.ts";
+import type { Release } from "./postgres/install/release.ts";
 import { systemNames } from "./postgres/names.ts";
-import type { Release } from "./postgres/topic-shape.ts";
 import { callback, duration, flag, integer, options } from "./util/checks.ts";
 import type { Duration } from "./util/duration.ts";
 

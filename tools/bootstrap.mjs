@@ -17,9 +17,9 @@ export const scriptArgs = (path) => onDeno ? ["run", "--allow-all", path] : ["--
 
 const readJson = (...path) => JSON.parse(readFileSync(join(root, ...path), "utf8"));
 
-/** Makes the source runnable: installs what is missing, and bundles the dashboard's script, which the router imports. */
+/** Makes the source runnable: installs what is missing, and bundles the SQL and the dashboard's script. */
 export function installIfNeeded() {
-  const bundler = "tools/bundle-dashboard.mjs";
+  const bundler = "tools/bundle.mjs";
   // Without scripts, because `prepare` builds the package, and nothing that runs from source needs that.
   if (!isUpToDate()) {
     console.error(`Installing dependencies with ${onDeno ? "deno install" : "npm ci"}`);

@@ -1,10 +1,10 @@
 // Writes src/dashboard/bundle.js: the dashboard's script as a string, which the router can send from any runtime.
 
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import process from "node:process";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
+import { writeIfChanged } from "./write-if-changed.mjs";
 
 const inDashboard = (path) => fileURLToPath(new URL(`../src/dashboard/${path}`, import.meta.url));
 
@@ -35,8 +35,4 @@ const source = `// Written by tools/bundle-dashboard.mjs.
 export const SCRIPT = ${JSON.stringify(script)};
 export const SCRIPT_HASH = "${createHash("sha256").update(script).digest("base64")}";
 `;
-if (!existsSync(target) || readFileSync(target, "utf8") !== source) {
-  // Renamed into place, so that a process starting beside this one never reads half of it.
-  writeFileSync(`${target}.${process.pid}`, source);
-  renameSync(`${target}.${process.pid}`, target);
-}
+writeIfChanged(target, source);

@@ -1,6 +1,5 @@
 /** Lists, counts, redrives and discards a group's dead letters. */
 import type { Context } from "../postgres/context.ts";
-import { execute, select } from "../postgres/sql.ts";
 import { lists } from "../postgres/store/declaration.ts";
 import {
   changeFailed,
@@ -12,7 +11,6 @@ import {
   listFailed,
   summarizeFailed,
 } from "./failed-messages.ts";
-import { wakeConsumers } from "./operate.ts";
 
 export interface DeadLetters {
   /** In id order. */
@@ -41,16 +39,7 @@ export function createDeadLetters(context: Context): DeadLetters {
         what: "dead letters to redrive",
         // A version that the group no longer receives would be skipped, and its dead letter lost.
         accepts: (type, cursor) => lists(cursor, type),
-        async apply(tx, resolved, chosen, [groupId, ids]): Promise<void> {
-          const { names: n } = resolved;
-          await execute(
-            tx,
-            `WITH lowered AS (UPDATE ${n.cursor} SET committed = least(committed, $3::bigint - 1) WHERE group_id = $1::bigint)
-             UPDATE ${n.delivery} SET state = 'delayed', due_at = ${n.now}, attempts = 0, expiries = 0 WHERE ${chosen}`,
-            [groupId, ids, ids[0]],
-          );
-          await wakeConsumers(context, tx, resolved);
-        },
+        operation: "redrive",
       });
       if (refused > 0) {
         const fields = { topic, group, count: refused };
@@ -62,11 +51,7 @@ export function createDeadLetters(context: Context): DeadLetters {
     async discard(topic, group, selection): Promise<number> {
       const { changed } = await changeFailed(context, { kind, topic, group }, selection, {
         what: "dead letters to discard",
-        async apply(tx, resolved, chosen, params): Promise<void> {
-          const sql = `DELETE FROM ${resolved.names.delivery} WHERE ${chosen} RETURNING held`;
-          const deleted = await select<{ held: boolean | null }>(tx, sql, params);
-          if (deleted.some(({ held }) => held)) await wakeConsumers(context, tx, resolved);
-        },
+        operation: "delete_deliveries",
       });
       return changed;
     },

@@ -1,22 +1,21 @@
 /** What dead letters and retries share. Both are delivery rows with an error, and are chosen by the same filter. */
 import * as v from "valibot";
 import { check, checkName, messageIds } from "../model/check.ts";
-import type { Queryable } from "../model/database.ts";
 import { invalidArgument } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { type Message, toMessage } from "../model/message.ts";
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
-import { boundedPage, deliveryRowsOf, leasedIds, messageTupleSql } from "../postgres/fragments.ts";
+import { boundedPage, leasedIds, messageTupleSql } from "../postgres/fragments.ts";
 import type { TopicNames } from "../postgres/names.ts";
 import { ownTransaction, withRetry } from "../postgres/retry.ts";
-import { execute, type Param, select } from "../postgres/sql.ts";
+import { execute, idRanges, type Param, select } from "../postgres/sql.ts";
 import { type Cursor, requireCursor } from "../postgres/store/cursor.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
-import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { flag, integer, options, time } from "../util/checks.ts";
 import type { Json } from "../util/json.ts";
 import { isStorableText } from "../util/text.ts";
+import { wakeConsumers } from "./operate.ts";
 
 /** The payload is as it was stored: no schema has been applied. `attempt` is how many attempts have failed. */
 export interface DeadLetter extends Message<Json> {
@@ -117,9 +116,7 @@ export async function listFailed(context: Context, set: FailedSet, given: DeadLe
     withRetry(context, async (db) => {
       const { groupId } = await requireCursor(db, topic, set.group, { lock: false });
       const page = boundedPage(
-        `SELECT m.*, d.attempts, json_build_array(d.error, d.stack, d.failed_at,
-           -- An infinite time stands for a retry that is due, and waits for its tenant's turn.
-           CASE WHEN isfinite(d.due_at) THEN d.due_at ELSE ${topic.names.now} END)::text AS failure
+        `SELECT m.*, d.attempts, json_build_array(d.error, d.stack, d.failed_at, d.due_at)::text AS failure
          FROM (SELECT * FROM ${matchingRows(topic.names, set.kind)} ${FIRST_ROWS}) d,
            LATERAL (SELECT * FROM ${topic.names.messageLog} WHERE id = d.message_id LIMIT 1) m`,
       );
@@ -187,8 +184,8 @@ export interface Change {
   what: string;
   /** Rows that it refuses are left alone, and counted as `refused`. */
   accepts?(row: TypeId, cursor: Cursor): boolean;
-  /** `chosen` is the condition for one batch's rows, given `params`: the group's id, and the ids in ascending order. */
-  apply(tx: Queryable, topic: ResolvedTopic, chosen: string, params: [number, number[]]): Promise<unknown>;
+  /** The SQL function that changes one batch's rows. */
+  operation: "redrive" | "delete_deliveries" | "retry_now";
 }
 
 /** Goes in id order, a batch in each transaction, so a message that fails again meanwhile is not taken twice. */
@@ -205,7 +202,6 @@ export async function changeFailed(
   if (dryRun) return { changed: await countFailed(context, set, filter, change.accepts), refused: 0 };
 
   return await withTopic(context, set.topic, async (topic) => {
-    const chosen = deliveryRowsOf(topic.names, "$1::bigint", "SELECT unnest($2::bigint[])");
     const total = { changed: 0, refused: 0 };
     let { after, limit: left = Infinity } = filter;
     let lastId: number | undefined;
@@ -227,7 +223,12 @@ export async function changeFailed(
           matchParams(cursor.groupId, { ...filter, after, limit }),
         );
         const ids = rows.filter((row) => change.accepts?.(row, cursor) ?? true).map(({ id }) => id);
-        if (ids.length > 0) await change.apply(tx, topic, chosen, [cursor.groupId, ids]);
+        if (ids.length > 0) {
+          const sql =
+            `SELECT ${topic.names.schema}.${change.operation}($1::bigint, $2::bigint, $3::int8multirange)::text`;
+          await execute(tx, sql, [topic.id, cursor.groupId, idRanges(ids)]);
+          await wakeConsumers(context, tx, topic);
+        }
         return { seen: rows.length, changed: ids.length, lastSeen: rows.at(-1)?.id };
       });
       total.changed += batch.changed;

@@ -2,7 +2,7 @@ import type { Queryable } from "../model/database.ts";
 import type { GroupLimits } from "../model/group-limits.ts";
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
-import { countOf, leasedIds } from "../postgres/fragments.ts";
+import { leasedIds } from "../postgres/fragments.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { select } from "../postgres/sql.ts";
 import { fromStoredTypes, type StoredTypes } from "../postgres/store/declaration.ts";
@@ -49,9 +49,9 @@ export async function selectGroups(db: Queryable, topic: ResolvedTopic): Promise
        (SELECT coalesce(array_agg(pattern ORDER BY pattern), '{#}') FROM ${n.binding} WHERE group_id = g.id) AS bindings,
        c.claimed, c.committed,
        greatest(log.last_id - greatest(c.claimed, log.first_id - 1), 0) + d.waiting
-         + ${countOf("leased.ids")} AS lag,
+         + ${n.schema}.count_ids(leased.ids) AS lag,
        c.skipped, d.retrying, d.delayed, d.dead, c.paused, coalesce(c.limits, '{}') AS limits, ${
-      waitStateSql(n)
+      waitStateSql(topic)
     } AS waits
      FROM ${n.consumerGroup} g JOIN ${n.cursor} c ON c.group_id = g.id,
        (SELECT min(id) AS first_id, max(id) AS last_id FROM ${n.messageLog}) log,

@@ -29,22 +29,7 @@ export async function seekGroup(
   const { dryRun } = check(options({ dryRun: v.optional(flag()) }), given, "seek options");
   if (dryRun) return await previewSeek(context, topicName, group, at);
   await withCursor(context, topicName, group, async (tx, { groupId }, topic) => {
-    const { names: n } = topic;
-    const params = [groupId, await cursorAt(tx, topic, at)];
-    await voidLeases(tx, topic, groupId);
-    await execute(
-      tx,
-      `DELETE FROM ${n.delivery} WHERE group_id = $1::bigint AND (state <> 'dead' OR message_id > $2::bigint)`,
-      params,
-    );
-    await execute(
-      tx,
-      // A sender to a stream becomes a new one, so that receivers take none of a replay for a duplicate.
-      `WITH sender AS (DELETE FROM ${n.streamSender} WHERE group_id = $1::bigint)
-       UPDATE ${n.cursor} SET claimed = $2::bigint, committed = $2::bigint,
-         gap_id = NULL, gap_since = NULL, gap_holders = NULL WHERE group_id = $1::bigint`,
-      params,
-    );
+    await moveCursor(tx, topic, groupId, await cursorAt(tx, topic, at));
     await wakeConsumers(context, tx, topic);
   });
 }
@@ -69,33 +54,25 @@ export async function limitGroup(
 ): Promise<void> {
   const limits = JSON.stringify(check(groupLimits(), given, "limits"));
   await withCursor(context, topicName, group, async (tx, { groupId }, topic) => {
-    await execute(tx, `SELECT FROM ${topic.names.setLimits}($1::bigint, $2::jsonb)`, [groupId, limits]);
+    await execute(tx, `SELECT ${topic.names.schema}.set_limits(${topic.id}, $1::bigint, $2::jsonb)::text`, [
+      groupId,
+      limits,
+    ]);
     await wakeConsumers(context, tx, topic, `${topic.id} change`);
   });
 }
 
 export function deleteGroup(context: Context, topicName: string, group: string): Promise<void> {
   return withCursor(context, topicName, group, async (tx, { groupId }, topic) => {
-    await voidLeases(tx, topic, groupId);
-    await execute(tx, `DELETE FROM ${topic.names.delivery} WHERE group_id = $1::bigint`, [groupId]);
+    // Moving to the start leaves the group no lease and no delivery row.
+    await moveCursor(tx, topic, groupId, 0);
     await execute(tx, `DELETE FROM ${topic.names.consumerGroup} WHERE id = $1::bigint`, [groupId]);
     await wakeConsumers(context, tx, topic);
   });
 }
 
-/**
- * A transactional handler's lock on its lease allows an update but not a delete. So leases are emptied, which makes
- * such a handler roll back, and only those that are not locked are deleted at once.
- */
-async function voidLeases(tx: Queryable, { names: n }: ResolvedTopic, groupId: number): Promise<void> {
-  const ofGroup = "WHERE group_id = $1::bigint";
-  await execute(tx, `UPDATE ${n.lease} SET ids = '{}', expires_at = '-infinity' ${ofGroup}`, [groupId]);
-  await execute(
-    tx,
-    `DELETE FROM ${n.lease} ${ofGroup} AND token IN (SELECT token FROM ${n.lease} ${ofGroup} FOR UPDATE SKIP LOCKED)`,
-    [groupId],
-  );
-  await execute(tx, `DELETE FROM ${n.keyLease} ${ofGroup}`, [groupId]);
+async function moveCursor(tx: Queryable, { id, names: n }: ResolvedTopic, groupId: number, to: number): Promise<void> {
+  await execute(tx, `SELECT ${n.schema}.seek_group(${id}, $1::bigint, $2::bigint)::text`, [groupId, to]);
 }
 
 /** Notifies the topic's idle consumers at commit, so that they claim again. `Wakeups` lists the payloads. */

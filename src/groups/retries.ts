@@ -1,6 +1,5 @@
 /** The messages that have failed, or asked for later, and wait to run again. */
 import type { Context } from "../postgres/context.ts";
-import { execute } from "../postgres/sql.ts";
 import {
   changeFailed,
   countFailed,
@@ -11,7 +10,6 @@ import {
   type Retry,
   summarizeFailed,
 } from "./failed-messages.ts";
-import { wakeConsumers } from "./operate.ts";
 
 export type RetryFilter = DeadLetterFilter;
 export type RetrySelection = DeadLetterSelection;
@@ -36,11 +34,7 @@ export function createRetries(context: Context): Retries {
     async runNow(topic, group, selection): Promise<number> {
       const { changed } = await changeFailed(context, { kind, topic, group }, selection, {
         what: "retries to run",
-        async apply(tx, resolved, chosen, params): Promise<void> {
-          const { names: n } = resolved;
-          await execute(tx, `UPDATE ${n.delivery} SET due_at = least(due_at, ${n.now}) WHERE ${chosen}`, params);
-          await wakeConsumers(context, tx, resolved);
-        },
+        operation: "retry_now",
       });
       return changed;
     },

@@ -1,7 +1,7 @@
 import { checkName } from "../model/check.ts";
 import type { Position } from "../model/position.ts";
 import type { Context } from "../postgres/context.ts";
-import { bindingRegex, isWanted, leasedIds } from "../postgres/fragments.ts";
+import { groupLog, leasedIds } from "../postgres/fragments.ts";
 import { cursorAt } from "../postgres/position.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { select } from "../postgres/sql.ts";
@@ -29,18 +29,15 @@ export async function previewSeek(context: Context, name: string, group: string,
       const [counts] = await select<Omit<SeekPreview, "id">>(
         db,
         `SELECT counts.* FROM ${n.cursor} c,
-           LATERAL (SELECT ${leasedIds(n, "c.group_id")} AS leased, ${
-          bindingRegex(n, "c.group_id")
-        } AS regex OFFSET 0) own,
+           LATERAL (SELECT ${leasedIds(n, "c.group_id")} AS leased OFFSET 0) own,
            LATERAL (
              SELECT count(*) FILTER (WHERE id > $2::bigint AND NOT pending) AS replayed,
                count(*) FILTER (WHERE id <= $2::bigint AND pending) AS abandoned
              FROM (
                SELECT m.id, m.id > c.claimed OR m.id <@ own.leased OR d.message_id IS NOT NULL AS pending
-               FROM ${n.messageLog} m
+               FROM ${groupLog(n)} m
                LEFT JOIN ${n.delivery} d ON d.group_id = c.group_id AND d.message_id = m.id AND d.state <> 'dead'
-               WHERE m.id > least(c.committed, $2::bigint) AND m.id <= greatest(c.claimed, $2::bigint)
-                 AND ${isWanted(topic, "own.regex")}) message) counts
+               WHERE m.id > least(c.committed, $2::bigint) AND m.id <= greatest(c.claimed, $2::bigint) AND wanted) message) counts
          WHERE c.group_id = $1::bigint`,
         [groupId, before],
       );

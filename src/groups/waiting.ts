@@ -1,5 +1,5 @@
 /** Why a group's messages wait on purpose. */
-import type { TopicNames } from "../postgres/names.ts";
+import type { TopicShape } from "../postgres/topic-shape.ts";
 
 /** The group's rate or `inFlight`, a tenant's limit, a consumer's open breaker, or a dead letter that holds its key. */
 export type WaitReason = "rate" | "inFlight" | "tenant" | "breaker" | "heldKey";
@@ -23,9 +23,9 @@ export interface WaitState {
 }
 
 /** SQL for the `WaitState` of the group with the cursor `c`, as JSON. */
-export function waitStateSql(n: TopicNames): string {
+export function waitStateSql({ id, names: n }: TopicShape): string {
   return `json_build_object(
-    'reached', CASE WHEN c.limits IS NOT NULL AND NOT c.paused THEN ${n.limitsReached}(c, ${n.now}) END,
+    'reached', CASE WHEN c.limits IS NOT NULL AND NOT c.paused THEN ${n.schema}.limits_reached(${id}, c.group_id, ${n.now}) END,
     'breakerOpen', (c.breaker_until > ${n.now}) IS TRUE,
     'heldKeys', (SELECT count(*) FROM ${n.delivery} WHERE group_id + 0 = c.group_id AND held AND state = 'dead'))`;
 }

@@ -7,9 +7,14 @@ import { formatDuration } from "../util/duration.ts";
 import type { HealthWarning } from "./warning.ts";
 
 /** A role that may only read the tables cannot call the function, and does not get this warning. */
-export async function sequenceBehind(db: Queryable, { names: n }: ResolvedTopic): Promise<HealthWarning[]> {
-  if ((await select(db, `SELECT WHERE has_function_privilege('${n.idState}()', 'EXECUTE')`)).length === 0) return [];
-  const rows = await select<{ drawn: number; seen: number }>(db, `SELECT * FROM ${n.idState}() WHERE drawn < seen`);
+export async function sequenceBehind(db: Queryable, { id, names: n }: ResolvedTopic): Promise<HealthWarning[]> {
+  if ((await select(db, `SELECT WHERE has_function_privilege('${n.asOwner}(text, bigint)', 'EXECUTE')`)).length === 0) {
+    return [];
+  }
+  const rows = await select<{ drawn: number; seen: number }>(
+    db,
+    `SELECT * FROM ${n.schema}.id_state(${id}) WHERE drawn < seen`,
+  );
   return rows.map(({ drawn, seen }) => ({
     code: "SEQUENCE_BEHIND",
     message: `The sequence ${n.messageIds} is at ${drawn}, behind id ${seen} that is already in use, so produce fails`,

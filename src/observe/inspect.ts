@@ -6,7 +6,7 @@ import { invalidArgument } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { StoredMessage } from "../model/message.ts";
 import type { Context } from "../postgres/context.ts";
-import { bindingRegex, gapLocks, isBound, isListed, isWinner } from "../postgres/fragments.ts";
+import { gapHolders, groupLog } from "../postgres/fragments.ts";
 import { select } from "../postgres/sql.ts";
 import type { DeliveryLog } from "../postgres/topic-settings.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
@@ -78,15 +78,16 @@ interface Row {
 /** One statement, and so one snapshot of every group. Each table is read by the message's id or by the group's. */
 function selectEvidence(db: Queryable, topic: ResolvedTopic, ids: number[]): Promise<Row[]> {
   const { names: n } = topic;
-  const delivery = `SELECT d.state, d.error, d.stack, d.held IS TRUE AS held, d.due_at = 'infinity' AS "inTenantQueue",
-      CASE WHEN d.due_at > clock.at AND isfinite(d.due_at) THEN d.due_at END AS "dueAt",
+  const delivery =
+    `SELECT d.state, d.error, d.stack, d.held IS TRUE AS held, d.state = 'ready' AND d.queue = 'tenant' AS "inTenantQueue",
+      CASE WHEN d.due_at > clock.at AND (d.state = 'delayed' OR d.queue = 'retry') THEN d.due_at END AS "dueAt",
       (SELECT message_id FROM ${n.delivery} WHERE group_id + 0 = d.group_id AND key = d.key AND held AND state = 'dead'
        LIMIT 1) AS "heldBy",
       (SELECT message_id FROM ${n.delivery} WHERE group_id + 0 = d.group_id AND key = d.key
          AND state IN ('ready', 'waiting') ORDER BY group_id + 0, key, message_id LIMIT 1) AS first
     FROM ${n.delivery} d WHERE d.group_id = c.group_id AND d.message_id = m.id`;
   const lease = `SELECT expires_at AS "expiresAt", expires_at <= clock.at AS expired, m.id <@ done AS done
-    FROM ${n.lease} WHERE group_id = c.group_id AND m.id <@ ids LIMIT 1`;
+    FROM ${n.lease} WHERE group_id = c.group_id AND m.id <@ message_ids LIMIT 1`;
   const attempts = `SELECT attempt, outcome, error, recorded_at AS "recordedAt" FROM (
       SELECT * FROM history WHERE message_id = m.id AND group_id = c.group_id
       ORDER BY recorded_at DESC, place DESC LIMIT ${SHOWN_ATTEMPTS}) newest
@@ -97,18 +98,17 @@ function selectEvidence(db: Queryable, topic: ResolvedTopic, ids: number[]): Pro
     FROM ${n.bindingLog} WHERE group_id = c.group_id`;
   return select<Row>(
     db,
-    // Read once for all groups, because a delivery log that was large when it was upgraded has no index on the id.
+    // Read once for all groups, because an upgraded delivery log has no index on the id until upkeep has built it.
     `WITH history AS MATERIALIZED (SELECT ctid AS place, * FROM ${n.deliveryLog} WHERE message_id = ANY ($1::bigint[]))
      SELECT m.id, m.deliver_at AS "deliverAt", m.cancelled IS TRUE AS cancelled,
        (m.deliver_at > clock.at AND m.cancelled IS NULL AND ${!topic.compacted}) IS TRUE AS pending,
        (SELECT delivery_log FROM ${n.topic} WHERE id = ${topic.id}) AS "deliveryLog",
        ARRAY(SELECT evidence FROM (
          SELECT g.name AS group, m.cancelled IS TRUE AS cancelled, m.id <= c.claimed AS reached, c.paused,
-           CASE WHEN c.gap_id > c.claimed THEN EXISTS (SELECT FROM ${gapLocks(n, "c.gap_holders")})
+           CASE WHEN c.gap_id > c.claimed THEN EXISTS (SELECT FROM ${gapHolders(topic)})
              ELSE false END AS "atGap",
-           CASE WHEN ${isListed(n, "m")} IS NOT TRUE AND ${isBound(bindingRegex(n, "c.group_id"))} THEN 'type'
-             WHEN NOT ${isBound(bindingRegex(n, "c.group_id"))} THEN 'binding'
-             WHEN (${isWinner(topic)}) IS NOT TRUE THEN 'superseded' END AS unwanted,
+           (SELECT CASE WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type' WHEN NOT is_current THEN 'superseded' END
+            FROM ${groupLog(n)} WHERE id = m.id) AS unwanted,
            (${sameDeclaration}) AS "sameDeclaration",
            EXISTS (SELECT FROM ${n.skipped} WHERE group_id = c.group_id AND name = coalesce(m.name, '')
              AND schema_version = m.schema_version AND m.id <@ ids) AS remembered,

@@ -5,7 +5,7 @@ import { check } from "../model/check.ts";
 import type { Queryable } from "../model/database.ts";
 import { hasCode } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
-import { countOf, leasedIds } from "../postgres/fragments.ts";
+import { leasedIds } from "../postgres/fragments.ts";
 import { listTopics } from "../postgres/lookup.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { select } from "../postgres/sql.ts";
@@ -102,7 +102,7 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
        (SELECT min(id) FROM ${n.messageLog}) AS "firstId", (SELECT max(id) FROM ${n.messageLog}) AS "lastId",
        ARRAY(SELECT figures FROM (
          SELECT g.name, greatest(${ageSql(context, oldest)}, 0) AS "oldestUnsettledAge",
-           ${countOf(leasedIds(n, "c.group_id"))} AS "inFlight",
+           ${n.schema}.count_ids(${leasedIds(n, "c.group_id")}) AS "inFlight",
            (SELECT count(*) FROM ${n.workerInstance} i JOIN ${n.worker} w ON w.id = i.worker_id
             WHERE w.group_id = g.id AND i.waiting_for IS NULL AND i.expires_at > ${n.now}) AS consumers
          FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id WHERE g.topic_id = ${topic.id}

@@ -1,7 +1,7 @@
 /** Warns of messages that a group has skipped, or will skip, because it does not list their type. */
 import type { Queryable } from "../model/database.ts";
 import { describeType, type TypeId } from "../model/message-type.ts";
-import { bindingRegex, isBound, isEligible, isListed } from "../postgres/fragments.ts";
+import { groupLog, listsSkipped } from "../postgres/fragments.ts";
 import { select } from "../postgres/sql.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { quote } from "../util/text.ts";
@@ -16,26 +16,22 @@ const SAMPLE_ROWS = 1000;
  */
 export async function skippedTypes(db: Queryable, topic: ResolvedTopic): Promise<HealthWarning[]> {
   const { names: n } = topic;
-  const regex = bindingRegex(n, "c.group_id");
   const isRelevant = (name: string): string =>
     `(c.types IS NULL OR c.types = '"any"' OR c.types -> ${name} IS NOT NULL
       OR (${name} IS NULL AND c.versions <> '{}'))`;
   const rows = await select<TypeId & { group: string; listed: boolean }>(
     db,
-    `WITH recent AS MATERIALIZED (
-       SELECT DISTINCT name, schema_version, routing_key FROM (
-         SELECT name, schema_version, routing_key, created_at FROM ${n.messageLog} ORDER BY id DESC LIMIT ${SAMPLE_ROWS}) m
-       WHERE created_at > ${n.now} - interval '1 hour'),
-     found AS (
-       SELECT c.group_id, m.name, m.schema_version, false AS listed FROM ${n.cursor} c, recent m
-       WHERE NOT ${isListed(n, "m")} AND ${isRelevant("m.name")} AND ${isBound(regex)}
+    `WITH found AS (
+       SELECT c.group_id, m.name, m.schema_version, false AS listed FROM ${n.cursor} c,
+         LATERAL (SELECT * FROM ${groupLog(n)} ORDER BY id DESC LIMIT ${SAMPLE_ROWS}) m
+       WHERE m.created_at > ${n.now} - interval '1 hour' AND NOT m.listed AND m.bound AND ${isRelevant("m.name")}
        UNION
-       SELECT c.group_id, s.name, s.schema_version, ${isListed(n, "s")}
-       FROM ${n.cursor} c JOIN (SELECT group_id, nullif(name, '') AS name, schema_version, ids FROM ${n.skipped}) s USING (group_id)
-       WHERE CASE WHEN ${isRelevant("s.name")} THEN (
-         SELECT count(*) = ${SAMPLE_ROWS} OR bool_or(m.id <@ s.ids AND m.name IS NOT DISTINCT FROM s.name
-           AND m.schema_version = s.schema_version AND ${isEligible(topic, regex)})
-         FROM (SELECT * FROM ${n.messageLog} WHERE id >= lower(s.ids) AND id <= least(upper(s.ids) - 1, c.claimed)
+       SELECT c.group_id, nullif(s.name, ''), s.schema_version, ${listsSkipped(n)}
+       FROM ${n.cursor} c JOIN ${n.skipped} s USING (group_id)
+       WHERE CASE WHEN ${isRelevant("nullif(s.name, '')")} THEN (
+         SELECT count(*) = ${SAMPLE_ROWS} OR bool_or(m.id <@ s.ids AND coalesce(m.name, '') = s.name
+           AND m.schema_version = s.schema_version AND m.eligible)
+         FROM (SELECT * FROM ${groupLog(n)} WHERE id >= lower(s.ids) AND id < upper(s.ids)
            ORDER BY id DESC LIMIT ${SAMPLE_ROWS}) m) END)
      SELECT g.name AS group, f.name, f.schema_version AS version, listed
      FROM found f JOIN ${n.consumerGroup} g ON g.id = f.group_id ORDER BY 1, 2 NULLS FIRST, 3`,

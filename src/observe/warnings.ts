@@ -3,7 +3,7 @@ import { type WaitState, waitStateSql } from "../groups/waiting.ts";
 import type { Queryable } from "../model/database.ts";
 import type { GroupLimits } from "../model/group-limits.ts";
 import type { Context } from "../postgres/context.ts";
-import { gapLocks, leasedIds } from "../postgres/fragments.ts";
+import { gapHolders, leasedIds } from "../postgres/fragments.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { execute, millis, select } from "../postgres/sql.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
@@ -60,7 +60,7 @@ async function blockedAtGap(db: Queryable, topic: ResolvedTopic): Promise<Health
   const rows = await select<{ group: string; claimed: number; waitedMs: number; pids: (number | null)[] }>(
     db,
     `SELECT g.name AS group, c.claimed, round(1000 * date_part('epoch', ${n.now} - c.gap_since)) AS "waitedMs",
-       ARRAY(SELECT DISTINCT held.pid FROM ${gapLocks(n, "c.gap_holders")}) AS pids
+       ARRAY(SELECT DISTINCT pid FROM ${gapHolders(topic)}) AS pids
      FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id WHERE c.gap_id > c.claimed ORDER BY g.name`,
   );
   return rows.filter(({ pids }) => pids.length > 0).map(({ group, claimed, waitedMs, pids }) => ({
@@ -92,7 +92,7 @@ async function groupWarnings(db: Queryable, topic: ResolvedTopic): Promise<Healt
   const groups = await select<GroupState>(
     db,
     `SELECT g.name AS group, c.paused, t.retention_ms AS retention,
-       coalesce(c.limits, '{}') AS limits, ${waitStateSql(n)} AS waits,
+       coalesce(c.limits, '{}') AS limits, ${waitStateSql(topic)} AS waits,
        (SELECT id FROM (
           SELECT id, created_at FROM ${n.messageLog} WHERE id >= least(c.claimed + 1, lower(${leasedIds(n, "g.id")}))
           ORDER BY id LIMIT 1) m
@@ -152,7 +152,7 @@ async function upkeepNotRunning(db: Queryable, { id, names: n }: ResolvedTopic):
     `SELECT w.last_run_at AS "lastRunAt" FROM ${n.topic} t LEFT JOIN ${n.worker} w ON w.kind = 'upkeep'
      WHERE t.id = ${id} AND coalesce(w.last_run_at, t.created_at) <= ${tenMinutesAgo} AND least(
        (SELECT min(next_run_at) FROM ${n.cronJob} WHERE topic_id = t.id),
-       (SELECT min(expires_at) FROM ${n.idempotencyKey}),
+       (SELECT min(expires_at) FROM ${n.idempotencyKey}), (SELECT min(expires_at) FROM ${n.batch}),
        (SELECT created_at FROM ${n.messageLog} ORDER BY id LIMIT 1) + ${millis("t.retention_ms")}) <= ${n.now}`,
   );
   return rows.map(({ lastRunAt }) => ({

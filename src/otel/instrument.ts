@@ -5,7 +5,7 @@ import type { Consumer } from "../consume/consumer.ts";
 import type { ConsumerOptions } from "../consume/options.ts";
 import { check } from "../model/check.ts";
 import { type MessageType, typeId } from "../model/message-type.ts";
-import { RELEASE } from "../postgres/install/release.ts";
+import { VERSION } from "../postgres/version.ts";
 import type { Producer } from "../produce/producer.ts";
 import { options } from "../util/checks.ts";
 import { tracedConsumer } from "./consumer.ts";
@@ -32,7 +32,7 @@ export function instrument<Native>(client: Client<Native>, given: InstrumentOpti
     given,
     "instrument options",
   );
-  const tracer = tracerProvider.getTracer("pgtopic", RELEASE.version);
+  const tracer = tracerProvider.getTracer("pgtopic", VERSION);
   const on = (topic: string): Tracing => ({ tracer, propagator, topic });
 
   const consumer = (topic: string, types: MessageType, settings: ConsumerOptions): Consumer =>

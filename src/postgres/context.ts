@@ -1,8 +1,8 @@
 import type { Capabilities, Database } from "../model/database.ts";
 import type { ErrorListener } from "../model/handler-errors.ts";
 import type { Log } from "../model/logger.ts";
+import type { Release } from "./install/release.ts";
 import type { SystemNames } from "./names.ts";
-import type { Release } from "./topic-shape.ts";
 
 /** The steps at which a race test can pause a client. */
 export type Operation =
@@ -15,8 +15,8 @@ export type Operation =
   | "retention-lock-groups"
   | "retention-delete"
   | "destroy-partitions"
-  | "migration-step"
-  | "migration-record";
+  | "migration"
+  | "migration-commit";
 
 /** What every operation of one client shares. */
 export interface Context<Native = unknown> {

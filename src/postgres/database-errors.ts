@@ -86,8 +86,12 @@ const REFUSALS: Partial<Record<string, { code: ErrorCode; hint: string }>> = {
   },
   TQ002: { code: "SEQUENCE_BEHIND", hint: REPAIR_HINT },
   TQ003: { code: "INVALID_ARGUMENT", hint: "Use a topic of its own for each name." },
-  TQ004: { code: "GROUP_CONFLICT", hint: "List those names until the group has handled them, or seek past them." },
   TQ005: { code: "IDEMPOTENCY_KEY_REUSED", hint: REUSED_KEY_HINT },
+  TQ006: {
+    code: "TOPIC_CONFIG_MISMATCH",
+    hint: "Leave it out, or register a topic with another name and move the messages to it.",
+  },
+  TQ007: { code: "TOPIC_BUSY", hint: "Destroy it again to finish that, and then register it." },
 };
 
 export function isRefusal(error: unknown): boolean {

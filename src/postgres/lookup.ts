@@ -32,12 +32,15 @@ export async function selectGated<Row>(
   columns: string,
   params: Param[] = [],
 ): Promise<Row> {
-  const sql = `SELECT ${appliedSql(context.names)} AS "systemSteps", ${columns}`;
-  const [row] = await select<Row & { systemSteps: Applied }>(db, sql, params).catch((error: unknown) => {
-    // A missing column means that one of these tables is another tool's.
+  const { names: n } = context;
+  const sql = `SELECT ${appliedSql(n)} AS "systemSteps",
+    (SELECT functions_version FROM ${n.system}) AS "functionsVersion", ${columns}`;
+  type Gate = { systemSteps: Applied; functionsVersion: string | null };
+  const [row] = await select<Row & Gate>(db, sql, params).catch((error: unknown) => {
+    // A missing column means that one of these tables is an earlier release's, or another tool's.
     throw isMissingObject(error) || driverCode(error) === "42703" ? notMigrated(context, error) : error;
   });
-  assertCompatible(context, row!.systemSteps);
+  assertCompatible(context, row!.systemSteps, row!.functionsVersion);
   return row!;
 }
 

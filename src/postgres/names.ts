@@ -1,5 +1,5 @@
 /**
- * The full SQL name of everything that pgtopic creates. A schema name is checked to need no escaping when the client
+ * The full SQL names of pgtopic's tables, and of each topic's functions. A schema name is checked to need no escaping when the client
  * is made, and a topic contributes only its id, so these are safe in identifiers and in string literals alike.
  */
 
@@ -43,6 +43,8 @@ export function systemNames(schemaName: string): SystemNames {
 const TOPIC_TABLES = {
   messageLog: "message_log",
   idempotencyKey: "idempotency_key",
+  batch: "batch",
+  quietPeriod: "quiet_period",
   delivery: "delivery",
   deliveryLog: "delivery_log",
   cursor: "cursor",
@@ -62,27 +64,12 @@ export interface TopicNames extends SystemNames, TopicTables {
   readonly messageIds: string;
   /** Followed by n, names the partition that holds the ids from n × size + 1 to (n + 1) × size. */
   readonly partitionPrefix: string;
-  /**
-   * A function's name holds its revision, so that two library versions can run side by side. It has no other
-   * underscore, because that is how every release's `destroy` finds a topic's functions.
-   */
   readonly produce: string;
+  readonly produceOne: string;
   readonly claim: string;
   readonly settle: string;
-  readonly hold: string;
-  readonly advanceCursor: string;
-  readonly freeKeys: string;
-  readonly lockHeads: string;
-  readonly cancel: string;
-  readonly pending: string;
-  readonly setLimits: string;
-  readonly limitsReached: string;
-  readonly extendLog: string;
-  readonly refreshLog: string;
-  readonly idState: string;
-  readonly silentMs: string;
-  readonly assertSequence: string;
-  readonly assertVisible: string;
+  readonly groupLog: string;
+  readonly asOwner: string;
 }
 
 export function topicNames(system: SystemNames, topicId: number): TopicNames {
@@ -94,22 +81,11 @@ export function topicNames(system: SystemNames, topicId: number): TopicNames {
     tables: Object.values(tables),
     messageIds: own("message_id"),
     partitionPrefix: `${own("message_log")}_p`,
-    produce: own("produce_r2"),
-    claim: own("claim_r2"),
-    settle: own("settle_r2"),
-    hold: own("hold_r1"),
-    advanceCursor: own("advanceCursor_r2"),
-    freeKeys: own("freeKeys_r2"),
-    lockHeads: own("lockHeads_r2"),
-    cancel: own("cancel_r2"),
-    pending: own("pending_r2"),
-    setLimits: own("setLimits_r2"),
-    limitsReached: own("limitsReached_r2"),
-    extendLog: own("extendLog_r2"),
-    refreshLog: own("refreshLog_r2"),
-    idState: own("idState_r2"),
-    silentMs: own("silentMs_r2"),
-    assertSequence: own("assertSequence_r2"),
-    assertVisible: own("assertVisible_r2"),
+    produce: own("produce"),
+    produceOne: own("produce_one"),
+    claim: own("claim"),
+    settle: own("settle"),
+    groupLog: own("group_log"),
+    asOwner: own("as_owner"),
   };
 }

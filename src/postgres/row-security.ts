@@ -12,6 +12,6 @@ export function rowSecuritySql(n: SystemNames, topicId: string): string {
 }
 
 /** For a topic where it applies. Fails unless the policies show every row. */
-export async function assertVisible(db: Queryable, { names: n }: TopicShape): Promise<void> {
-  await execute(db, `SELECT ${n.assertVisible}()::text`);
+export async function assertVisible(db: Queryable, { id, names: n }: TopicShape): Promise<void> {
+  await execute(db, `SELECT ${n.schema}.assert_visible(${id})::text`);
 }

@@ -2,17 +2,18 @@ import { checkName } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
 import { PgTopicError } from "../model/errors.ts";
 import { quote } from "../util/text.ts";
+import { within } from "../util/timers.ts";
 import type { Context } from "./context.ts";
 import { isMissingObject } from "./database-errors.ts";
+import { topicNotMigrated } from "./install/gate.ts";
 import { lookUp, resolved, stateOf, topicNotFound } from "./lookup.ts";
 import { roundTrip } from "./retry.ts";
 import { assertVisible } from "./row-security.ts";
 import type { Topic } from "./topic-settings.ts";
 import type { ResolvedTopic } from "./topic-shape.ts";
-import { hasOneConnection, onSecondConnection, topicNotMigrated, upgradeTopic } from "./upgrade.ts";
 
-/** The transactions in which a topic was upgraded. They may roll back, so what is looked up in them is not cached. */
-const upgrading = new WeakSet<TransactionLike>();
+/** How long a call inside a transaction waits for an answer on a second connection, which a full pool may never give. */
+const SECOND_CONNECTION_MS = 5000;
 
 /** Resolves a topic's name once, on first use. From then on it follows the id, so a rename does not disturb it. */
 export class TopicHandle {
@@ -54,13 +55,8 @@ export class TopicHandle {
     if (!found.topic) throw topicNotFound(this.name, found.renamedTo);
     this.#accept?.(found.topic);
     this.#rowSecurity = found.rowSecurity === true;
-    const topic = resolved(context, found.topic);
-    if (found.behind) {
-      await upgradeTopic(context, topic, tx);
-      if (tx && hasOneConnection(context)) upgrading.add(tx);
-    }
-    if (!tx || !upgrading.has(tx)) this.#topic = topic;
-    return topic;
+    if (found.behind) throw topicNotMigrated(context, this.name);
+    return this.#topic = resolved(context, found.topic);
   }
 
   /**
@@ -71,12 +67,12 @@ export class TopicHandle {
   async #explainMissing(topic: ResolvedTopic, cause: unknown, tx: TransactionLike | undefined): Promise<unknown> {
     const context = this.#context;
     const ask = (): ReturnType<typeof stateOf> => roundTrip(context, (db) => stateOf(context, db, topic.id));
-    const state = context.capabilities.inTransaction || (tx && hasOneConnection(context))
+    const state = context.capabilities.inTransaction || (tx && context.capabilities.embedded)
       ? "destroyed"
-      : await (tx ? onSecondConnection(ask(), "destroyed") : ask());
+      : await (tx ? within(SECOND_CONNECTION_MS, ask(), () => "destroyed" as const) : ask());
     if (state === "current") return cause;
     this.#topic = undefined;
-    if (state === "behind") return topicNotMigrated(context, topic, cause);
+    if (state === "behind") return topicNotMigrated(context, this.name, cause);
     return topicDestroyed(this.name, cause);
   }
 }

@@ -3,7 +3,6 @@ import * as v from "valibot";
 import { check } from "../model/check.ts";
 import { duration, flag, integer, oneOf, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
-import type { Param } from "./sql.ts";
 
 export type DeliveryLog = "off" | "failures" | "all";
 
@@ -63,16 +62,6 @@ export function checkSettings(settings: unknown): Partial<Settings> {
   return Object.fromEntries(Object.entries(stated).filter(([, value]) => value !== undefined));
 }
 
-/** The columns that `topic` and `topic_log` share. `SNAPSHOT_VALUES` fills them from `snapshotParams`. */
-export const SNAPSHOT_COLUMNS =
-  "name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log";
-export const SNAPSHOT_VALUES = "$1, $2::bigint, $3::boolean, $4::bigint, $5::boolean, $6::bigint, $7";
-
-/** The same columns, under the names that users see. */
+/** The columns that `topic` and `topic_log` share, under the names that users see. */
 export const SNAPSHOT_FIELDS = `name, partition_size AS "partitionSize", compacted, retention_ms AS retention,
   drop_unsettled AS "dropUnsettled", idempotency_key_ttl_ms AS "idempotencyKeyTtl", delivery_log AS "deliveryLog"`;
-
-export function snapshotParams(topic: Omit<Topic, "id">): Param[] {
-  const { name, partitionSize, compacted, retention, dropUnsettled, idempotencyKeyTtl, deliveryLog } = topic;
-  return [name, partitionSize, compacted, retention, dropUnsettled, idempotencyKeyTtl, deliveryLog];
-}

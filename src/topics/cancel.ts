@@ -33,12 +33,12 @@ export async function cancelMessages(
   }
   const tx = checkTx(check(options({ tx: v.optional(v.unknown()) }), given, "cancel options").tx);
 
-  async function cancel(db: TransactionLike, { names: n }: ResolvedTopic): Promise<number> {
+  async function cancel(db: TransactionLike, { id: topicId, names: n }: ResolvedTopic): Promise<number> {
     const [row] = await select<{ count: number }>(
       db,
-      `SELECT ${n.cancel}($1::bigint || ARRAY(
-         SELECT id FROM ${n.pending}($2, clock.at) WHERE $3::boolean OR name IS NOT DISTINCT FROM $4)) AS count
-       FROM ${n.now} clock (at)`,
+      `SELECT ${n.schema}.cancel_messages(${topicId}, CASE WHEN $1 IS NOT NULL THEN ARRAY[$1::bigint] ELSE ARRAY(
+         SELECT id FROM ${n.schema}.pending_messages(${topicId}, ARRAY[$2], ${n.now})
+         WHERE $3::boolean OR name IS NOT DISTINCT FROM $4) END) AS count`,
       [id, key, name === undefined, name],
     );
     return row!.count;

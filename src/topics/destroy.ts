@@ -47,11 +47,12 @@ async function markDestroying(tx: Queryable, { id, name, names: n }: ResolvedTop
   await execute(tx, `UPDATE ${n.topic} SET destroying = true WHERE id = $1::bigint`, [id]);
   // A producer that is already inside its function, waiting for the log's lock, then fails to draw an id.
   await execute(tx, `DROP SEQUENCE ${n.messageIds}`);
+  // The pattern is for a topic that could not be migrated, and still has the functions of an earlier release.
   await dropAll(
     tx,
     "FUNCTION",
-    `SELECT oid::regprocedure AS name FROM pg_catalog.pg_proc
-     WHERE pronamespace = '${n.schema}'::regnamespace AND proname ~ '^[a-z]+_r[0-9]+_${id}$'`,
+    `SELECT oid::regprocedure AS name FROM pg_catalog.pg_proc WHERE oid = ANY ((SELECT ${n.schema}.functions_of_topic(${id}))::oid[])
+       OR (pronamespace = '${n.schema}'::regnamespace AND proname ~ '^[a-z]+_r[12]_${id}$')`,
   );
 }
 

@@ -1,7 +1,6 @@
-/** The gap rule for a reader that has no group, and so keeps its state in memory. */
+/** Applies the gap rule for a reader that has no group, and so keeps its state in memory. */
 import type { Queryable } from "../model/database.ts";
 import { PgTopicError } from "../model/errors.ts";
-import { gapLocks, producerLocks } from "../postgres/fragments.ts";
 import { assertVisible } from "../postgres/row-security.ts";
 import { select } from "../postgres/sql.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
@@ -30,10 +29,15 @@ export async function assertPrimary(db: Queryable, topic: ResolvedTopic): Promis
   if ((await select(db, `SELECT WHERE ${replicaSql(topic)}`)).length > 0) throw onReplica(topic);
 }
 
+interface Gap {
+  id: number;
+  holders: string[];
+}
+
 /** The id up to which no further message can appear. It relies on each statement taking a new snapshot. */
 export class HighWaterMark {
   safeId: number;
-  #gap: { id: number; holders: string[] } | undefined;
+  #gap: Gap | undefined;
 
   constructor(safeId: number) {
     this.safeId = safeId;
@@ -41,37 +45,31 @@ export class HighWaterMark {
 
   /** Returns whether it is blocked by a transaction that is still open. */
   async advance(db: Queryable, topic: ResolvedTopic): Promise<boolean> {
-    const { names: n } = topic;
-    const [seen] = await select<{ contiguous: number; lastId: number | null; rowSecurity: boolean }>(
+    const { id, names: n } = topic;
+    const [seen] = await select<{ upTo: number; lastId: number | null; rowSecurity: boolean }>(
       db,
-      `SELECT count(*) AS contiguous, (SELECT max(id) FROM ${n.messageLog} WHERE id > $1::bigint) AS "lastId",
-         row_security_active('${n.messageLog}'::regclass) AS "rowSecurity"
-       FROM (SELECT id, row_number() OVER (ORDER BY id) AS ordinal FROM ${n.messageLog}
-             WHERE id > $1::bigint AND id <= $1::bigint + ${WINDOW}) m
-       WHERE id = $1::bigint + ordinal`,
+      `SELECT "lastId", row_security_active('${n.messageLog}'::regclass) AS "rowSecurity", CASE WHEN "lastId" IS NULL
+         THEN $1::bigint ELSE ${n.schema}.consecutive_up_to(${id}, $1::bigint, $1::bigint + ${WINDOW}) END AS "upTo"
+       FROM (SELECT max(id) AS "lastId" FROM ${n.messageLog} WHERE id > $1::bigint) log`,
       [this.safeId],
     );
-    const { contiguous, lastId, rowSecurity } = seen!;
+    const { upTo, lastId, rowSecurity } = seen!;
     if (rowSecurity) await assertVisible(db, topic);
-    this.safeId += contiguous;
-    if (contiguous > 0 || lastId === null) return false;
-
-    if (!this.#gap || this.#gap.id <= this.safeId) {
-      this.#gap = { id: lastId, holders: await lockHolders(db, topic, producerLocks(n), []) };
+    if (upTo > this.safeId || lastId === null) {
+      this.safeId = upTo;
+      return false;
     }
-    const open = await lockHolders(db, topic, gapLocks(n, "$1::text[]"), [this.#gap.holders]);
-    if (open.length === 0) this.safeId = this.#gap.id;
-    return open.length > 0;
-  }
-}
 
-/** A pool may send any statement to a standby, so the one that reads the locks also checks where it ran. */
-async function lockHolders(db: Queryable, topic: ResolvedTopic, locks: string, params: string[][]): Promise<string[]> {
-  const [row] = await select<{ holders: string[]; replica: boolean }>(
-    db,
-    `SELECT ARRAY(SELECT held.virtualtransaction FROM ${locks}) AS holders, ${replicaSql(topic)} AS replica`,
-    params,
-  );
-  if (row!.replica) throw onReplica(topic);
-  return row!.holders;
+    // A pool may send any statement to a standby, so the one that reads the locks also checks where it ran.
+    const [gap] = await select<Gap & { isFinal: boolean; replica: boolean }>(
+      db,
+      `SELECT gap_id AS id, holders, is_final AS "isFinal", ${replicaSql(topic)} AS replica
+       FROM ${n.schema}.watch_gap(${id}, $1::bigint, $2::bigint, $3::bigint, $4::text[])`,
+      [this.safeId, lastId, this.#gap?.id, this.#gap?.holders],
+    );
+    if (gap!.replica) throw onReplica(topic);
+    this.#gap = gap;
+    if (gap!.isFinal) this.safeId = gap!.id;
+    return !gap!.isFinal;
+  }
 }

@@ -1,100 +1,74 @@
 /** Declaring a topic's settings, and altering them until the next declaration. */
 import { checkName } from "../model/check.ts";
 import type { Queryable } from "../model/database.ts";
+import { describeError } from "../model/describe-error.ts";
 import { PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
-import { installTopic } from "../postgres/install/apply.ts";
-import { lookUp, requireTopic, resolved } from "../postgres/lookup.ts";
+import { driverCode, isDuplicateObject } from "../postgres/database-errors.ts";
+import { NAME_TAKEN_HINT } from "../postgres/install/apply.ts";
+import { lookUp, requireTopic } from "../postgres/lookup.ts";
 import { ownTransaction, roundTrip } from "../postgres/retry.ts";
-import { execute, select } from "../postgres/sql.ts";
+import { type Param, select } from "../postgres/sql.ts";
 import {
   checkSettings,
   DEFAULT_SETTINGS,
-  type Settings,
-  SNAPSHOT_COLUMNS,
-  SNAPSHOT_VALUES,
-  snapshotParams,
+  SNAPSHOT_FIELDS,
   type Topic,
   type TopicSettings,
 } from "../postgres/topic-settings.ts";
 import { quote } from "../util/text.ts";
 import { finishDestroying } from "./destroy.ts";
-import { logSnapshot, type TopicChange } from "./history.ts";
 import { lockNames } from "./name-lock.ts";
+
+const BEING_DESTROYED = "TQ007";
 
 export async function registerTopic(context: Context, name: string, settings: TopicSettings = {}): Promise<Topic> {
   checkName(name, "topic");
   const stated = checkSettings(settings);
-  const declared = (topic: Topic): Topic => withSettings(topic, stated, DEFAULT_SETTINGS);
+  const { partitionSize: _size, compacted: _compacted, ...mutable } = DEFAULT_SETTINGS;
+  const declared = Object.entries({ ...mutable, ...stated });
 
   for (;;) {
     // Every process declares its topics as it starts, and nearly always changes nothing: that takes no lock.
-    const seen = await roundTrip(context, (db) => lookUp(context, db, name));
-    if (seen.topic && isSame(seen.topic, declared(seen.topic))) return seen.topic;
-    if (seen.destroyingId !== undefined) await finishDestroying(context, seen.destroyingId);
+    const { topic, destroyingId, renamedTo } = await roundTrip(context, (db) => lookUp(context, db, name));
+    if (topic && declared.every(([setting, value]) => topic[setting as keyof Topic] === value)) return topic;
+    if (destroyingId !== undefined) await finishDestroying(context, destroyingId);
+    if (renamedTo !== undefined) {
+      context.log("warn", "Registering a new topic under the old name of a renamed one", { topic: name, renamedTo });
+    }
 
-    const registered = await ownTransaction(context, async (tx) => {
-      await lockNames(context, tx, name);
-      const { topic, destroyingId, renamedTo } = await lookUp(context, tx, name);
-      if (destroyingId !== undefined) return undefined;
-      if (topic) return await update(context, tx, topic, declared(topic), "register");
-      if (renamedTo !== undefined) {
-        context.log("warn", "Registering a new topic under the old name of a renamed one", { topic: name, renamedTo });
-      }
-      return await create(context, tx, { name, ...DEFAULT_SETTINGS, ...stated });
-    });
-    if (registered) return registered;
+    const params = [
+      name,
+      JSON.stringify(stated),
+      JSON.stringify(DEFAULT_SETTINGS),
+      context.identity,
+      context.release.version,
+    ];
+    try {
+      return await roundTrip(
+        context,
+        (db) => call(context, db, "register_topic($1, $2::jsonb, $3::jsonb, $4, $5)", params),
+      );
+    } catch (cause) {
+      if (driverCode(cause) === BEING_DESTROYED && !context.capabilities.inTransaction) continue;
+      if (!isDuplicateObject(cause)) throw cause;
+      const message = `Topic ${quote(name)} cannot be created: ${describeError((cause as Error).cause)}`;
+      throw new PgTopicError("MIGRATION_FAILED", message, { hint: NAME_TAKEN_HINT, cause });
+    }
   }
 }
 
 export async function alterTopic(context: Context, name: string, patch: TopicSettings): Promise<Topic> {
   checkName(name, "topic");
-  const stated = checkSettings(patch);
+  const stated = JSON.stringify(checkSettings(patch));
   return await ownTransaction(context, async (tx) => {
     await lockNames(context, tx, name);
-    const topic = await requireTopic(context, tx, name);
-    return await update(context, tx, topic, withSettings(topic, stated, topic), "alter");
+    const { id } = await requireTopic(context, tx, name);
+    return await call(context, tx, "change_topic($1::bigint, $2::jsonb, 'alter', $3)", [id, stated, context.identity]);
   });
 }
 
-/** A mutable setting that is not stated comes from `fallback`. A fixed one may be left out, but not changed. */
-function withSettings(topic: Topic, stated: Partial<Settings>, fallback: Settings): Topic {
-  const { partitionSize, compacted } = topic;
-  for (const fixed of ["partitionSize", "compacted"] as const) {
-    if (stated[fixed] === undefined || stated[fixed] === topic[fixed]) continue;
-    throw new PgTopicError(
-      "TOPIC_CONFIG_MISMATCH",
-      `Topic ${quote(topic.name)} was created with ${fixed}: ${topic[fixed]}, which cannot become ${stated[fixed]}`,
-      { hint: `Leave ${fixed} out, or register a topic with another name and move the messages to it.` },
-    );
-  }
-  return { ...topic, ...fallback, ...stated, partitionSize, compacted };
-}
-
-function isSame(a: Topic, b: Topic): boolean {
-  return JSON.stringify(snapshotParams(a)) === JSON.stringify(snapshotParams(b));
-}
-
-async function create(context: Context, tx: Queryable, wanted: Omit<Topic, "id">): Promise<Topic> {
-  const { names: n } = context;
-  const [row] = await select<{ id: number }>(
-    tx,
-    `INSERT INTO ${n.topic} (${SNAPSHOT_COLUMNS}, created_at) VALUES (${SNAPSHOT_VALUES}, ${n.now}) RETURNING id`,
-    snapshotParams(wanted),
-  );
-  const topic = { id: row!.id, ...wanted };
-  await installTopic(context, tx, resolved(context, topic));
-  await logSnapshot(context, tx, topic.id, "create");
-  return topic;
-}
-
-async function update(context: Context, tx: Queryable, old: Topic, topic: Topic, change: TopicChange): Promise<Topic> {
-  if (isSame(old, topic)) return old;
-  await execute(
-    tx,
-    `UPDATE ${context.names.topic} SET (${SNAPSHOT_COLUMNS}) = (${SNAPSHOT_VALUES}) WHERE id = $8::bigint`,
-    [...snapshotParams(topic), topic.id],
-  );
-  await logSnapshot(context, tx, topic.id, change);
-  return topic;
+/** For a function that returns the topic's row. */
+async function call({ names: n }: Context, db: Queryable, fn: string, params: Param[]): Promise<Topic> {
+  return (await select<Topic>(db, `SELECT id, ${SNAPSHOT_FIELDS} FROM ${n.schema}.${fn}`, params))[0]!;
 }

@@ -6,7 +6,6 @@ import { ownTransaction } from "../postgres/retry.ts";
 import { execute } from "../postgres/sql.ts";
 import type { Topic } from "../postgres/topic-settings.ts";
 import { quote } from "../util/text.ts";
-import { logSnapshot } from "./history.ts";
 import { lockNames } from "./name-lock.ts";
 
 /** Changes one row. Tables are named by the topic's id, so nothing moves, and running clients carry on. */
@@ -27,7 +26,10 @@ export async function renameTopic(context: Context, from: string, to: string): P
       });
     }
     await execute(tx, `UPDATE ${context.names.topic} SET name = $2 WHERE id = $1::bigint`, [topic.id, to]);
-    await logSnapshot(context, tx, topic.id, "rename");
+    await execute(tx, `SELECT ${context.names.schema}.log_topic($1::bigint, 'rename', $2)::text`, [
+      topic.id,
+      context.identity,
+    ]);
     return { ...topic, name: to };
   });
 }

@@ -20,8 +20,8 @@ export async function repairSequences(context: Context): Promise<RepairedSequenc
     repaired.push(...await repairIdentity(context, table));
   }
   for (const { name } of topics) {
-    await withTopic(context, name, async ({ names: n }) => {
-      repaired.push(...await repair(context, n.messageLog, n.messageIds, `${n.idState}()`));
+    await withTopic(context, name, async ({ id, names: n }) => {
+      repaired.push(...await repair(context, n.messageLog, n.messageIds, `${n.schema}.id_state(${id})`));
       repaired.push(...await repairIdentity(context, n.bindingLog));
     });
   }

@@ -19,6 +19,7 @@ import {
 } from "./chores/chore.ts";
 import { cleanupChore, cleanupDueSql } from "./chores/cleanup.ts";
 import { expiryChore } from "./chores/expiry.ts";
+import { indexesChore } from "./chores/indexes.ts";
 import { partitionsChore, SMALL_PARTITION_IDS } from "./chores/partitions.ts";
 import { schedulesChore, tickDueSql } from "./chores/schedules.ts";
 import { vacuumChore } from "./chores/vacuum.ts";
@@ -34,6 +35,7 @@ export const CHORES: Readonly<Record<ChoreKind, Chore>> = {
   retention: retentionChore,
   expiry: expiryChore,
   partitions: partitionsChore,
+  indexes: indexesChore,
 };
 
 /** The longer a chore has been idle, the longer its cooldown between probes, up to this. */

@@ -2,10 +2,9 @@
 import { describeError } from "../model/describe-error.ts";
 import type { Context } from "../postgres/context.ts";
 import { isDriverClosed, isOutage } from "../postgres/database-errors.ts";
-import { isBehind } from "../postgres/install/gate.ts";
+import { isBehind, topicNotMigrated } from "../postgres/install/gate.ts";
 import { roundTrip } from "../postgres/retry.ts";
 import { assertVisible } from "../postgres/row-security.ts";
-import { upgradeTopic } from "../postgres/upgrade.ts";
 import { backoffMs, every, nextTurn, performance } from "../util/timers.ts";
 import { type Candidate, CHORES, filterDue } from "./candidates.ts";
 import type { ChoreKind } from "./chores/chore.ts";
@@ -78,13 +77,14 @@ async function runPass(
   const endsAt = Math.min(deadline, performance.now() + PASS_MS);
   const shouldStop = (): boolean => lost || stop.aborted || performance.now() >= endsAt;
   try {
-    if (topic && isBehind(context, applied)) await upgradeTopic(context, topic);
+    if (topic && isBehind(context, applied)) throw topicNotMigrated(context, topic.name);
     if (topic && rowSecurity) await roundTrip(context, (db) => assertVisible(db, topic));
     const { count, more, progress } = await chore.pass({
       context,
       topic,
       progress: claim.progress,
       resident,
+      stop,
       shouldStop,
     });
     const waits = more

@@ -66,16 +66,14 @@ async function readGroups(db: Queryable, topic: TopicFrame, before: readonly Gro
            'open', coalesce(
              CASE WHEN m.cancelled THEN 'cancelled' END,
              (SELECT CASE WHEN expires_at > ${SCHEMA}.now() THEN 'leased' ELSE 'expired' END FROM ${own("lease")}
-              WHERE group_id = g.id AND m.id <@ ids LIMIT 1),
-             (SELECT CASE WHEN state IN ('dead', 'waiting') THEN state WHEN due_at <= ${SCHEMA}.now() THEN 'due'
-                WHEN due_at = 'infinity' THEN 'limited' WHEN state = 'delayed' THEN state ELSE 'retry' END
+              WHERE group_id = g.id AND m.id <@ message_ids LIMIT 1),
+             (SELECT CASE WHEN state IN ('dead', 'waiting') THEN state WHEN state = 'ready' AND queue = 'tenant' THEN 'limited'
+                WHEN due_at <= ${SCHEMA}.now() THEN 'due' WHEN state = 'delayed' THEN state ELSE 'retry' END
               FROM ${own("delivery")} WHERE group_id = g.id AND message_id = m.id)),
-           'skip', CASE
-             WHEN NOT ${SCHEMA}.lists_r2(c.versions, c.types, m.name, m.schema_version) THEN 'other-version'
-             WHEN NOT (SELECT bool_or(coalesce('.' || m.routing_key, '') ~ ('^(?:' || regex || ')$'))
-                       FROM ${own("binding")} WHERE group_id = g.id) THEN 'unbound'
-             WHEN m.id <> (SELECT head_id FROM ${own("compaction_head")} WHERE key = m.key) THEN 'superseded' END)
-         FROM ${own("message_log")} m WHERE m.id BETWEEN ${topic.rows[0]?.id ?? 0} AND c.claimed) AS seen
+           'skip', CASE WHEN NOT listed THEN 'other-version' WHEN NOT bound THEN 'unbound' WHEN NOT is_current THEN 'superseded' END)
+         FROM ${own("group_log")}(c.versions, c.types, c.regex) m WHERE m.id BETWEEN ${
+      topic.rows[0]?.id ?? 0
+    } AND c.claimed) AS seen
      FROM ${own("cursor")} c JOIN ${SCHEMA}.consumer_group g ON g.id = c.group_id ORDER BY g.id`,
   );
   return groups.map(({ seen, ...group }) => {

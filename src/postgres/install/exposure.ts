@@ -19,7 +19,7 @@ export function exposedRolesSql(n: SystemNames, changed: string): string {
       aclexplode(defaclacl) given,
       LATERAL (SELECT given.grantee <> 0 AND EXISTS (
         SELECT FROM pg_catalog.pg_proc, aclexplode(proacl) held
-        WHERE pronamespace = relnamespace AND proname = 'probe_r1' AND held.grantee = given.grantee) AS admitted) role
+        WHERE pronamespace = relnamespace AND proname = 'probe' AND held.grantee = given.grantee) AS admitted) role
     WHERE relnamespace = '${n.schema}'::regnamespace AND relname = 'topic' AND grantee <> relowner
       AND defaclobjtype = 'r' AND defaclnamespace IN (0, relnamespace)
       AND CASE WHEN admitted THEN ${changed} AND privilege_type = 'TRUNCATE' ELSE ${changed} OR privilege_type <> 'SELECT' END

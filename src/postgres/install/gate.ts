@@ -21,6 +21,15 @@ export function notMigrated(context: Context, cause?: unknown): PgTopicError {
   );
 }
 
+/** A migration has yet to reach this topic, or has failed at it. */
+export function topicNotMigrated(context: Context, name: string, cause?: unknown): PgTopicError {
+  return new PgTopicError(
+    "NOT_MIGRATED",
+    `Topic ${quote(name)} has not been migrated for pgtopic ${context.release.version}`,
+    { hint: "Call client.migrate() as the role that owns the schema, and try again.", retryable: true, cause },
+  );
+}
+
 /** Why a schema that has a `migration_log` cannot be used. `%` stands for the schema, as in PL/pgSQL's RAISE. */
 export const UNUSABLE = {
   foreign: {
@@ -58,12 +67,15 @@ export function assertNotTooOld(context: Context, applied: Applied): void {
   );
 }
 
-/** For the system's steps, which only `migrate` applies. */
-export function assertCompatible(context: Context, applied: Applied): void {
+/** `functionsVersion` is that of the library which installed the functions. */
+export function assertCompatible(context: Context, applied: Applied, functionsVersion: string | null): void {
+  const { systemSteps, version } = context.release;
   assertNotTooOld(context, applied);
   // The log is created and first written in one transaction.
   if (applied.length === 0) throw unusable(context, "NOT_MIGRATED", "emptied");
-  if (applied.length < context.release.systemSteps.length) throw notMigrated(context);
+  if (applied.length < systemSteps.length || compareVersions(functionsVersion ?? "0", version) < 0) {
+    throw notMigrated(context);
+  }
 }
 
 /** Whether a topic lacks some of this library's steps. It throws if the library is too old for those that it has. */

@@ -1,24 +1,14 @@
-/** Brings the system, and then every topic, up to this library's steps. */
+/** Brings the system, and then every topic, up to this library's tables and functions. */
 import { describeError } from "../../model/describe-error.ts";
 import { PgTopicError } from "../../model/errors.ts";
 import { quote } from "../../util/text.ts";
 import { backoffMs, performance, sleep } from "../../util/timers.ts";
 import type { Context } from "../context.ts";
 import { isCancelled, isConflict, isDuplicateObject, isLockTimeout } from "../database-errors.ts";
-import { topicNames } from "../names.ts";
-import { CONTENTION_MS, ownTransaction, withoutQueryTimeout, withRetry } from "../retry.ts";
+import { CONTENTION_MS, DDL_LOCK_TIMEOUT_MS, ownTransaction, withoutQueryTimeout, withRetry } from "../retry.ts";
 import { execute, select } from "../sql.ts";
-import type { ResolvedTopic } from "../topic-shape.ts";
-import {
-  applyMissingSteps,
-  countApplied,
-  type Failure,
-  NAME_TAKEN_HINT,
-  recordFailure,
-  type Scope,
-  systemScope,
-  topicScope,
-} from "./apply.ts";
+import { applyScope, countSystemSteps, type Failure, NAME_TAKEN_HINT, recordFailure, type Scope } from "./apply.ts";
+import { cleanupBlock, lacksFunctionsSql } from "./blocks.ts";
 import { warnIfExposed } from "./exposure.ts";
 import { type Applied, appliedSql, compareVersions, isBehind } from "./gate.ts";
 
@@ -30,32 +20,45 @@ const OLDEST_PGLITE = "0.5.17";
 export async function migrate(context: Context): Promise<void> {
   const { names: n } = context;
   await assertSupported(context);
-  const system = systemScope(context);
-  const lacksSteps = async (): Promise<boolean> =>
-    await withRetry(context, (db) => countApplied(context, db, system)) < system.steps.length;
-  const isOld = await lacksSteps();
-  if (isOld) await report(context, await migrateScopes(context, [system], CONTENTION_MS));
+  const isOld = await isSystemBehind(context);
+  if (isOld) await report(context, await migrateScopes(context, [{}]));
   await warnIfExposed(context, isOld);
 
   const topics = await withRetry(context, (db) =>
-    select<Omit<ResolvedTopic, "names"> & { applied: Applied }>(
+    select<{ id: number; name: string; applied: Applied }>(
       db,
-      `SELECT id, name, partition_size AS "partitionSize", compacted, ${appliedSql(n, "t.id")} AS applied
-       FROM ${n.topic} t WHERE NOT destroying ORDER BY id`,
+      `SELECT id, name, ${appliedSql(n, "t.id")} AS applied FROM ${n.topic} t WHERE NOT destroying ORDER BY id`,
     ));
-  const behind = topics.filter(({ applied }) => isBehind(context, applied))
-    .map((topic) => topicScope(context, { ...topic, names: topicNames(n, topic.id) }));
-  const failures = await migrateScopes(context, behind, CONTENTION_MS);
+  const behind = topics.filter(({ applied }) => isBehind(context, applied)).map((topic) => ({ topic }));
+  if (behind.length > 0) await awaitEarlierCalls(context);
+  const failures = await migrateScopes(context, behind);
   // A failover can take back system steps that were visible before the replica had them.
-  if (failures.length > 0 && await lacksSteps()) return await migrate(context);
+  if (failures.length > 0 && await isSystemBehind(context)) return await migrate(context);
   await report(context, failures);
+  await withRetry(context, (db) => execute(db, `DO $pgtopic$ BEGIN ${cleanupBlock(context, "false")} END $pgtopic$`));
+}
+
+function isSystemBehind(context: Context): Promise<boolean> {
+  return withRetry(context, async (db) =>
+    await countSystemSteps(context, db) < context.release.systemSteps.length ||
+    (await select(db, `SELECT WHERE ${lacksFunctionsSql(context)}`)).length > 0);
 }
 
 /**
- * Migrates each scope in a transaction of its own, and returns the failures. A scope that meets a lock is retried after
- * all the others, for `patienceMs`.
+ * A trigger that waited for the system's step is still inside the `produce` that this step has replaced, and about to
+ * call a function that its topic's step drops. It has the topic table locked, so this waits for it, or long enough.
  */
-export async function migrateScopes(context: Context, scopes: Scope[], patienceMs: number): Promise<Failure[]> {
+async function awaitEarlierCalls(context: Context): Promise<void> {
+  const sql = `DO $$ BEGIN
+      SET LOCAL lock_timeout = ${DDL_LOCK_TIMEOUT_MS};
+      LOCK TABLE ${context.names.topic} IN ACCESS EXCLUSIVE MODE;
+      RAISE lock_not_available;
+    EXCEPTION WHEN lock_not_available THEN END $$`;
+  await withRetry(context, (db) => execute(db, sql));
+}
+
+/** Each scope has a transaction of its own. One that meets a lock is retried after all the others. */
+async function migrateScopes(context: Context, scopes: Scope[]): Promise<Failure[]> {
   const failed: Failure[] = [];
   let deadline: number | undefined;
   for (let round = 0;; round++) {
@@ -63,16 +66,16 @@ export async function migrateScopes(context: Context, scopes: Scope[], patienceM
     for (const scope of scopes) {
       const failure = await withRetry(
         context,
-        () => ownTransaction(withoutQueryTimeout(context), (tx) => applyMissingSteps(context, tx, scope)),
+        () => ownTransaction(withoutQueryTimeout(context), (tx) => applyScope(context, tx, scope)),
       );
       if (failure) (isBusy(failure) ? busy : failed).push(failure);
     }
-    deadline ??= performance.now() + patienceMs;
+    deadline ??= performance.now() + CONTENTION_MS;
     // Inside the caller's transaction, waiting would prolong the locks that it has already taken.
     if (busy.length === 0 || performance.now() >= deadline || context.capabilities.inTransaction) {
       return [...failed, ...busy];
     }
-    scopes = busy.map(({ scope }) => scope);
+    scopes = busy;
     await sleep(backoffMs(round, 200, 1000));
   }
 }
@@ -92,7 +95,7 @@ async function report(context: Context, failures: Failure[]): Promise<void> {
 
   const lines = failures.slice(0, MAX_FAILURES_IN_MESSAGE).map((failure) => describe(context, failure));
   if (failures.length > lines.length) lines.push(`and ${failures.length - lines.length} more`);
-  const topics = failures.flatMap(({ scope }) => scope.topic?.name ?? []);
+  const topics = failures.flatMap(({ topic }) => topic?.name ?? []);
   const others = topics.length > 0 ? "All other topics are up to date. " : "";
   const options = { cause: failures[0]!.cause, details: { topics } };
   throw broken.length > 0
@@ -106,18 +109,18 @@ async function report(context: Context, failures: Failure[]): Promise<void> {
     });
 }
 
-function remedy({ scope, index, cause }: Failure): string {
-  if (!scope.topic && index === 0 && isDuplicateObject(cause)) return NAME_TAKEN_HINT;
+function remedy({ cause }: Failure): string {
+  if (isDuplicateObject(cause)) return NAME_TAKEN_HINT;
   const action = isCancelled(cause) ? "Raise this role's statement_timeout" : "Remove the cause";
   return `What failed was rolled back. ${action}, and call migrate() again.`;
 }
 
 function describe(context: Context, failure: Failure): string {
-  const { scope: { topic, steps }, index, cause } = failure;
+  const { topic, cause } = failure;
   const what = topic ? `topic ${quote(topic.name)}` : `schema ${quote(context.schema)}`;
   return isBusy(failure)
     ? `Another transaction holds a lock that the migration of ${what} needs`
-    : `Migration step ${index + 1} (${steps[index]!.name}) of ${what} failed: ${describeError(cause)}`;
+    : `The migration of ${what} failed: ${describeError(cause)}`;
 }
 
 /**

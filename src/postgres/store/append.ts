@@ -22,6 +22,26 @@ import type { ResolvedTopic } from "../topic-shape.ts";
 const PARTITION_TRIES = 5;
 const UNIQUE_VIOLATION = "23505";
 
+/** A duplicate has no id, and that of its original instead. */
+type Listed = { ids: (number | null)[]; originals: (number | null)[] };
+/** The first of consecutive ids, or each message's, or null if a partition could not be created. */
+type ProduceReply = number | Listed | null;
+
+type Column = (entry: Entry) => string | number | undefined;
+
+/** In the order of the produce functions' arguments. */
+const COLUMNS: Column[] = [
+  (entry) => entry.options.key,
+  (entry) => entry.options.routingKey,
+  (entry) => entry.options.tenant,
+  (entry) => entry.headers,
+  (entry) => entry.options.rank,
+  (entry) => entry.options.delay,
+  (entry) => entry.options.deliverAt?.toISOString(),
+  storedKey,
+];
+const BATCH_COLUMNS: Column[] = [(entry) => entry.fingerprint, (entry) => entry.options.replace ? "true" : undefined];
+
 /** Inside the caller's transaction, which is never retried. A database error reaches the caller as the driver's own. */
 export async function appendIn(
   context: Context,
@@ -60,7 +80,7 @@ export async function append(
         (db) =>
           send(context, db, topic, type, entries, batchKey, sends++ > 0).catch(async (error: unknown) => {
             if (driverCode(error) !== UNIQUE_VIOLATION) throw error;
-            await execute(db, `SELECT ${topic.names.assertSequence}()::text`);
+            await execute(db, `SELECT ${topic.names.schema}.assert_sequence(${topic.id})::text`);
             // An earlier attempt, whose reply was lost, has committed meanwhile. The next one finds its result.
             throw unavailable("an earlier try was still under way", error);
           }),
@@ -87,38 +107,11 @@ async function send(
 ): Promise<ProduceResult[]> {
   assertFits(topic, entries);
   const { unique, indexes } = deduplicate(entries);
-  // Messages without options of their own share one object, which need be searched only once.
-  const distinctOptions = unique.filter((entry, index) => index === 0 || entry.options !== unique[index - 1]!.options);
-  const column = (get: (entry: Entry) => string | number | undefined): Param =>
-    distinctOptions.some((entry) => get(entry) !== undefined) ? unique.map((entry) => get(entry) ?? null) : null;
   if (context.before) await context.before("append");
-  const [row] = await callTopic<{ reply: string }>(
-    db,
-    topic,
-    `SELECT ${topic.names.produce}($1::bytea, $2::bigint, $3::integer, $4, $5::text[], $6::text[], $7::text[],
-       $8::bigint[], $9::bigint[], $10::timestamptz[], $11::text[], $12::boolean, $13, $14::text[], $15::boolean[],
-       $16::boolean) AS reply`,
-    [
-      batchKey,
-      type.version,
-      unique.length,
-      unique.map((entry) => entry.payload).join("\n"),
-      column((entry) => entry.options.key),
-      column((entry) => entry.options.routingKey),
-      column((entry) => entry.headers),
-      column((entry) => entry.options.rank),
-      column((entry) => entry.options.delay),
-      column((entry) => entry.options.deliverAt?.toISOString()),
-      column((entry) => entry.fingerprint ? `${storedKey(entry)}\n${entry.fingerprint}` : storedKey(entry)),
-      context.notify,
-      type.name,
-      column((entry) => entry.options.tenant),
-      column((entry) => entry.options.replace ? "true" : undefined),
-      mayRepeat,
-    ],
-  );
+  const common = [batchKey, context.notify, type.name, type.version];
+  const [row] = await callTopic<{ reply: string }>(db, topic, ...produceCall(topic, common, unique, mayRepeat));
 
-  const reply = JSON.parse(row!.reply) as number | number[] | null;
+  const reply = JSON.parse(row!.reply) as ProduceReply;
   if (reply === null) {
     throw new PgTopicError("TOPIC_BUSY", `Topic ${quote(topic.name)} needs a new partition, and its log is locked`, {
       hint: "Nothing was stored, and your transaction still works. Try again when the transaction that holds the " +
@@ -127,11 +120,39 @@ async function send(
   }
   let firstUnseen = 0;
   return indexes.map((index) => {
-    const id = typeof reply === "number" ? reply + index : reply[index]!;
     const repeat = index < firstUnseen;
     if (!repeat) firstUnseen++;
-    return { id: Math.abs(id), duplicate: repeat || id < 0 };
+    const id = typeof reply === "number" ? reply + index : reply.ids[index];
+    return id ? { id, duplicate: repeat } : { id: (reply as Listed).originals[index]!, duplicate: true };
   });
+}
+
+/** `common` are the first four arguments of either function. */
+function produceCall(
+  { names: n }: ResolvedTopic,
+  common: Param[],
+  entries: Entry[],
+  mayRepeat: boolean,
+): [sql: string, params: Param[]] {
+  const [first] = entries as [Entry];
+  if (entries.length === 1 && !mayRepeat && !first.fingerprint && !first.options.replace) {
+    return [
+      `SELECT ${n.produceOne}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6, $7, $8, $9, $10::bigint, $11::bigint,
+         $12::timestamptz, $13) AS reply`,
+      [...common, first.payload, ...COLUMNS.map((get) => get(first))],
+    ];
+  }
+  // Messages without options of their own share one object, which need be searched only once.
+  const distinct = entries.filter((entry, index) => index === 0 || entry.options !== entries[index - 1]!.options);
+  const columns = [...COLUMNS, ...BATCH_COLUMNS].map((get) =>
+    distinct.some((entry) => get(entry) !== undefined) ? entries.map((entry) => get(entry) ?? null) : null
+  );
+  return [
+    `SELECT ${n.produce}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6::text[], $7::text[], $8::text[], $9::text[],
+       $10::bigint[], $11::bigint[], $12::timestamptz[], $13::text[], $14::text[], $15::boolean[], $16::integer,
+       $17::boolean) AS reply`,
+    [...common, entries.map((entry) => entry.payload).join("\n"), ...columns, entries.length, mayRepeat],
+  ];
 }
 
 /** As JSON any text is storable, and different texts stay different. No key can spell a scope, which comes before it. */

@@ -1,4 +1,4 @@
-import { bindingRegex, idsIn, isWanted, leasedIds, listedTypes } from "../fragments.ts";
+import { groupLog, idsIn, leasedIds, listedTypes } from "../fragments.ts";
 import type { TopicShape } from "../topic-shape.ts";
 
 /**
@@ -12,13 +12,12 @@ export function backlogSql(topic: TopicShape): string {
   return `
     SELECT name, version, count(*) FILTER (WHERE kind = 'unread') AS unread,
       count(*) FILTER (WHERE kind = 'unresolved') AS unresolved, count(*) FILTER (WHERE kind = 'dead') AS dead
-    FROM (SELECT ${leasedIds(n, "c.group_id")} AS leased, ${bindingRegex(n, "c.group_id")} AS regex OFFSET 0) own,
+    FROM (SELECT ${leasedIds(n, "c.group_id")} AS leased OFFSET 0) own,
       LATERAL (SELECT ${idsIn("own.leased")} AS ids OFFSET 0) leased,
       LATERAL (
         SELECT *, 'declared' AS kind FROM (${listedTypes("c")}) listed
         UNION ALL
-        SELECT m.name, m.schema_version, 'unread' FROM ${n.messageLog} m
-        WHERE m.id > c.claimed AND ${isWanted(topic, "own.regex")}
+        SELECT m.name, m.schema_version, 'unread' FROM ${groupLog(n)} m WHERE m.id > c.claimed AND wanted
         UNION ALL
         SELECT m.name, m.schema_version, 'unresolved' FROM ${n.messageLog} m WHERE m.id = ANY (leased.ids)
         UNION ALL

@@ -66,40 +66,42 @@ function reportClock(group: GroupHandle, behindMs: number | null): void {
   group.clockIsBehind = behindMs !== null;
 }
 
+/** The fields of a `claim_state` that its caller gives. */
+function requestJson({ context, settings, hasStatedLimits }: GroupHandle, request: ClaimRequest): string {
+  return JSON.stringify({
+    room: request.max,
+    own_leases: `{${request.ownLeases}}`,
+    lease_ms: settings.lease,
+    ordered: settings.ordering === "key",
+    holds_keys: settings.onDead === "hold",
+    max_attempts: settings.retry.attempts,
+    backoff_ms: settings.retry.backoff,
+    max_backoff_ms: settings.retry.maxBackoff,
+    instance: request.presence?.id,
+    instance_ms: request.presence?.ttlMs,
+    identity: context.identity,
+    new_limits: hasStatedLimits ? undefined : settings.limits,
+    free: request.capacity?.free,
+    ahead: request.capacity?.ahead,
+    breaker_ms: request.breakerOpenMs,
+    back_off: request.backOff,
+  });
+}
+
 function send(
-  { context, settings, hasStatedLimits }: GroupHandle,
+  group: GroupHandle,
   topic: ResolvedTopic,
   request: ClaimRequest,
 ): Promise<SqlClaim | "absent" | "differs"> {
+  const { context, settings } = group;
   return roundTrip(context, async (db) => {
     if (context.before) await context.before("claim");
     const sentAt = performance.now();
     const rows = await callTopic<{ part: string }>(
       db,
       topic,
-      `SELECT part FROM ${topic.names.claim}($1, $2, $3::integer, $4::bigint, $5::boolean, $6::bigint,
-         $7::bigint, $8::bigint, $9::uuid[], $10::uuid, $11::bigint, $12, $13::jsonb, $14::boolean,
-         $15::integer, $16::integer, $17::bigint, $18::integer) part`,
-      [
-        settings.group,
-        declarationText(settings),
-        request.max,
-        settings.lease,
-        settings.ordering === "key",
-        settings.retry.attempts,
-        settings.retry.backoff,
-        settings.retry.maxBackoff,
-        request.ownLeases,
-        request.presence?.id,
-        request.presence?.ttlMs,
-        context.identity,
-        settings.limits && !hasStatedLimits ? JSON.stringify(settings.limits) : null,
-        settings.onDead === "hold",
-        request.capacity?.free,
-        request.capacity?.ahead,
-        request.breakerOpenMs,
-        request.backOff,
-      ],
+      `SELECT part FROM ${topic.names.claim}($1, $2, $3::jsonb) part`,
+      [settings.group, declarationText(settings), requestJson(group, request)],
     );
     const parts = rows.map((row) => row.part);
     const reply = JSON.parse(parts.pop()!) as ClaimReply;

@@ -1,4 +1,4 @@
-/** How a group's declaration is stored. One with no names has the text that 0.1.0 gives it, so both can share a group. */
+/** How a group's declaration is stored. Its text is compared with the one on the cursor, so its form cannot change. */
 import type { Declaration } from "../../model/lease.ts";
 import type { TypeId } from "../../model/message-type.ts";
 

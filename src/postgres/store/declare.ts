@@ -10,7 +10,7 @@ import { ownTransactionIfAny } from "../retry.ts";
 import { execute, type Param, select } from "../sql.ts";
 import type { ResolvedTopic } from "../topic-shape.ts";
 import { backlogSql } from "./backlog.ts";
-import { patternRegex } from "./bindings.ts";
+import { bindingsRegex } from "./bindings.ts";
 import { type Cursor, findCursor } from "./cursor.ts";
 import { declarationText, fromStoredTypes, lists, toStoredTypes } from "./declaration.ts";
 
@@ -58,8 +58,8 @@ async function createGroup(
       ON CONFLICT (topic_id, name) DO NOTHING RETURNING id),
     worker AS (INSERT INTO ${n.worker} (kind, group_id) SELECT 'consume', id FROM declared),
     cursor AS (
-      INSERT INTO ${n.cursor} (group_id, claimed, committed, versions, types, declaration)
-      SELECT id, $8::bigint, $8::bigint, $1::bigint[], $2::jsonb, $3 FROM declared)`;
+      INSERT INTO ${n.cursor} (group_id, claimed, committed, versions, types, declaration, regex)
+      SELECT id, $8::bigint, $8::bigint, $1::bigint[], $2::jsonb, $3, $5 FROM declared)`;
   return await write(context, tx, topic, request, sql, [request.group, await cursorAt(tx, topic, request.start)]);
 }
 
@@ -73,8 +73,9 @@ function changeGroup(
 ): Promise<boolean> {
   const { names: n } = topic;
   const sql = `declared AS (
-      UPDATE ${n.cursor} SET versions = $1::bigint[], types = $2::jsonb, declaration = $3
-      WHERE group_id = $7::bigint AND declaration = $8 AND claimed = $9::bigint RETURNING group_id AS id),
+      UPDATE ${n.cursor} SET versions = $1::bigint[], types = $2::jsonb, declaration = $3, regex = $5
+      WHERE group_id = $7::bigint AND declaration = $8 AND claimed = $9::bigint
+      RETURNING group_id AS id, ${n.schema}.close_skipped(${topic.id}, group_id, claimed)),
     unbound AS (DELETE FROM ${n.binding} WHERE group_id = (SELECT id FROM declared) AND pattern <> ALL ($4::text[]))`;
   return write(context, tx, topic, request, sql, [cursor.groupId, cursor.declaration, cursor.claimed]);
 }
@@ -97,12 +98,10 @@ async function write(
   const rows = await execute(
     tx,
     `WITH ${sql},
-     bound AS (
-       INSERT INTO ${n.binding} (group_id, pattern, regex) SELECT id, unnest($4::text[]), unnest($5::text[]) FROM declared
-       ON CONFLICT DO NOTHING)
+     bound AS (INSERT INTO ${n.binding} (group_id, pattern) SELECT id, unnest($4::text[]) FROM declared ON CONFLICT DO NOTHING)
      INSERT INTO ${n.bindingLog} (group_id, versions, types, bindings, declared_by, declared_at)
      SELECT id, $1::bigint[], $2::jsonb, $4::text[], $6, ${n.now} FROM declared RETURNING group_id::text`,
-    [...stored, bindings, bindings.map(patternRegex), context.identity, ...params],
+    [...stored, bindings, bindingsRegex(bindings), context.identity, ...params],
   );
   return rows.length > 0;
 }

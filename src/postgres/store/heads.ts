@@ -31,7 +31,7 @@ export function withKeyLock<Result>(
   return ownTransaction(context, async (tx) => {
     // Lock the log before the head, in the same order as a produce.
     await execute(tx, `SELECT FROM ONLY ${topic.names.messageLog}`);
-    await execute(tx, `SELECT ${topic.names.lockHeads}(ARRAY[$1])::text`, [key]);
+    await execute(tx, `SELECT ${topic.names.schema}.lock_heads(${topic.id}, ARRAY[$1])::text`, [key]);
     const [head] = await selectHeads(tx, topic, "h.key = $1", [key]);
     return await work(head, (type, entries) => appendIn(context, tx, topic, type, entries));
   });

@@ -38,14 +38,14 @@ export function withLeaseLock(
   work: (transaction: HandlerTransaction) => Promise<readonly number[]>,
 ): Promise<void> {
   return watchedTransaction(group.context, async (own, tx, limitRollback) => {
-    await hold(group, own, claim, null, serverTimeouts(group));
+    await lockLease(group, own, claim, null, serverTimeouts(group));
     const transaction = new SavepointTransaction(own, tx, () => limitRollback(ROLLBACK_MS));
     const done = await work(transaction);
     await transaction.end();
     // The ids go into the lease's row, where the next settle finds them: the holder's, or that of a claim which finds
     // the lease expired. Settling here would lock the cursor until the commit, and conflict with every claim under
     // repeatable read.
-    await hold(group, own, claim, idRanges(done));
+    await lockLease(group, own, claim, idRanges(done));
   });
 }
 
@@ -59,17 +59,17 @@ function serverTimeouts({ context, settings }: GroupHandle): string {
     .map((name) => `, ${serverLimitSql(name, settings.timeout + settings.lease)}`).join("");
 }
 
-async function hold(
+async function lockLease(
   group: GroupHandle,
   own: Queryable,
   { topic, groupId, token, row }: SqlClaim,
   done: string | null,
   moreColumns = "",
 ): Promise<void> {
-  const [result] = await select<{ held: boolean }>(
+  const [result] = await select<{ locked: boolean }>(
     own,
-    `SELECT ${topic.names.hold}($1::bigint, $2::uuid, $3::tid, $4::int8multirange) AS held${moreColumns}`,
-    [groupId, token, row, done],
+    `SELECT ${topic.names.schema}.lock_lease($5::bigint, $1::bigint, $2::uuid, $3::tid, $4::int8multirange) AS locked${moreColumns}`,
+    [groupId, token, row, done, topic.id],
   );
-  if (!result!.held) throw leaseLost(group.topic.name, group.settings.group);
+  if (!result!.locked) throw leaseLost(group.topic.name, group.settings.group);
 }

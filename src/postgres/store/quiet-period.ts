@@ -1,9 +1,8 @@
-/** Stands in for the notifications that producers leave out. schema/steps/0002/produce-notify.ts has their side. */
+/** Stands in for the notifications that producers leave out. functions/shared/notify.sql has their side. */
 import type { WakeReason } from "../../model/store.ts";
 import { backoffMs, performance, sleep } from "../../util/timers.ts";
 import type { Context } from "../context.ts";
 import { watchedDatabase } from "../deadline.ts";
-import { topicNames } from "../names.ts";
 import { execute } from "../sql.ts";
 
 const TICK_MS = 10;
@@ -63,10 +62,10 @@ export class QuietPeriod {
 
   /** An error ends the following. The callers also poll, and their own statements report it. */
   async #silentMs(): Promise<number | null> {
-    const { silentMs } = topicNames(this.#context.names, this.#topicId);
     const [row] = await execute<{ ms: string | null }>(
       watchedDatabase(this.#context),
-      `SELECT ${silentMs}()::text AS ms`,
+      `SELECT ${this.#context.names.schema}.silent_ms($1::bigint)::text AS ms`,
+      [this.#topicId],
     )
       .catch(() => []);
     return row?.ms ? Number(row.ms) : null;

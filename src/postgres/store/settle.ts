@@ -7,7 +7,7 @@ import { roundTrip } from "../retry.ts";
 import { idRanges, millis, select } from "../sql.ts";
 import type { GroupHandle } from "./group-handle.ts";
 
-type SettleReply = { status: "settled" } & Settled | { status: "lost" | "busy" } | { status: "not_held"; id: number };
+type SettleReply = { status: "settled" } & Settled | { status: "lost" | "busy" } | { status: "not_leased"; id: number };
 
 /**
  * A lease's row is briefly locked by a renewal, or by a transaction whose disconnect the server has not noticed yet.
@@ -37,7 +37,7 @@ export async function settle(
     );
     const reply = JSON.parse(row!.reply) as SettleReply;
     if (reply.status === "settled") return reply;
-    if (reply.status === "not_held") {
+    if (reply.status === "not_leased") {
       throw invalidArgument(
         `Message ${reply.id} is not in this lease`,
         "Nothing was settled. Use the ids that pull gave.",
@@ -55,7 +55,7 @@ export async function extend({ context, topic, settings }: GroupHandle, token: s
       select<{ expiresAt: string }>(
         db,
         `UPDATE ${n.lease} SET expires_at = ${n.now} + ${millis("duration_ms")}
-         WHERE token = $2::uuid AND NOT isempty(ids) AND ${guard ?? "true"}
+         WHERE token = $2::uuid AND NOT isempty(message_ids) AND ${guard ?? "true"}
            AND group_id = (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${id} AND name = $1)
          RETURNING expires_at AS "expiresAt"`,
         [settings.group, token],

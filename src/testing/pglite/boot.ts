@@ -3,13 +3,10 @@ import type { Extensions } from "@electric-sql/pglite";
 import { pgliteAdapter } from "../../../adapters/pglite.ts";
 import { createClient } from "../../client.ts";
 import { RELEASE } from "../../postgres/install/release.ts";
-import { systemNames } from "../../postgres/names.ts";
-import { DEFAULT_SETTINGS } from "../../postgres/topic-settings.ts";
 import { clockSql } from "../prepare.ts";
 import { openCache } from "./cache.ts";
 import { Connection } from "./connection.ts";
 import { SETTINGS, startEngine } from "./engine.ts";
-import { harnessPlaceholders } from "./kept-topics.ts";
 import { loadPglite } from "./load.ts";
 import { SET_ASIDE_SQL } from "./set-aside.ts";
 import { SCHEMA, SLOTS_SQL } from "./slots.ts";
@@ -52,7 +49,6 @@ async function furnish(connection: Connection): Promise<void> {
 
 /** All that decides what the data directory holds, apart from PGlite's version. */
 function recipe(): string {
-  const topic = harnessPlaceholders({ id: 1, ...DEFAULT_SETTINGS });
   return JSON.stringify([
     RELEASE.version,
     SETTINGS,
@@ -60,7 +56,6 @@ function recipe(): string {
     SET_ASIDE_SQL,
     SLOTS_SQL,
     clockSql(SCHEMA),
-    RELEASE.systemSteps.map((step) => [step, step.sql(systemNames(SCHEMA))]),
-    RELEASE.topicSteps.map((step) => step.sql(topic)),
+    RELEASE.digest,
   ]);
 }

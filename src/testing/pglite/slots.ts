@@ -7,25 +7,18 @@
  * are as migration made them, so an event trigger notes any other DDL that may concern them, and then they go.
  */
 export const SCHEMA = "pgtopic";
-/** How each migration step's statement begins. */
-export const STEP_PREFIX = "DO $step$";
 
 /** Emptying costs a little for every table, so a slot with more topics than this starts afresh. */
 const MAX_KEPT_TOPICS = 8;
-
-/** A topic whose emptied tables and functions are still there. */
-export interface KeptTopic {
-  id: number;
-  partitionSize: number;
-  compacted: boolean;
-}
 
 export interface Slot {
   id: number;
   /** False if the library's schema has yet to be made. */
   prepared: boolean;
-  topics: KeptTopic[];
 }
+
+/** A setting that is on while the library creates a topic's tables. */
+const CREATING = "pgtopic_harness.creating_topic";
 
 const NOT_OWN = "^(pg_|(information_schema|pgtopic_harness)$)";
 const OWN_SCHEMAS = `SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '${NOT_OWN}'`;
@@ -59,12 +52,13 @@ export const SLOTS_SQL: string = `
     parked jsonb NOT NULL DEFAULT '{}',
     -- The statements that bring back the rows and sequence values of a newly migrated schema.
     baseline text,
+    -- By id, the fixed settings of each topic whose emptied tables and functions are still there.
     topics jsonb NOT NULL DEFAULT '{}'
   );
 
   -- The DDL since a slot was taken, and whether it may have altered the library's schema, or public itself. These are
   -- rows of their own, because a transaction that is set aside would keep a slot's row locked.
-  CREATE TABLE pgtopic_harness.ddl (slot integer NOT NULL, altered boolean NOT NULL, on_public boolean NOT NULL, replaced_topic bigint);
+  CREATE TABLE pgtopic_harness.ddl (slot integer NOT NULL, altered boolean NOT NULL, on_public boolean NOT NULL);
 
   -- It writes to the catalog, because ALTER SCHEMA would wait for an open transaction that has created a table.
   CREATE FUNCTION pgtopic_harness.activate(p_slot integer) RETURNS void ${FUNCTION} AS $$
@@ -92,16 +86,24 @@ export const SLOTS_SQL: string = `
       CREATE SCHEMA public AUTHORIZATION pg_database_owner;
       GRANT USAGE ON SCHEMA public TO PUBLIC;
     END IF;
-    RETURN json_build_object('id', v_slot.id, 'prepared', v_slot.baseline IS NOT NULL,
-      'topics', ARRAY(SELECT value FROM jsonb_each(v_slot.topics)));
+    RETURN json_build_object('id', v_slot.id, 'prepared', v_slot.baseline IS NOT NULL);
   END $$;
 
+  -- For a slot that has just been migrated. From here on, a new topic reuses the kept tables if it can.
   CREATE FUNCTION pgtopic_harness.record_baseline() RETURNS void ${FUNCTION} AS $$
   DECLARE
     v_name regclass;
     v_rows json;
     v_baseline text := '';
   BEGIN
+    ALTER FUNCTION ${SCHEMA}.create_topic_objects RENAME TO create_topic_objects_anew;
+    CREATE FUNCTION ${SCHEMA}.create_topic_objects(p_topic ${SCHEMA}.topic) RETURNS void LANGUAGE plpgsql AS $fn$
+    BEGIN
+      IF pgtopic_harness.reuse_kept(p_topic.id, p_topic.partition_size, p_topic.compacted) THEN RETURN; END IF;
+      PERFORM set_config('${CREATING}', 'on', true);
+      PERFORM ${SCHEMA}.create_topic_objects_anew(p_topic);
+      PERFORM set_config('${CREATING}', '', true);
+    END $fn$;
     DELETE FROM pgtopic_harness.ddl WHERE slot = (SELECT id FROM pgtopic_harness.slot WHERE active);
     FOR v_name IN ${LIBRARY_RELATIONS} AND relkind = 'r' LOOP
       EXECUTE format('SELECT json_agg(t) FROM %s t', v_name) INTO v_rows;
@@ -142,7 +144,7 @@ export const SLOTS_SQL: string = `
     IF p_altered THEN p_slot.baseline := NULL; END IF;
     IF p_slot.baseline IS NOT NULL THEN
       p_slot.topics := p_slot.topics || coalesce((
-        SELECT jsonb_object_agg(id, jsonb_build_object('id', id, 'partitionSize', partition_size, 'compacted', compacted))
+        SELECT jsonb_object_agg(id, jsonb_build_array(partition_size, compacted))
         FROM ${SCHEMA}.topic), '{}');
       v_count := (SELECT count(*) FROM jsonb_object_keys(p_slot.topics));
       IF v_count > ${MAX_KEPT_TOPICS} OR v_count <> (SELECT count(*) FROM (${LIBRARY_RELATIONS} AND relkind = 'p')) THEN
@@ -209,46 +211,33 @@ export const SLOTS_SQL: string = `
     END LOOP;
   END $$;
 
-  -- Makes way for a topic that has the id of a kept one. Its objects' names end in the id.
-  CREATE FUNCTION pgtopic_harness.drop_kept(p_topic bigint) RETURNS void ${FUNCTION} AS $$
+  -- Whether the kept topic with this id will do. If it is there and will not, it is dropped. Its objects' names end in the id.
+  CREATE FUNCTION pgtopic_harness.reuse_kept(p_topic bigint, p_size bigint, p_compacted boolean) RETURNS boolean
+  ${FUNCTION} SECURITY DEFINER AS $$
   DECLARE
+    v_kept jsonb := (SELECT topics -> p_topic::text FROM pgtopic_harness.slot WHERE active);
     v_suffix text := '_' || p_topic || '$';
   BEGIN
+    IF v_kept IS NULL OR to_regclass('${SCHEMA}.message_log_' || p_topic) IS NULL THEN RETURN false; END IF;
+    IF v_kept = jsonb_build_array(p_size, p_compacted) THEN RETURN true; END IF;
     EXECUTE format('DROP FUNCTION %s; DROP TABLE %s; DROP SEQUENCE %s',
-      (SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
-       WHERE pronamespace = '${SCHEMA}'::regnamespace AND proname ~ v_suffix),
+      (SELECT string_agg(id::regprocedure::text, ', ') FROM unnest(${SCHEMA}.functions_of_topic(p_topic)) id),
       (SELECT string_agg(name::text, ', ') FROM (${LIBRARY_RELATIONS} AND relname ~ v_suffix AND relkind IN ('r', 'p'))),
       (SELECT string_agg(name::text, ', ') FROM (${LIBRARY_RELATIONS} AND relname ~ v_suffix AND relkind = 'S')));
-  END $$;
-
-  -- A new topic whose steps were not skipped replaces the kept one that has the same id. Until its last step has run,
-  -- it has a row and nothing in the migration log.
-  CREATE FUNCTION pgtopic_harness.replace_kept() RETURNS event_trigger ${FUNCTION} SECURITY DEFINER AS $$
-  DECLARE
-    v_new record;
-  BEGIN
-    IF to_regclass('${SCHEMA}.migration_log') IS NULL OR to_regclass('${SCHEMA}.topic') IS NULL THEN RETURN; END IF;
-    FOR v_new IN
-      SELECT t.id, s.id AS slot FROM ${SCHEMA}.topic t JOIN pgtopic_harness.slot s ON s.active AND s.topics ? t.id::text
-      WHERE NOT EXISTS (SELECT FROM ${SCHEMA}.migration_log WHERE topic_id = t.id)
-        AND NOT EXISTS (SELECT FROM pgtopic_harness.ddl WHERE slot = s.id AND replaced_topic = t.id)
-    LOOP
-      INSERT INTO pgtopic_harness.ddl VALUES (v_new.slot, false, false, v_new.id);
-      IF to_regclass('${SCHEMA}.message_log_' || v_new.id) IS NOT NULL THEN PERFORM pgtopic_harness.drop_kept(v_new.id); END IF;
-    END LOOP;
+    RETURN false;
   END $$;
 
   -- It errs towards "altered": GRANT does not say on what, and a table that was moved away has only its new name.
   CREATE FUNCTION pgtopic_harness.note_ddl() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
   SET search_path = pg_catalog AS $$
   DECLARE
-    v_step boolean := starts_with(current_query(), '${STEP_PREFIX}');
-    v_altered boolean := NOT v_step AND current_query() ~* '${SCHEMA}';
+    v_new_topic boolean := (current_setting('${CREATING}', true) = 'on') IS TRUE;
+    v_altered boolean := NOT v_new_topic AND current_query() ~* '${SCHEMA}';
     v_public boolean := false;
   BEGIN
-    IF NOT v_step AND tg_event = 'sql_drop' THEN
+    IF NOT v_new_topic AND tg_event = 'sql_drop' THEN
       v_altered := v_altered OR EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_identity ~ '${SCHEMA}');
-    ELSIF NOT v_step THEN
+    ELSIF NOT v_new_topic THEN
       v_altered := v_altered OR EXISTS (
         SELECT FROM pg_event_trigger_ddl_commands() WHERE coalesce(object_identity ~ '${SCHEMA}', true));
       v_public := EXISTS (SELECT FROM pg_event_trigger_ddl_commands() WHERE (object_type, object_identity) = ('schema', 'public'));
@@ -258,7 +247,5 @@ export const SLOTS_SQL: string = `
   DROP SCHEMA public;
   CREATE EVENT TRIGGER pgtopic_harness_ddl ON ddl_command_end EXECUTE FUNCTION pgtopic_harness.note_ddl();
   CREATE EVENT TRIGGER pgtopic_harness_drop ON sql_drop EXECUTE FUNCTION pgtopic_harness.note_ddl();
-  CREATE EVENT TRIGGER pgtopic_harness_kept ON ddl_command_start EXECUTE FUNCTION pgtopic_harness.replace_kept();
-  ALTER EVENT TRIGGER pgtopic_harness_kept ENABLE ALWAYS;
   ALTER EVENT TRIGGER pgtopic_harness_ddl ENABLE ALWAYS;
   ALTER EVENT TRIGGER pgtopic_harness_drop ENABLE ALWAYS;`;

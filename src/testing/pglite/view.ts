@@ -6,7 +6,6 @@ import type { Closer } from "../sandbox.ts";
 import { isEndlessLockWait } from "./alarms.ts";
 import type { Connection } from "./connection.ts";
 import type { NotificationListener } from "./engine.ts";
-import { keptStepTest } from "./kept-topics.ts";
 import { SCHEMA, type Slot } from "./slots.ts";
 
 const IN_TURN = new Set<PropertyKey>(["sql", "exec", "describeQuery", "refreshArrayTypes"]);
@@ -17,7 +16,6 @@ type Listener = (payload: string) => void;
 
 export function viewOf(connection: Connection, slot: Slot, closer: Closer, close: () => Promise<void>): PGlite {
   const { pglite, prepared, realms, listeners: heardBy } = connection.engine;
-  const isKeptStep = keptStepTest(slot.topics);
   const listeners = new Set<{ channel: string; callback: Listener }>();
   const globalListeners = new Set<NotificationListener>();
 
@@ -67,7 +65,6 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
     params?: unknown[],
     options?: QueryOptions,
   ): Promise<Results<Row>> {
-    if (!handle.closed && isKeptStep(sql)) return Promise.resolve({ rows: [], fields: [] });
     prepared.notice(sql);
     const quickly = options || handle.closed ? undefined : prepared.query<Row>(sql, params);
     return (quickly ?? handle.query<Row>(sql, realms.toPglite(params), options)).then(

@@ -3,7 +3,15 @@ import type { Context } from "../../postgres/context.ts";
 import type { Topic } from "../../postgres/topic-settings.ts";
 import type { TopicShape } from "../../postgres/topic-shape.ts";
 
-export type ChoreKind = "schedules" | "cleanup" | "binding_log" | "vacuum" | "retention" | "expiry" | "partitions";
+export type ChoreKind =
+  | "schedules"
+  | "cleanup"
+  | "binding_log"
+  | "vacuum"
+  | "retention"
+  | "expiry"
+  | "partitions"
+  | "indexes";
 
 export type ChoreTopic = Topic & TopicShape;
 
@@ -17,6 +25,8 @@ export interface Task<Owner = ChoreTopic | undefined, Progress = unknown> {
 
 export interface Pass<Owner = ChoreTopic | undefined, Progress = unknown> extends Task<Owner, Progress> {
   resident: boolean;
+  /** Aborts when upkeep stops. */
+  stop?: AbortSignal;
   /** True once the pass should return. It always does one batch first, to guarantee progress. */
   shouldStop(): boolean;
 }
@@ -66,5 +76,5 @@ export function ownsSql(table: string): string {
 export const PROBES_PER_STATEMENT = 250;
 
 export function probeSql(context: Context, queries: string): string {
-  return `${context.names.schema}.probe_r1(${queries})`;
+  return `${context.names.schema}.probe(${queries})`;
 }

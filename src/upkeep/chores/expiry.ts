@@ -1,9 +1,9 @@
-/** Removes a topic's expired idempotency keys and old `delivery_log` rows. */
+/** Removes a topic's expired idempotency and batch keys, past quiet periods, and old `delivery_log` rows. */
 import { execute, millis } from "../../postgres/sql.ts";
 import { tryTransaction } from "../try-transaction.ts";
 import { type Chore, type ChoreTopic, cooldownFor, dueAtSql } from "./chore.ts";
 
-/** How long the produce function keeps a batch's key, which makes the library's own retry idempotent. */
+/** How long a batch's key is kept, as `batch_ttl` says in SQL, and the row of a quiet period. */
 const BATCH_KEY_TTL_MS = 3_600_000;
 
 const BATCH = 5000;
@@ -29,6 +29,9 @@ export const expiryChore: Chore<ChoreTopic> = {
       dueAtSql(
         context,
         `least(${n.now} + ${millis(`${shortestMs(topic)}`)}, (SELECT min(expires_at) FROM ${n.idempotencyKey}),
+           (SELECT min(expires_at) FROM ${n.batch}), (SELECT min(ends_at) FROM ${n.quietPeriod}) + ${
+          millis(`${BATCH_KEY_TTL_MS}`)
+        },
            (SELECT min(recorded_at) FROM ${n.deliveryLog}) + ${millis(`${deliveryLogMs(topic)}`)})`,
       )
     }`;
@@ -45,8 +48,11 @@ export const expiryChore: Chore<ChoreTopic> = {
         execute<{ removed: string }>(
           tx,
           `WITH keys AS (${remove(n.idempotencyKey, "expires_at", n.now)}),
+             batches AS (${remove(n.batch, "expires_at", n.now)}),
+             periods AS (${remove(n.quietPeriod, "ends_at", `${n.now} - ${millis(`${BATCH_KEY_TTL_MS}`)}`)}),
              attempts AS (${remove(n.deliveryLog, "recorded_at", `${n.now} - ${millis("$1::bigint")}`)})
-           SELECT ((SELECT count(*) FROM keys) + (SELECT count(*) FROM attempts))::text AS removed`,
+           SELECT count(*)::text AS removed
+           FROM (TABLE keys UNION ALL TABLE batches UNION ALL TABLE periods UNION ALL TABLE attempts) removed`,
           [deliveryLogMs(topic)],
         ));
       const removed = rows === "busy" ? 0 : Number(rows[0]!.removed);

@@ -21,10 +21,13 @@ export const partitionsChore: Chore<ChoreTopic> = {
     `SELECT CASE WHEN to_regclass('${n.partitionPrefix}' || (drawn + ${
       idsAhead(topic)
     } - 1) / ${topic.partitionSize}) IS NULL
-       THEN ${DUE_NOW} ELSE ${n.now} END FROM ${n.idState}()`,
+       THEN ${DUE_NOW} ELSE ${n.now} END FROM ${n.asOwner}('last drawn id') drawn`,
 
   async pass({ context, topic }) {
-    await withRetry(context, (db) => execute(db, `SELECT ${topic.names.extendLog}(${idsAhead(topic)})`));
+    await withRetry(
+      context,
+      (db) => execute(db, `SELECT ${topic.names.asOwner}('create partitions', ${idsAhead(topic)})::text`),
+    );
     return { count: 0, more: false };
   },
 };

@@ -118,7 +118,9 @@ async function drop(context: Context, tx: Queryable, topic: ChoreTopic, numbers:
   const { names: n } = topic;
   await context.before?.("retention-lock-log");
   await execute(tx, `LOCK TABLE ONLY ${n.messageLog} IN ACCESS EXCLUSIVE MODE`);
-  await execute(tx, `SELECT ${n.refreshLog}($1::bigint)::text`, [(numbers.at(-1)! + 1) * topic.partitionSize]);
+  await execute(tx, `SELECT ${n.schema}.refresh_log(${topic.id}, $1::bigint)::text`, [
+    (numbers.at(-1)! + 1) * topic.partitionSize,
+  ]);
   const { droppable } = await classify(tx, topic, numbers, "last row");
   if (droppable.length > 0) {
     await execute(

@@ -1,5 +1,4 @@
 /** SQL for what keeps an expired row in the log. Arguments are SQL expressions, and a range is (after, upTo]. */
-import { countOf } from "../../postgres/fragments.ts";
 import { millis } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 
@@ -26,7 +25,7 @@ export function deliveriesIn({ names: n }: ChoreTopic, after: string, upTo: stri
  */
 export function pinnedSql(topic: ChoreTopic, after: string, upTo: string): string {
   const { names: n, dropUnsettled } = topic;
-  const leased = `(SELECT coalesce(range_agg(ids), '{}') * int8multirange(int8range(${after}, ${upTo}, '(]'))
+  const leased = `(SELECT coalesce(range_agg(message_ids), '{}') * int8multirange(int8range(${after}, ${upTo}, '(]'))
     FROM ${n.lease} ${dropUnsettled ? `WHERE expires_at > ${n.now}` : ""})`;
   if (dropUnsettled) return leased;
   return `(SELECT coalesce(range_agg(int8range(d.message_id, d.message_id + 1)), '{}') + ${leased}
@@ -46,7 +45,7 @@ export function hasOlderVersion({ names: n }: ChoreTopic, of: string): string {
 export function keptCountSql(topic: ChoreTopic, upTo: string): string {
   const heads = `(SELECT count(*) FROM ${topic.names.compactionHead} h WHERE h.head_id <= ${upTo}
     AND NOT h.head_id <@ pinned.ids AND (NOT h.tombstone OR ${hasOlderVersion(topic, "h")}))`;
-  return `(SELECT ${countOf("pinned.ids")} + ${topic.compacted ? heads : "0"}
+  return `(SELECT ${topic.names.schema}.count_ids(pinned.ids) + ${topic.compacted ? heads : "0"}
     FROM (SELECT ${pinnedSql(topic, "0", upTo)} AS ids OFFSET 0) pinned)`;
 }
 

@@ -1,7 +1,7 @@
 /**
  * Removes a topic's expired messages: whole partitions where it can, and the rest in batches.
  *
- * The sweep deletes in id order. It skips expired rows that must stay, and counts them as `spared`. It restarts from
+ * The sweep deletes in id order. It skips expired rows that must stay, and counts them as `pinned`. It restarts from
  * the lowest id only when fewer rows must stay than it counted, since one can then be deleted.
  */
 import { roundTrip } from "../../postgres/retry.ts";
@@ -11,7 +11,7 @@ import { dropPartitions } from "./drop-partitions.ts";
 import { keptCountSql, reachedSql } from "./pins.ts";
 import { sweep } from "./sweep.ts";
 
-/** With more spared rows than this, rescans are throttled to `REVISIT_MS_PER_ROW` for each row. */
+/** With more pinned rows than this, rescans are throttled to `REVISIT_MS_PER_ROW` for each row. */
 const REVISIT_AT_ONCE_ROWS = 20_000;
 const REVISIT_MS_PER_ROW = 10;
 /** A row that commits after the sweep has passed its id is in no count, so only this periodic rescan finds it. */
@@ -19,11 +19,11 @@ const MAX_REVISIT_INTERVAL_MS = 86_400_000;
 /** A row of an open transaction cannot be seen yet, and may expire before any that can. */
 const MAX_PROBE_INTERVAL_MS = 3_600_000;
 
-/** Stored as JSON in `worker.progress`, and shared with processes of older releases: its names cannot change. */
+/** Stored as JSON in `worker.progress`, so a change of its names needs a migration. */
 interface Progress {
-  /** Every row up to this id is gone or spared. */
+  /** Every row up to this id is gone or pinned. */
   position: number;
-  spared: number;
+  pinned: number;
   /** When the sweep last started from the lowest id, in epoch milliseconds. */
   startedAt: number;
   /** The lowest partition that may be ready to drop. */
@@ -31,25 +31,25 @@ interface Progress {
   /** What the last pass left undone. */
   left: "batches" | "partitions" | null;
   blockers: string[];
-  /** The setting under which rows were spared. */
+  /** The setting under which rows were pinned. */
   dropUnsettled?: boolean;
 }
 
-const START: Progress = { position: 0, spared: 0, startedAt: 0, partition: 0, left: null, blockers: [] };
+const START: Progress = { position: 0, pinned: 0, startedAt: 0, partition: 0, left: null, blockers: [] };
 
 /** A change of `dropUnsettled` invalidates the progress. */
 function progressOf({ topic: { dropUnsettled }, progress }: Task<ChoreTopic, Progress>): Progress {
   return { ...progress?.dropUnsettled === dropUnsettled ? progress : START, dropUnsettled };
 }
 
-/** SQL for whether to rescan the spared rows. */
-function revisitSql(topic: ChoreTopic, position: string, spared: string, startedAt: string): string {
+/** SQL for whether to rescan the pinned rows. */
+function revisitSql(topic: ChoreTopic, position: string, pinned: string, startedAt: string): string {
   const { names: n } = topic;
   const sinceMs = `1000 * date_part('epoch', ${n.now}) - ${startedAt}`;
-  return `CASE WHEN ${spared} = 0
-      OR (${spared} > ${REVISIT_AT_ONCE_ROWS} AND ${sinceMs} < ${spared} * ${REVISIT_MS_PER_ROW}::bigint)
+  return `CASE WHEN ${pinned} = 0
+      OR (${pinned} > ${REVISIT_AT_ONCE_ROWS} AND ${sinceMs} < ${pinned} * ${REVISIT_MS_PER_ROW}::bigint)
     THEN false ELSE ${sinceMs} > ${MAX_REVISIT_INTERVAL_MS}
-      OR ${keptCountSql(topic, position)} < ${spared} END`;
+      OR ${keptCountSql(topic, position)} < ${pinned} END`;
 }
 
 export const retentionChore: Chore<ChoreTopic, Progress> = {
@@ -59,14 +59,14 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
     const { topic } = task;
     if (topic.retention === null) return "SELECT 'infinity'::timestamptz";
     const { names: n } = topic;
-    const { position, spared, startedAt, left } = progressOf(task);
+    const { position, pinned, startedAt, left } = progressOf(task);
     if (left === "batches") return `SELECT ${DUE_NOW}`;
-    const revisit = spared > 0 && revisitSql(topic, `${Number(position)}`, `${Number(spared)}`, `${Number(startedAt)}`);
+    const revisit = pinned > 0 && revisitSql(topic, `${Number(position)}`, `${Number(pinned)}`, `${Number(startedAt)}`);
     const expiresAt = `coalesce(m.created_at, ${n.now}) + ${millis(`${topic.retention}`)}`;
     return `SELECT CASE
         WHEN (${expiresAt} <= ${n.now} AND m.id <= ${reachedSql(topic)}) OR ${revisit}
           OR ${left === "partitions" && ownsSql(n.messageLog)} THEN ${DUE_NOW}
-        ELSE ${spared > 0 || left ? n.now : `least(${expiresAt}, ${n.now} + ${millis(`${MAX_PROBE_INTERVAL_MS}`)})`} END
+        ELSE ${pinned > 0 || left ? n.now : `least(${expiresAt}, ${n.now} + ${millis(`${MAX_PROBE_INTERVAL_MS}`)})`} END
       FROM (SELECT) one LEFT JOIN (
         SELECT id, created_at FROM ${n.messageLog} WHERE id > ${Number(position)} ORDER BY id LIMIT 1) m ON true`;
   },
@@ -88,7 +88,7 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
       if (!swept) break;
       count += swept.removed;
       progress.position = swept.upTo;
-      progress.spared += swept.spared;
+      progress.pinned += swept.pinned;
       more = shouldStop();
     }
     if (!more && dropped.end === "done" && progress.position > from) {
@@ -99,8 +99,8 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
 
     progress.blockers = dropped.blockers;
     progress.left = more ? "batches" : dropped.end === "done" ? null : "partitions";
-    // With nothing spared, restarting from the lowest id costs nothing, and finds the rows that committed late.
-    if (!more && progress.spared <= 0) Object.assign(progress, { position: 0, spared: 0, partition: 0 });
+    // With nothing pinned, restarting from the lowest id costs nothing, and finds the rows that committed late.
+    if (!more && progress.pinned <= 0) Object.assign(progress, { position: 0, pinned: 0, partition: 0 });
     else if (!progress.left) progress.partition = Math.floor((progress.position - 1) / topic.partitionSize);
     return { count, more, progress };
   },
@@ -114,8 +114,8 @@ async function startingPoint(task: Task<ChoreTopic, Progress>): Promise<Progress
     select<{ now: string; revisit: boolean }>(
       db,
       `SELECT ${topic.names.now} AS now, ${revisitSql(topic, "$1::bigint", "$2::bigint", "$3::bigint")} AS revisit`,
-      [last.position, last.spared, last.startedAt],
+      [last.position, last.pinned, last.startedAt],
     ));
-  const resumes = last.spared > 0 && !row!.revisit;
-  return resumes ? last : { ...last, position: 0, spared: 0, partition: 0, startedAt: Date.parse(row!.now) };
+  const resumes = last.pinned > 0 && !row!.revisit;
+  return resumes ? last : { ...last, position: 0, pinned: 0, partition: 0, startedAt: Date.parse(row!.now) };
 }

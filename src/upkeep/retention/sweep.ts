@@ -1,12 +1,11 @@
 /** Deletes one batch of expired rows. */
 import type { Queryable } from "../../model/database.ts";
 import type { Context } from "../../postgres/context.ts";
-import { countOf, isWinner } from "../../postgres/fragments.ts";
 import { roundTrip } from "../../postgres/retry.ts";
 import { execute, select } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 import { tryTransaction } from "../try-transaction.ts";
-import { cutoffSql, deliveriesIn, hasOlderVersion, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
+import { cutoffSql, hasOlderVersion, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
 /** The topic's claims and settles wait while one batch is deleted. */
 const BATCH_ROWS = 2000;
@@ -19,7 +18,7 @@ export interface Swept {
   upTo: number;
   removed: number;
   /** How many expired rows the batch had to keep. */
-  spared: number;
+  pinned: number;
 }
 
 /** Sweeps the rows that follow `after`. Gives `undefined` at a row that is too young or unread, or if the topic is busy. */
@@ -84,24 +83,22 @@ async function remove(tx: Queryable, topic: ChoreTopic, after: number, upTo: num
   const { names: n, compacted } = topic;
   const tombstones = compacted ? await lockTombstones(tx, topic, after, upTo) : [];
   // Heads are counted in the delete's own snapshot, so that one which is superseded just now is found again later.
-  const heads = compacted
-    ? `(SELECT count(*) FROM ${n.messageLog} m
-       WHERE ${IN_RANGE} AND ${isWinner(topic)} AND NOT m.id <@ (SELECT ids FROM pinned))`
-    : "0";
-  const [row] = await execute<{ ids: string; removed: string; spared: string }>(
+  const heads = compacted ? `(SELECT count(*) FROM current WHERE NOT id <@ (SELECT ids FROM pinned))` : "0";
+  const [row] = await execute<{ ids: string; removed: string; pinned: string }>(
     tx,
     `WITH pinned AS MATERIALIZED (SELECT ${pinnedSql(topic, ...RANGE)} AS ids),
+     current AS (SELECT id FROM ${n.groupLog}(NULL, NULL, NULL) m WHERE ${IN_RANGE} AND is_current),
      removed AS (
        DELETE FROM ${n.messageLog} m WHERE ${IN_RANGE} AND m.created_at <= ${cutoffSql(topic)}
-         AND NOT m.id <@ (SELECT ids FROM pinned) ${compacted ? `AND (${isWinner(topic)}) IS NOT TRUE` : ""}
+         AND NOT m.id <@ (SELECT ids FROM pinned) ${compacted ? "AND m.id NOT IN (TABLE current)" : ""}
        RETURNING id)
      SELECT ${REMOVED_IDS} AS ids, count(*)::text AS removed,
-       (${countOf("(SELECT ids FROM pinned)")} + ${heads})::text AS spared FROM removed`,
+       (${n.schema}.count_ids((SELECT ids FROM pinned)) + ${heads})::text AS pinned FROM removed`,
     [after, upTo],
   );
   const deleted = tombstones.length > 0 ? await removeTombstones(tx, topic, tombstones) : { ids: "{}", count: 0 };
   if (topic.dropUnsettled) { for (const { ids } of [row!, deleted]) await removeDeliveries(tx, topic, ids); }
-  return { upTo, removed: Number(row!.removed) + deleted.count, spared: Number(row!.spared) - deleted.count };
+  return { upTo, removed: Number(row!.removed) + deleted.count, pinned: Number(row!.pinned) - deleted.count };
 }
 
 /**
@@ -141,27 +138,11 @@ async function removeTombstones(
   return { ids: row!.ids, count: Number(row!.count) };
 }
 
-/** A key whose ready row is deleted is held by no lease, so its next row becomes the ready one. */
-async function removeDeliveries(tx: Queryable, topic: ChoreTopic, ids: string): Promise<void> {
+async function removeDeliveries(tx: Queryable, { id, names: n }: ChoreTopic, ids: string): Promise<void> {
   if (ids === "{}") return;
-  const { names: n } = topic;
-  // As a subquery, the parameter is parsed once and not for each row.
-  const gone = "(SELECT $1::int8multirange)";
-  const groups = await execute<{ id: string; keys: string | null }>(
+  await execute(
     tx,
-    `WITH removed AS (
-       DELETE FROM ${deliveriesIn(topic, `lower(${gone}) - 1`, `upper(${gone})`)} AND d.message_id <@ ${gone}
-       RETURNING group_id, key, state)
-     SELECT group_id::text AS id, (array_agg(key) FILTER (WHERE state = 'ready' AND key IS NOT NULL))::text AS keys
-     FROM removed GROUP BY group_id`,
+    `SELECT ${n.schema}.delete_deliveries(${id}, group_id, $1::int8multirange)::text FROM ${n.cursor}`,
     [ids],
   );
-  for (const { id, keys } of groups) {
-    if (keys !== null) await execute(tx, `SELECT ${n.freeKeys}($1::bigint, $2::text[])::text`, [id, keys]);
-    await execute(
-      tx,
-      `SELECT ${n.advanceCursor}(group_id, claimed, skipped)::text FROM ${n.cursor} WHERE group_id = $1::bigint`,
-      [id],
-    );
-  }
 }

@@ -1,0 +1,124 @@
+-- Leases messages to the caller: those that are due first, then new rows. p_request has the first fields of a
+-- claim_state. The last row is the JSON of the reply. Each one before it has some messages, in id order.
+--
+-- This is the whole of a claim that finds only new rows. Each expression that runs here keeps a plan on the connection
+-- for each topic, so all else is in shared stages. The planner settings are those of produce, for the same reason.
+CREATE FUNCTION pgtopic.claim_$topic(p_group text, p_declaration text, p_request jsonb) RETURNS SETOF text LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
+DECLARE
+  claim pgtopic.claim_state := pgtopic.new_claim($topic, $partition_size, p_group, p_request);
+  v_declaration text;
+  v_has_many_partitions boolean;
+  v_run record;
+  v_token uuid;
+  v_row tid;
+BEGIN
+  -- The cursor's lock serializes the group's claims, settles, seeks and redrives. All else is read in later
+  -- statements, whose snapshots include what the lock's previous holder did.
+  SELECT declaration, group_id, versions, types, regex, paused, claimed, claimed, committed, final_id, gap_id,
+    gap_holders, clock_at, clock_peak, limits, rate_window, by_tenant, retries_turn
+  INTO v_declaration, claim.group_id, claim.versions, claim.types, claim.regex, claim.paused, claim.claimed_before,
+    claim.claimed, claim.committed, claim.final_id, claim.gap_id, claim.gap_holders, claim.clock_at, claim.clock_peak,
+    claim.limits, claim.rate_window, claim.by_tenant, claim.retries_turn
+  FROM pgtopic.cursor_$topic
+  WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group) FOR UPDATE;
+
+  -- Hidden rows would look like an empty log, or like a gap that the cursor may pass.
+  IF v_declaration IS DISTINCT FROM p_declaration OR row_security_active('pgtopic.message_log_$topic'::regclass)
+    OR row_security_active('pgtopic.delivery_$topic'::regclass)
+    OR row_security_active('pgtopic.compaction_head_$topic'::regclass)
+  THEN
+    PERFORM pgtopic.assert_visible($topic);
+    IF v_declaration IS DISTINCT FROM p_declaration THEN
+      RETURN NEXT json_build_object('status', CASE WHEN v_declaration IS NULL THEN 'absent' ELSE 'differs' END);
+      RETURN;
+    END IF;
+  END IF;
+  claim := pgtopic.follow_changes(claim);
+
+  -- One statement for all the tests, so that a stage with nothing to do is never called.
+  SELECT due.*, leases.*,
+    claim.instance IS NOT NULL AND NOT EXISTS (
+      SELECT FROM pgtopic.worker_instance WHERE id = claim.instance AND waiting_for IS NULL
+        AND heartbeat_at > claim.now - claim.instance_ms / 3 * interval '1 ms'),
+    -- A generic plan locks every partition. Past this many, it is cheaper to plan each read of the log anew.
+    EXISTS (SELECT FROM pg_inherits WHERE inhparent = 'pgtopic.message_log_$topic'::regclass OFFSET 16)
+  INTO claim.has_fresh, claim.retry_at, claim.delayed_at, claim.due_at, claim.next_expiry, claim.in_flight,
+    claim.has_large_lease, claim.needs_heartbeat, v_has_many_partitions
+  FROM pgtopic.next_due_$topic(claim.group_id, claim.now, NULL) due, (
+    SELECT min(expires_at) FILTER (WHERE token <> ALL (claim.own_leases)),
+      coalesce(sum(pgtopic.count_ids(message_ids)) FILTER (WHERE claim.limits IS NOT NULL), 0),
+      bool_or(upper(message_ids) - lower(message_ids) >= 256
+        AND EXISTS (SELECT FROM pgtopic.key_lease_$topic WHERE group_id = l.group_id AND token = l.token))
+    FROM pgtopic.lease_$topic l WHERE group_id = claim.group_id) leases;
+  claim := pgtopic.before_new_rows(claim);
+
+  IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_custom_plan', true); END IF;
+  IF claim.takes_new THEN
+    -- Usually the next rows follow the cursor without a gap and are all wanted, and one pass over them shows it. With
+    -- bindings they seldom are, so the pass only looks whether there are any.
+    SELECT count(*) FILTER (WHERE in_run AND wanted) AS rows, coalesce(sum(bytes) FILTER (WHERE in_run), 0) AS bytes,
+      bool_or(in_run AND ((claim.ordered AND key IS NOT NULL) OR deliver_at IS NOT NULL)) IS TRUE AS may_wait, max(id) AS last_id
+    INTO v_run FROM (
+      SELECT bytes, key, deliver_at, wanted, id, id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL AS in_run
+      FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL) WHERE id >= claim.claimed
+      ORDER BY id LIMIT CASE WHEN claim.regex IS NULL THEN claim.room ELSE 0 END + 2) m;
+    claim := pgtopic.take_new_rows(claim, v_run.rows, v_run.bytes::bigint, v_run.may_wait, v_run.last_id);
+  END IF;
+
+  IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant THEN
+    claim := pgtopic.after_new_rows(claim);
+    SELECT due_at INTO claim.due_at
+    FROM pgtopic.next_due_$topic(claim.group_id, claim.now, CASE WHEN claim.awaits_cancel THEN claim.now END);
+  END IF;
+
+  IF NOT isempty(claim.due + claim.new) THEN
+    -- Each message is a JSON array, which ends early when the rest has default values:
+    --   [id, version, created at, payload, key, attempt, rank, routing key, headers, name, tenant]
+    -- A row holds up to 64. One string for the whole claim would be copied several times, each into fresh memory.
+    RETURN QUERY SELECT part.messages
+    FROM unnest(claim.due + claim.new) span, generate_series(lower(span), upper(span) - 1, 64) start, LATERAL (
+      SELECT string_agg(concat(
+        '[', id, ',', schema_version, ',', (date_part('epoch', created_at) * 1000)::bigint, ',', payload,
+        CASE
+          WHEN compaction_rank <> 0 OR routing_key IS NOT NULL OR headers IS NOT NULL OR attempt <> 1
+            OR name IS NOT NULL OR tenant IS NOT NULL THEN concat(
+            ',', coalesce(to_json(key), 'null'), ',', attempt, ',', compaction_rank,
+            ',', coalesce(to_json(routing_key), 'null'), ',', coalesce(headers, 'null'),
+            ',', coalesce(to_json(name), 'null'), ',' || to_json(tenant), ']')
+          WHEN key IS NOT NULL THEN concat(',', to_json(key), ']')
+          ELSE ']'
+        END), ',') AS messages
+      FROM (
+        SELECT *, CASE WHEN id < upper(claim.due)
+          THEN (SELECT attempts + 1 FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id = id)
+          ELSE 1 END AS attempt
+        FROM pgtopic.message_log_$topic
+        -- The last two bounds let a custom plan leave out the other partitions.
+        WHERE id >= start AND id < least(start + 64, upper(span))
+          AND id >= least(lower(claim.due), lower(claim.new)) AND id <= greatest(upper(claim.due), claim.claimed)
+        ORDER BY id) m) part
+    WHERE part.messages IS NOT NULL;
+    IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_generic_plan', true); END IF;
+
+    INSERT INTO pgtopic.lease_$topic
+      (token, group_id, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, message_ids)
+    VALUES (gen_random_uuid(), claim.group_id, claim.now + claim.lease_ms * interval '1 ms', claim.lease_ms,
+      claim.max_attempts, claim.backoff_ms, claim.max_backoff_ms, claim.ordered,
+      claim.isolated AND upper(claim.due) - lower(claim.due) = 1, claim.due + claim.new)
+    RETURNING token, ctid INTO v_token, v_row;
+    IF claim.keys IS NOT NULL THEN
+      INSERT INTO pgtopic.key_lease_$topic VALUES (claim.group_id, v_token, claim.keys, claim.holds_keys);
+    END IF;
+  END IF;
+  claim := pgtopic.finish_claim(claim);
+
+  -- An idle group's claim leaves its cursor as it is.
+  IF claim.count > 0 OR claim.due_at IS NOT NULL OR claim.claimed <> claim.claimed_before OR claim.skipped > 0
+    OR (claim.committed < claim.claimed AND claim.own_leases = '{}')
+  THEN
+    PERFORM pgtopic.advance_cursor_$topic(claim.group_id, claim.claimed, claim.skipped, claim.rate_window, claim.retries_turn);
+  END IF;
+  RETURN NEXT pgtopic.claim_reply(claim, v_token, v_row);
+END $fn$;

@@ -1,0 +1,136 @@
+-- Appends a batch. Payloads come as JSON texts, one a line, and each array is null when no message uses it.
+-- Idempotency keys are JSON text too. p_may_repeat is false the first time that p_batch_key is sent.
+--
+-- The reply is JSON: the first id, if all are new and consecutive; null, if a partition could not be created; or else
+-- { ids, originals }, where a duplicate has no id, and the id of its original instead.
+--
+-- It runs as its owner, so that a role which does not own the tables can create partitions. The planner settings hold
+-- for all that it calls: the small tables swing between empty and large faster than statistics follow, so each
+-- statement keeps one generic plan, which uses indexes.
+CREATE FUNCTION pgtopic.produce_$topic(
+  p_batch_key bytea, p_notify boolean, p_name text, p_version bigint, p_payloads text, p_keys text[],
+  p_routing_keys text[], p_tenants text[], p_headers text[], p_ranks bigint[], p_delays_ms bigint[],
+  p_deliver_at timestamptz[], p_idempotency_keys text[], p_fingerprints text[], p_replaces boolean[],
+  p_count integer, p_may_repeat boolean
+) RETURNS text LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
+DECLARE
+  v_count integer := p_count;
+  v_now timestamptz;
+  v_hashes bytea[];
+  v_ids bigint[];
+  v_originals bigint[];
+  v_is_reused boolean;
+  v_reply text;
+BEGIN
+  IF p_may_repeat OR $compacted OR p_replaces IS NOT NULL OR p_idempotency_keys IS NOT NULL THEN
+    -- Every writer locks the log before any head.
+    LOCK TABLE ONLY pgtopic.message_log_$topic IN ROW EXCLUSIVE MODE;
+
+    -- An interrupted earlier attempt can be visible here before a synchronous replica has it. Locking its row is a
+    -- write, so this commit waits for the replica, which then has that attempt too.
+    IF p_may_repeat THEN
+      SELECT reply INTO v_reply FROM pgtopic.batch_$topic WHERE key = p_batch_key FOR KEY SHARE;
+      IF FOUND THEN RETURN v_reply; END IF;
+    END IF;
+
+    IF $compacted THEN
+      PERFORM pgtopic.assert_sequence($topic) FROM pg_sequence_last_value('pgtopic.message_id_$topic') drawn
+      WHERE EXISTS (SELECT FROM pgtopic.compaction_head_$topic WHERE key = ANY (p_keys) AND head_id + 0 > drawn);
+      PERFORM pgtopic.assert_one_name($topic, p_name) WHERE coalesce(p_name, '') IS DISTINCT FROM (
+        SELECT coalesce(name, '') FROM pgtopic.compaction_head_$topic WHERE head_id > 0 ORDER BY key LIMIT 1);
+      PERFORM pgtopic.lock_heads($topic, p_keys);
+    ELSIF p_replaces IS NOT NULL THEN
+      PERFORM pgtopic.lock_replaced($topic, p_keys, p_replaces);
+    END IF;
+
+    -- A known duplicate draws no id, and so leaves no gap. IS TRUE keeps the planner off the index on expires_at.
+    IF p_idempotency_keys IS NOT NULL THEN
+      v_now := pgtopic.now();
+      SELECT array_agg(hash), array_agg(original), count(*) - count(original) INTO v_hashes, v_originals, v_count FROM (
+        SELECT hash, (
+          SELECT message_id FROM pgtopic.idempotency_key_$topic WHERE key_hash = hash AND (expires_at > v_now) IS TRUE
+        ) AS original
+        FROM unnest(p_idempotency_keys) key, sha256(convert_to(key, 'UTF8')) hash OFFSET 0) known;
+    END IF;
+  END IF;
+
+  IF v_count > 0 THEN
+    v_ids := pgtopic.draw_ids_$topic(v_count, p_notify);
+    IF v_ids IS NULL THEN
+      IF $compacted THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
+      RETURN 'null';
+    END IF;
+    v_now := pgtopic.now();
+
+    -- In hash order, so that batches cannot deadlock. A message that loses the race for its key is a duplicate too.
+    IF v_hashes IS NOT NULL THEN
+      WITH message AS MATERIALIZED (
+        SELECT *, CASE WHEN original IS NULL THEN v_ids[count(*) FILTER (WHERE original IS NULL) OVER (ORDER BY place)] END AS id
+        FROM unnest(v_hashes, v_originals, p_fingerprints) WITH ORDINALITY batch (hash, original, fingerprint, place)),
+      stored AS (
+        INSERT INTO pgtopic.idempotency_key_$topic AS i (key_hash, message_id, fingerprint, expires_at)
+        SELECT hash, id, fingerprint, v_now + (SELECT idempotency_key_ttl_ms FROM pgtopic.topic WHERE id = $topic) * interval '1 ms'
+        FROM message WHERE hash IS NOT NULL AND id IS NOT NULL ORDER BY hash
+        ON CONFLICT (key_hash) DO UPDATE
+          SET message_id = excluded.message_id, fingerprint = excluded.fingerprint, expires_at = excluded.expires_at
+          WHERE i.expires_at <= v_now
+        RETURNING message_id)
+      SELECT array_agg(id ORDER BY place), count(id) INTO v_ids, v_count FROM (
+        SELECT place, CASE WHEN hash IS NULL OR id IN (TABLE stored) THEN id END AS id FROM message) won;
+    END IF;
+
+    INSERT INTO pgtopic.message_log_$topic
+      (id, name, schema_version, payload, key, routing_key, tenant, headers, compaction_rank, created_at, deliver_at, bytes)
+    SELECT id, p_name, p_version, payload::json, key, routing_key, tenant, headers::json, coalesce(rank, 0), v_now,
+      coalesce(deliver_at, v_now + delay_ms * interval '1 ms'), octet_length(payload) + coalesce(octet_length(headers), 0)
+    FROM (
+      SELECT unnest(v_ids) AS id, unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_keys) AS key,
+        unnest(p_routing_keys) AS routing_key, unnest(p_headers) AS headers, unnest(p_ranks) AS rank,
+        unnest(p_delays_ms) AS delay_ms, unnest(p_deliver_at) AS deliver_at, unnest(p_tenants) AS tenant) batch
+    WHERE id IS NOT NULL;
+
+    -- The highest version becomes its key's head, then the highest rank, then the highest id.
+    IF $compacted THEN
+      INSERT INTO pgtopic.compaction_head_$topic AS h (key, schema_version, compaction_rank, head_id, tombstone, name)
+      SELECT DISTINCT ON (key) key, p_version, coalesce(rank, 0), id, payload = 'null', p_name
+      FROM (
+        SELECT unnest(v_ids) AS id, unnest(p_keys) COLLATE "C" AS key, unnest(p_ranks) AS rank,
+          unnest(string_to_array(p_payloads, chr(10))) AS payload) batch
+      WHERE id IS NOT NULL ORDER BY key, coalesce(rank, 0) DESC, id DESC
+      ON CONFLICT (key) DO UPDATE SET schema_version = excluded.schema_version,
+        compaction_rank = excluded.compaction_rank, head_id = excluded.head_id, tombstone = excluded.tombstone,
+        name = excluded.name
+      WHERE (excluded.schema_version, excluded.compaction_rank, excluded.head_id)
+        > (h.schema_version, h.compaction_rank, h.head_id);
+    ELSIF p_replaces IS NOT NULL THEN
+      PERFORM pgtopic.replace_pending($topic, v_ids, p_name, p_keys, p_replaces, v_now);
+    END IF;
+  END IF;
+
+  IF v_count = p_count THEN
+    v_reply := CASE WHEN v_ids[p_count] - v_ids[1] = p_count - 1 THEN v_ids[1]::text
+      ELSE json_build_object('ids', v_ids)::text END;
+  ELSE
+    -- A statement of its own, whose snapshot has the keys that won a race.
+    SELECT bool_or(i.fingerprint <> batch.fingerprint), json_build_object('ids', array_agg(id),
+      'originals', array_agg(CASE WHEN id IS NULL THEN coalesce(original, message_id) END))
+    INTO v_is_reused, v_reply
+    FROM unnest(v_ids, v_originals, v_hashes, p_fingerprints) batch (id, original, hash, fingerprint)
+      LEFT JOIN LATERAL (SELECT * FROM pgtopic.idempotency_key_$topic WHERE key_hash = hash LIMIT 1) i ON true;
+    -- A duplicate from another request than its original's would be dropped, although it is no repeat.
+    IF v_is_reused THEN RAISE 'The Idempotency-Key was used for other messages' USING ERRCODE = 'TQ005'; END IF;
+    -- With nothing else to write, the caller's transaction still has to wait for the replica.
+    IF v_count = 0 AND p_batch_key IS NULL THEN
+      PERFORM FROM pgtopic.idempotency_key_$topic WHERE key_hash = v_hashes[1] FOR KEY SHARE;
+    END IF;
+    IF $compacted THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
+  END IF;
+
+  -- If a retry and the call that it repeats both get here, the primary key rolls back the later one.
+  IF p_batch_key IS NOT NULL THEN
+    INSERT INTO pgtopic.batch_$topic (key, reply, expires_at) VALUES (p_batch_key, v_reply, v_now + pgtopic.batch_ttl());
+  END IF;
+  RETURN v_reply;
+END $fn$;

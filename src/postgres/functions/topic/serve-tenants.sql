@@ -1,0 +1,108 @@
+-- Takes the claim's messages from the tenants that are first in line. Every claim of a group with tenant limits runs
+-- these statements, and planning them would take longer than running them.
+CREATE FUNCTION pgtopic.serve_tenants_$topic(INOUT claim pgtopic.claim_state) LANGUAGE plpgsql AS $fn$
+DECLARE
+  v_limits CONSTANT jsonb := claim.limits -> 'tenant';
+  v_turn CONSTANT bigint := pg_current_xact_id()::text::bigint * 16;
+  v_chosen int8multirange := '{}';
+  v_room integer := claim.room;
+  v_round record;
+BEGIN
+  -- Some tenants that have been idle for a whole window are forgotten.
+  DELETE FROM pgtopic.tenant_$topic WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND NOT waiting AND next_at <= claim.now
+    ORDER BY next_at LIMIT 100));
+
+  -- The ready rows that are due move to their tenants' queues. Those tenants, and the ones whose new rows the claim has
+  -- just parked, join the back of the line.
+  WITH queued AS (
+    UPDATE pgtopic.delivery_$topic SET queue = 'tenant' WHERE ctid = ANY (ARRAY(
+      SELECT d.ctid FROM (VALUES ('fresh', 'infinity'), ('retry', claim.now)) due (queue, until), LATERAL (
+        SELECT ctid FROM pgtopic.delivery_$topic
+        WHERE group_id = claim.group_id AND state = 'ready' AND queue = due.queue AND due_at <= due.until
+        ORDER BY due_at LIMIT 2500) d
+      LIMIT 2500))
+    RETURNING tenant, message_id)
+  INSERT INTO pgtopic.tenant_$topic AS t (group_id, name, next_at, turn)
+  SELECT claim.group_id, coalesce(tenant, ''), claim.now, v_turn FROM (
+    TABLE queued
+    UNION ALL
+    SELECT tenant, message_id FROM (
+      SELECT * FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id > claim.claimed_before
+      ORDER BY message_id OFFSET 0) parked
+    WHERE state = 'ready') message
+  GROUP BY 2 ORDER BY min(message_id)
+  ON CONFLICT (group_id, name) DO UPDATE SET waiting = true, next_at = claim.now, turn = excluded.turn WHERE NOT t.waiting;
+
+  -- A round shares the room equally among the first tenants, as far as their limits allow, and sends them to the back
+  -- of the line. What they leave goes to the next round. The last has no room, and only sees who could be served.
+  --
+  -- A suspect has to be leased alone, so a round ends before its tenant, which is then first in line. There it gets
+  -- just that message, if the caller has no other lease.
+  FOR round IN 1..9 LOOP
+    WITH leased AS MATERIALIZED (
+      SELECT coalesce(jsonb_object_agg(tenant, count), '{}') AS counts FROM (
+        SELECT m.tenant, count(*)
+        FROM unnest((SELECT coalesce(range_agg(message_ids), '{}') + v_chosen FROM pgtopic.lease_$topic WHERE group_id = claim.group_id)) span,
+          LATERAL (SELECT tenant FROM pgtopic.message_log_$topic WHERE id >= lower(span) AND id < upper(span) OFFSET 0) m
+        WHERE v_limits -> 'inFlight' IS NOT NULL AND m.tenant IS NOT NULL GROUP BY 1) each),
+    -- The scan passes only tenants that are at their limit in flight, so never more than there are such messages.
+    servable AS MATERIALIZED (
+      SELECT *, CASE WHEN name <> '' THEN v_limits -> 'rate' END AS rate, row_number() OVER () AS in_line FROM (
+        SELECT name, rate_window, retries_turn, pgtopic.tenant_room(v_limits, name, (SELECT counts FROM leased)) AS room
+        FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND waiting AND next_at <= claim.now
+        ORDER BY next_at, turn) t
+      WHERE room IS NULL OR room > 0 LIMIT greatest(v_room, 1)),
+    -- The first rows of each tenant's queue, and one more. Retries and other messages alternate.
+    offered AS MATERIALIZED (
+      SELECT servable.*, queue.*
+      FROM servable,
+        least(v_room / (SELECT count(*) FROM servable), room, pgtopic.rate_allowance(rate_window, rate, claim.now)) share,
+        LATERAL (
+          SELECT array_agg(ctid) FILTER (WHERE place <= share) AS row_ids, count(*) AS queued,
+            array_agg(ctid) FILTER (WHERE place <= share AND expiries >= 2) AS suspects
+          FROM (
+            SELECT ctid, expiries, row_number() OVER (ORDER BY rank, is_retry <> retries_turn) AS place
+            FROM unnest('{true,false}'::boolean[]) is_retry, LATERAL (
+              SELECT *, row_number() OVER () AS rank FROM (
+                SELECT ctid, expiries FROM pgtopic.delivery_$topic
+                WHERE group_id + 0 = claim.group_id AND coalesce(tenant, '') = servable.name
+                  AND (failed_at IS NOT NULL) = is_retry AND state = 'ready' AND queue = 'tenant'
+                ORDER BY failed_at, message_id LIMIT share + 1) oldest) kind) numbered) queue
+      WHERE v_room > 0),
+    served AS MATERIALIZED (
+      SELECT name, rate, ids AS row_ids, count, queued > count AS waiting,
+        pgtopic.rate_charged(rate_window, rate, claim.now, count) AS rate_window
+      FROM offered, LATERAL (SELECT coalesce(suspects[:1], row_ids, '{}') AS ids) own, cardinality(ids) count
+      WHERE in_line < ALL (SELECT in_line FROM offered WHERE suspects IS NOT NULL)
+        OR (in_line = 1 AND round = 1 AND claim.own_leases = '{}')),
+    moved AS (
+      INSERT INTO pgtopic.tenant_$topic AS t (group_id, name, waiting, rate_window, retries_turn, turn, next_at)
+      SELECT claim.group_id, name, waiting, rate_window, served.count % 2 = 1, v_turn + round,
+        CASE WHEN waiting THEN pgtopic.rate_allowed_at(rate_window, rate, claim.now)
+          ELSE claim.now + coalesce((rate -> 'per')::bigint, 0) * interval '1 ms' END
+      FROM served
+      ON CONFLICT (group_id, name) DO UPDATE SET waiting = excluded.waiting, rate_window = excluded.rate_window,
+        retries_turn = t.retries_turn <> excluded.retries_turn, turn = excluded.turn, next_at = excluded.next_at),
+    -- One that the claim does not take after all joins its tenant's queue again at the next claim.
+    chosen AS (
+      UPDATE pgtopic.delivery_$topic SET queue = 'fresh' WHERE ctid = ANY (ARRAY(SELECT unnest(row_ids) FROM served))
+      RETURNING message_id)
+    SELECT coalesce(range_agg(int8range(message_id, message_id + 1)), '{}') AS ids, count(*),
+      EXISTS (TABLE servable) AS any_servable, EXISTS (SELECT FROM offered WHERE suspects IS NOT NULL) AS met_suspect
+    INTO v_round FROM chosen;
+    EXIT WHEN v_room = 0 OR NOT v_round.any_servable;
+    v_chosen := v_chosen + v_round.ids;
+    claim.wants_isolation := v_round.met_suspect AND isempty(v_chosen);
+    v_room := CASE WHEN round = 8 OR v_round.met_suspect THEN 0 ELSE v_room - v_round.count END;
+  END LOOP;
+  IF NOT isempty(v_chosen) THEN
+    claim := pgtopic.take_ready_$topic(claim, pgtopic.count_ids(v_chosen)::integer, NULL, v_chosen);
+  END IF;
+
+  SELECT CASE WHEN v_round.any_servable THEN claim.now ELSE (
+      SELECT next_at FROM pgtopic.tenant_$topic
+      WHERE group_id + 0 = claim.group_id AND waiting AND next_at > claim.now ORDER BY next_at LIMIT 1) END,
+    EXISTS (SELECT FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND waiting)
+  INTO claim.tenant_due_at, claim.tenants_wait;
+END $fn$;

@@ -1,0 +1,79 @@
+-- State gets columns and tables of its own.
+
+CREATE TABLE pgtopic.batch_$topic (
+  expires_at timestamptz NOT NULL,
+  key bytea PRIMARY KEY,
+  reply text NOT NULL
+);
+CREATE INDEX ON pgtopic.batch_$topic (expires_at);
+
+CREATE TABLE pgtopic.quiet_period_$topic (
+  ends_at timestamptz NOT NULL,
+  pid integer NOT NULL,
+  PRIMARY KEY (ends_at, pid)
+);
+
+-- In the order of a claim. With these, no call of the earlier functions is half done, and the log is not read.
+LOCK TABLE pgtopic.cursor_$topic, ONLY pgtopic.message_log_$topic IN ACCESS EXCLUSIVE MODE;
+
+-- Every claim, settle, renewal and retention statement of an earlier release names ids. So a process that was left
+-- running fails, even in the middle of a call.
+ALTER TABLE pgtopic.lease_$topic RENAME ids TO message_ids;
+ALTER TABLE pgtopic.lease_$topic RENAME solo TO isolated;
+UPDATE pgtopic.lease_$topic SET expires_at = pgtopic.now() WHERE expires_at = '-infinity';
+
+DROP TRIGGER IF EXISTS free_held_key ON pgtopic.delivery_$topic;
+DROP INDEX pgtopic.delivery_$topic_group_id_state_due_at_message_id_idx,
+  pgtopic.delivery_$topic_expr_coalesce_coalesce1_message_id_idx;
+ALTER TABLE pgtopic.delivery_$topic ADD queue text COLLATE "C" NOT NULL DEFAULT 'retry';
+ALTER TABLE pgtopic.delivery_$topic ALTER queue DROP DEFAULT;
+-- A row that had not failed was due a thousand years back, and one in its tenant's queue at infinity.
+UPDATE pgtopic.delivery_$topic SET queue = CASE due_at WHEN 'infinity' THEN 'tenant' ELSE 'fresh' END,
+  due_at = CASE WHEN isfinite(due_at) THEN due_at + interval '8766000 hours' ELSE pgtopic.now() END
+WHERE state <> 'delayed' AND (due_at = 'infinity' OR due_at < pgtopic.now() - interval '4383000 hours');
+CREATE INDEX delivery_$topic_ready ON pgtopic.delivery_$topic (group_id, queue, due_at, message_id) WHERE state = 'ready';
+CREATE INDEX delivery_$topic_delayed ON pgtopic.delivery_$topic (group_id, due_at, message_id) WHERE state = 'delayed';
+CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
+  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), failed_at, message_id)
+  WHERE state = 'ready' AND queue = 'tenant';
+
+-- A seek or a declaration left the group's skipped ranges for its next claim to close.
+DELETE FROM pgtopic.skipped_$topic s USING pgtopic.cursor_$topic c WHERE s.group_id = c.group_id AND lower(ids) > claimed;
+UPDATE pgtopic.skipped_$topic s SET open = false, ids = ids * int8multirange(int8range(0, claimed + 1))
+FROM pgtopic.cursor_$topic c
+WHERE s.group_id = c.group_id AND (passed <> claimed OR passed_as <> hashtextextended(declaration, 0));
+-- 0.1.0 declared a group without removing its names. They stay listed until a consumer declares it anew.
+UPDATE pgtopic.cursor_$topic SET declaration = left(declaration, -1) || ',"types":' || types || '}'
+WHERE types IS NOT NULL AND declaration NOT LIKE '%,"types":%';
+ALTER TABLE pgtopic.cursor_$topic DROP passed, DROP passed_as, ADD regex text;
+UPDATE pgtopic.cursor_$topic c
+SET regex = (SELECT '^(?:' || string_agg(b.regex, '|') || ')$' FROM pgtopic.binding_$topic b WHERE b.group_id = c.group_id);
+ALTER TABLE pgtopic.binding_$topic DROP regex;
+
+-- A batch's key begins with its time, and only the newest can still be sent again. The rest expire where they are.
+-- A reply gave a duplicate as the negated id of its original.
+INSERT INTO pgtopic.batch_$topic (key, expires_at, reply)
+SELECT key_hash, expires_at, CASE WHEN reply NOT LIKE '[%' THEN reply ELSE (
+    SELECT json_build_object('ids', array_agg(CASE WHEN id > 0 THEN id END ORDER BY place),
+      'originals', array_agg(CASE WHEN id < 0 THEN -id END ORDER BY place))::text
+    FROM unnest(translate(reply, '[]', '{}')::bigint[]) WITH ORDINALITY item (id, place)) END
+FROM pgtopic.idempotency_key_$topic
+WHERE key_hash > decode('0001', 'hex') AND key_hash < decode('02', 'hex') AND message_id IS NULL
+ORDER BY key_hash DESC LIMIT 20000;
+ALTER TABLE pgtopic.idempotency_key_$topic RENAME reply TO fingerprint;
+
+UPDATE pgtopic.worker SET progress = replace(progress::text, '"spared"', '"pinned"')::json
+WHERE topic_id = $topic AND kind = 'retention';
+
+-- The installer gives the new functions the grants of produce and claim, and then drops these two as well.
+DECLARE
+  v_revision CONSTANT text := CASE WHEN to_regproc('pgtopic.produce_r2_$topic') IS NULL THEN 'r1' ELSE 'r2' END;
+BEGIN
+  IF to_regproc('pgtopic.produce_r1_$topic') IS NOT NULL THEN
+    EXECUTE format('ALTER FUNCTION pgtopic.produce_%1$s_$topic RENAME TO produce_$topic;
+      ALTER FUNCTION pgtopic.claim_%1$s_$topic RENAME TO claim_$topic', v_revision);
+    EXECUTE 'DROP FUNCTION ' || (
+      SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+      WHERE pronamespace = '"$schema"'::regnamespace AND proname ~ '^[a-z]+_r[12]_$topic$');
+  END IF;
+END;

@@ -1,0 +1,230 @@
+-- The tables of a new topic. The migrations bring an older topic to the same columns, in the same order.
+-- The small, much-updated tables leave room for HOT updates.
+
+-- Uncached, so that ids are drawn in order across connections: the gap rule depends on it.
+CREATE SEQUENCE pgtopic.message_id_$topic AS bigint MAXVALUE 9007199254740991 CACHE 1;
+
+-- Partition n holds the ids from n * size + 1 to (n + 1) * size.
+CREATE TABLE pgtopic.message_log_$topic (
+  id bigint PRIMARY KEY,
+  schema_version bigint NOT NULL,
+  compaction_rank bigint NOT NULL,
+  created_at timestamptz NOT NULL,
+  deliver_at timestamptz,
+  -- The size of the payload and headers, so that a claim is bounded without reading them.
+  bytes integer NOT NULL,
+  key text COLLATE "C",
+  routing_key text COLLATE "C",
+  headers json,
+  payload json NOT NULL,
+  name text COLLATE "C",
+  tenant text COLLATE "C",
+  cancelled boolean
+) PARTITION BY RANGE (id);
+CREATE TABLE pgtopic.message_log_$topic_p0 PARTITION OF pgtopic.message_log_$topic
+FOR VALUES FROM (1) TO ($partition_size + 1);
+IF $compacted THEN
+  CREATE INDEX ON pgtopic.message_log_$topic (key, schema_version);
+ELSE
+  EXECUTE 'CREATE INDEX ON pgtopic.message_log_$topic_p0 ' || pgtopic.pending_index();
+END IF;
+
+-- A user's idempotency key, hashed, with its message.
+CREATE TABLE pgtopic.idempotency_key_$topic (
+  message_id bigint,
+  expires_at timestamptz NOT NULL,
+  key_hash bytea PRIMARY KEY,
+  -- Of the HTTP request that the key came in.
+  fingerprint text
+);
+CREATE INDEX ON pgtopic.idempotency_key_$topic (expires_at);
+
+-- The reply to each produce that the library may send again, under the key that it gave the batch.
+CREATE TABLE pgtopic.batch_$topic (
+  expires_at timestamptz NOT NULL,
+  key bytea PRIMARY KEY,
+  reply text NOT NULL
+);
+CREATE INDEX ON pgtopic.batch_$topic (expires_at);
+
+-- Until ends_at, producers leave out their notifications. pid keeps two announcements from waiting for each other.
+CREATE TABLE pgtopic.quiet_period_$topic (
+  ends_at timestamptz NOT NULL,
+  pid integer NOT NULL,
+  PRIMARY KEY (ends_at, pid)
+);
+
+CREATE TABLE pgtopic.cursor_$topic (
+  group_id bigint PRIMARY KEY REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  -- Every id up to claimed has been leased, parked or skipped. Every id up to committed is also settled.
+  claimed bigint NOT NULL,
+  committed bigint NOT NULL,
+  skipped bigint NOT NULL DEFAULT 0,
+  -- No id up to final_id can still appear. It moves to gap_id once the transactions in gap_holders have ended.
+  final_id bigint NOT NULL DEFAULT 0,
+  gap_id bigint,
+  gap_since timestamptz,
+  gap_holders text[],
+  paused boolean NOT NULL DEFAULT false,
+  -- The versions that the group lists without a name.
+  versions bigint[] NOT NULL,
+  -- Its types and bindings in one canonical text, which a claim compares with its caller's.
+  declaration text NOT NULL,
+  -- Each name that it lists, with its versions, or "any".
+  types jsonb,
+  -- Whether retries get the odd place in the next claim that they share with other messages.
+  retries_turn boolean NOT NULL DEFAULT true,
+  -- The time of the group's last write, and the latest time from which the clock stepped back.
+  clock_at timestamptz,
+  clock_peak timestamptz,
+  -- The group's limits or null, and what it has used of its rate.
+  limits jsonb,
+  rate_window bigint[] NOT NULL DEFAULT '{}',
+  -- Its messages go through their tenants' queues. That outlasts the limits, until the queues are empty.
+  by_tenant boolean NOT NULL DEFAULT false,
+  -- Until when a consumer's breaker is shown as open. That consumer's claims renew it.
+  breaker_until timestamptz,
+  -- Its bindings as one regular expression, or null if it receives every routing key.
+  regex text
+) WITH (fillfactor = 20);
+
+CREATE TABLE pgtopic.lease_$topic (
+  group_id bigint NOT NULL,
+  token uuid NOT NULL,
+  expires_at timestamptz NOT NULL,
+  duration_ms bigint NOT NULL,
+  -- The claimer's settings, which settling and reclaiming apply without it.
+  max_attempts bigint NOT NULL,
+  backoff_ms bigint NOT NULL,
+  max_backoff_ms bigint NOT NULL,
+  ordered boolean NOT NULL,
+  -- It has one message that ran with no other in its process, so an expiry is that message's fault.
+  isolated boolean NOT NULL,
+  -- Empty when a seek has voided the lease.
+  message_ids int8multirange NOT NULL,
+  -- The ids that a transactional handler has committed, together with its own writes.
+  done int8multirange NOT NULL DEFAULT '{}',
+  -- Between vacuums the table is mostly dead rows, which the index lets a claim step over.
+  PRIMARY KEY (group_id, token)
+) WITH (fillfactor = 50);
+
+CREATE TABLE pgtopic.key_lease_$topic (
+  group_id bigint NOT NULL,
+  token uuid NOT NULL,
+  keys text[] COLLATE "C" NOT NULL,
+  -- Whether a message of the lease that dies holds its key.
+  holds boolean NOT NULL DEFAULT false,
+  PRIMARY KEY (group_id, token)
+);
+-- The keys live for one lease, which is too short to be worth compressing them.
+ALTER TABLE pgtopic.key_lease_$topic ALTER keys SET STORAGE EXTERNAL;
+
+-- Only a message that needs attention has a row here.
+CREATE TABLE pgtopic.delivery_$topic (
+  group_id bigint NOT NULL,
+  message_id bigint NOT NULL,
+  schema_version bigint NOT NULL,
+  due_at timestamptz NOT NULL,
+  failed_at timestamptz,
+  bytes integer NOT NULL,
+  attempts integer NOT NULL DEFAULT 0,
+  -- How many leases in a row have expired with this message in them.
+  expiries integer NOT NULL DEFAULT 0,
+  -- delayed  not yet due, and not yet in its key's order
+  -- ready    can be claimed from its queue; a free key has exactly one such row, if it has any waiting
+  -- waiting  in its key's order: behind the ready row or a lease, or in the lease that has the key
+  -- leased   in a lease, and without a key
+  -- dead     given up on
+  state text NOT NULL,
+  key text COLLATE "C",
+  error text,
+  stack text,
+  name text COLLATE "C",
+  tenant text COLLATE "C",
+  -- True for a dead letter that holds its key, until it is deleted or has joined the key's order again.
+  held boolean,
+  -- True if the last lease that expired with this message was too large to run its messages one by one.
+  bulk_expiry boolean,
+  -- Where the row waits once it is ready.
+  -- fresh    it has not failed, and is due whatever the clock does; due_at only orders these
+  -- retry    it is due at due_at
+  -- tenant   it is due, and waits for its tenant's turn
+  queue text COLLATE "C" NOT NULL,
+  PRIMARY KEY (group_id, message_id)
+);
+CREATE INDEX delivery_$topic_ready ON pgtopic.delivery_$topic (group_id, queue, due_at, message_id) WHERE state = 'ready';
+CREATE INDEX delivery_$topic_delayed ON pgtopic.delivery_$topic (group_id, due_at, message_id) WHERE state = 'delayed';
+-- Look-ups by key or tenant say "group_id + 0", which only these indexes serve. With the plain column, a plan cached
+-- while the table was empty may read the group's every row through the primary key, once for each key.
+CREATE INDEX ON pgtopic.delivery_$topic ((group_id + 0), key, message_id)
+  WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
+CREATE INDEX ON pgtopic.delivery_$topic ((group_id + 0), key) WHERE held;
+CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
+  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), failed_at, message_id)
+  WHERE state = 'ready' AND queue = 'tenant';
+
+CREATE TABLE pgtopic.delivery_log_$topic (
+  group_id bigint NOT NULL,
+  message_id bigint NOT NULL,
+  schema_version bigint NOT NULL,
+  recorded_at timestamptz NOT NULL,
+  attempt integer NOT NULL,
+  outcome text NOT NULL,
+  error text
+);
+CREATE INDEX ON pgtopic.delivery_log_$topic (recorded_at);
+CREATE INDEX ON pgtopic.delivery_log_$topic (message_id);
+-- A published table without a replica identity refuses UPDATE and DELETE. All others have a primary key.
+ALTER TABLE pgtopic.delivery_log_$topic REPLICA IDENTITY FULL;
+
+-- Each key's current value. A head_id of 0 is a placeholder that a writer locks, and that never commits.
+CREATE TABLE pgtopic.compaction_head_$topic (
+  schema_version bigint NOT NULL DEFAULT 0,
+  compaction_rank bigint NOT NULL DEFAULT 0,
+  head_id bigint NOT NULL DEFAULT 0,
+  tombstone boolean NOT NULL DEFAULT true,
+  key text COLLATE "C" PRIMARY KEY,
+  name text COLLATE "C"
+) WITH (fillfactor = 80);
+
+CREATE TABLE pgtopic.binding_$topic (
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  pattern text COLLATE "C" NOT NULL,
+  PRIMARY KEY (group_id, pattern)
+);
+
+CREATE TABLE pgtopic.binding_log_$topic (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  versions bigint[] NOT NULL,
+  bindings text[] NOT NULL,
+  declared_by text NOT NULL,
+  declared_at timestamptz NOT NULL,
+  types jsonb
+);
+
+-- For each type that a group passed without listing it, the ranges of the log in which it did. While the row is open,
+-- its last range is extended. A type with no name has ''.
+CREATE TABLE pgtopic.skipped_$topic (
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  schema_version bigint NOT NULL,
+  open boolean NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  ids int8multirange NOT NULL,
+  PRIMARY KEY (group_id, name, schema_version)
+) WITH (fillfactor = 50);
+
+-- In a group that takes tenants in turn, each tenant that has messages waiting or a rate window to remember. Messages
+-- with no tenant count as ''.
+CREATE TABLE pgtopic.tenant_$topic (
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  -- When it may be served, or, if nothing waits, when the row may go. turn orders those with the same time.
+  next_at timestamptz NOT NULL,
+  turn bigint NOT NULL,
+  waiting boolean NOT NULL DEFAULT true,
+  retries_turn boolean NOT NULL DEFAULT true,
+  name text COLLATE "C" NOT NULL,
+  rate_window bigint[] NOT NULL DEFAULT '{}',
+  PRIMARY KEY (group_id, name)
+);
+CREATE INDEX ON pgtopic.tenant_$topic ((group_id + 0), waiting, next_at, turn);

@@ -1,0 +1,1 @@
+export const VERSION = "0.3.0-dev";
