@@ -1,4 +1,3 @@
-import { withCapabilities } from "../src/model/capabilities.ts";
 import type { CallOptions, Database, Queryable, Transaction } from "../src/model/database.ts";
 import { guardTransaction } from "./drizzle-guard.ts";
 import { watchCheckout } from "./drizzle-pg.ts";
@@ -98,12 +97,12 @@ export function drizzleAdapter<Native>(db: DrizzleDatabase<Native>): Database<Na
     return adaptOrm({ query: pool.query, transaction }, { driver: pool });
   }
   const query = parent ? driver.query(client) : driver.join(client).query;
-  return withCapabilities({ listen: false, embedded: driver === DRIVERS.pglite, inTransaction: true }, {
+  return {
+    capabilities: { listen: false, embedded: driver === DRIVERS.pglite, inTransaction: true },
     native: db as Native,
     query: (text, params) => parent ? parent.send(() => query(text, params)) : query(text, params),
     transaction,
-    ...(driver === DRIVERS.pglite && { embedded: true }),
-  });
+  };
 }
 
 function driverOf(db: DrizzleDatabase<unknown>, client: unknown): Driver {

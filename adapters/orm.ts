@@ -1,5 +1,5 @@
 /** What the adapters of ORMs that hide their driver have in common. */
-import { capabilitiesOf, withCapabilities } from "../src/model/capabilities.ts";
+import { capabilitiesOf } from "../src/model/capabilities.ts";
 import type { Database, Queryable } from "../src/model/database.ts";
 import { inSavepoint } from "./fence.ts";
 
@@ -16,27 +16,28 @@ export function adaptOrm<Native>(
   orm: Pick<Database<Native>, "query" | "transaction">,
   { driver }: OrmOptions = {},
 ): Database<Native> {
-  if (driver === undefined) return withCapabilities({ listen: false, embedded: false, inTransaction: false }, orm);
+  if (driver === undefined) return { ...orm, capabilities: { listen: false, embedded: false, inTransaction: false } };
   if (!driver?.capabilities || driver.capabilities.inTransaction) {
     throw new TypeError(
       "driver must be an adapter of a whole database, such as pgAdapter(pool) or pgliteAdapter(pglite).",
     );
   }
   const capabilities = capabilitiesOf(driver);
-  return withCapabilities(capabilities, {
+  return {
+    capabilities,
     query: (...args) => driver.query(...args),
     transaction: orm.transaction,
     pool: driver.pool,
     ...(capabilities.listen && { listen: (...args) => driver.listen!(...args) }),
-    ...(capabilities.embedded && { embedded: true }),
-  });
+  };
 }
 
 /** For a transaction whose handle refuses statements after its end by itself. A savepoint shares that handle. */
 export function adaptOrmTransaction<Native>(native: Native, query: Queryable["query"]): Database<Native> {
-  return withCapabilities({ listen: false, embedded: false, inTransaction: true }, {
+  return {
+    capabilities: { listen: false, embedded: false, inTransaction: true },
     native,
     query,
     transaction: (fn) => inSavepoint({ query }, (own) => ({ native, query: own.query }), fn),
-  });
+  };
 }

@@ -1,4 +1,3 @@
-import { withCapabilities } from "../src/model/capabilities.ts";
 import type { Database, Queryable, Transaction } from "../src/model/database.ts";
 import { fence, inSavepoint, transactionEnded } from "./fence.ts";
 import { onlyInTransaction } from "./pg-transaction.ts";
@@ -32,10 +31,11 @@ export function adaptOpenTransaction<Client extends PgClient>(client: Client): D
   // borrower's.
   const { release } = client;
   const native = fence(client, () => client.release === release);
-  return withCapabilities({ listen: false, embedded: false, inTransaction: true }, {
+  return {
+    capabilities: { listen: false, embedded: false, inTransaction: true },
     ...adaptGuarded(native),
     transaction: (fn) => inSavepoint(native, adaptGuarded, fn),
-  });
+  };
 }
 
 function adaptGuarded<Client extends PgClient>(native: Client): Transaction<Client> {

@@ -1,4 +1,3 @@
-import { withCapabilities } from "../src/model/capabilities.ts";
 import type { CallOptions, Database } from "../src/model/database.ts";
 import { onAbort } from "../src/util/timers.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
@@ -76,7 +75,8 @@ export function pgAdapter<Client extends PgClient>(pool: PgPool<Client>): Databa
     }
   }
 
-  return withCapabilities({ listen: newClient !== undefined, embedded: false, inTransaction: false }, {
+  return {
+    capabilities: { listen: newClient !== undefined, embedded: false, inTransaction: false },
     pool: poolOf(pool, Object(settings).max),
     query<Row>(text: string, params?: unknown[], options?: CallOptions): Promise<{ rows: Row[] }> {
       if (!options?.signal) return queryOn(pool)(text, params);
@@ -115,7 +115,7 @@ export function pgAdapter<Client extends PgClient>(pool: PgPool<Client>): Databa
       }),
 
     ...(newClient && { listen: (...args) => listenOnOwnConnection(newClient, ...args) }),
-  });
+  };
 }
 
 function ignore(): void {}

@@ -1,5 +1,4 @@
 import type { PGliteInterface, Transaction as PGliteTransaction } from "@electric-sql/pglite";
-import { withCapabilities } from "../src/model/capabilities.ts";
 import type { Database, Queryable, Transaction, Unlisten } from "../src/model/database.ts";
 import { expectMethods } from "./expect.ts";
 import { inSavepoint, notCommitted } from "./fence.ts";
@@ -17,11 +16,11 @@ export function pgliteAdapter(
 ): Database<PGliteTransaction> {
   expectMethods(pglite, ["query", "exec"], "pgliteAdapter takes a PGlite instance, or one of its transactions");
   if (!("transaction" in pglite)) {
-    return withCapabilities({ listen: false, embedded: true, inTransaction: true }, {
+    return {
+      capabilities: { listen: false, embedded: true, inTransaction: true },
       ...adapt(pglite),
-      embedded: true,
       transaction: (fn) => inSavepoint(pglite, adapt, fn),
-    });
+    };
   }
   const database: Database<PGliteTransaction> = {
     query: queryOn(pglite),
@@ -45,11 +44,10 @@ export function pgliteAdapter(
       };
     },
   };
-  return withCapabilities({ listen: true, embedded: true, inTransaction: false }, {
+  return {
+    capabilities: { listen: true, embedded: true, inTransaction: false },
     ...("onLeaderChange" in pglite ? acrossLeaders(pglite as unknown as LeaderElection, database, adapt) : database),
-    // A wrapper that spreads this adapter copies the property, and not the declaration.
-    embedded: true,
-  });
+  };
 }
 
 function adapt(native: PGliteTransaction): Transaction<PGliteTransaction> {

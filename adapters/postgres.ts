@@ -1,5 +1,4 @@
 import type { Sql, TransactionSql } from "postgres";
-import { withCapabilities } from "../src/model/capabilities.ts";
 import type { CallOptions, Database, Transaction, Unlisten } from "../src/model/database.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 import { notCommitted } from "./fence.ts";
@@ -26,13 +25,15 @@ function adapt(sql: Sql | TransactionSql): Database<TransactionSql> {
   expectVersion(isPostgres3(sql) || "transform" in sql.unsafe(""), "postgresAdapter", "postgres.js 3.4, or 4.2");
   // Both kinds of handle have `begin`.
   if ("savepoint" in sql) {
-    return withCapabilities({ listen: false, embedded: false, inTransaction: true }, {
+    return {
+      capabilities: { listen: false, embedded: false, inTransaction: true },
       native: sql,
       ...(isPostgres3(sql) ? adaptTransaction3(sql) : adaptTransaction(sql)),
-    });
+    };
   }
   expectVersion("reserve" in sql || "release" in sql, "postgresAdapter", "postgres.js 3.4");
-  return withCapabilities({ listen: true, embedded: false, inTransaction: false }, {
+  return {
+    capabilities: { listen: true, embedded: false, inTransaction: false },
     pool: poolOf(sql, sql.options?.max),
     ...(isPostgres3(sql) ? adaptPool3(sql) : adaptPool(sql)),
 
@@ -40,7 +41,7 @@ function adapt(sql: Sql | TransactionSql): Database<TransactionSql> {
     async listen(channel, onNotify, onResume): Promise<Unlisten> {
       return (await sql.listen(channel, onNotify, onResume)).unlisten;
     },
-  });
+  };
 }
 
 function adaptPool(sql: Sql): Database<TransactionSql> {

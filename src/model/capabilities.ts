@@ -4,45 +4,32 @@ import { invalidArgument, type PgTopicError } from "./errors.ts";
 
 /** Throws `INVALID_ARGUMENT` for a declaration that is incomplete, or that the adapter contradicts. */
 export function capabilitiesOf(database: Database): Capabilities {
-  const derived = {
+  const defaults: Capabilities = {
     listen: typeof database.listen === "function",
-    embedded: Boolean(database.embedded),
+    embedded: false,
     inTransaction: "native" in database,
   };
-  const declared = database.capabilities;
-  // Adapters written for 0.1.0 declare nothing.
-  if (declared === undefined) return derived;
-
-  // Unknown names are ignored, so that an adapter written for a later release still works with this one.
-  for (const name of Object.keys(derived) as (keyof Capabilities)[]) {
+  const { capabilities: declared = defaults } = database;
+  for (const name of Object.keys(defaults) as (keyof Capabilities)[]) {
     if (typeof declared?.[name] === "boolean") continue;
     throw invalidAdapter(`${name} is not true or false`, "Declare all of listen, embedded and inTransaction.");
   }
-  if (declared.listen && !derived.listen) {
-    throw invalidAdapter("listen is true, but it has no listen method", "Add the method, or declare listen: false.");
-  }
-  if (database.embedded !== undefined && declared.embedded !== derived.embedded) {
+  // Taken for a server, an embedded database would wait for a second connection for ever.
+  if ("embedded" in database && database.embedded && !declared.embedded) {
     throw invalidAdapter(
-      `embedded is ${declared.embedded}, but its embedded property is ${derived.embedded}`,
-      "Remove the property: the declaration replaces it.",
+      "embedded is not true, but it has an embedded property",
+      "Replace the property with capabilities: { listen, embedded, inTransaction }.",
     );
   }
-  if (declared.inTransaction !== derived.inTransaction) {
+  if (declared.inTransaction !== defaults.inTransaction) {
     throw invalidAdapter(
-      `inTransaction is ${declared.inTransaction}, but it has ${derived.inTransaction ? "a" : "no"} native property`,
+      `inTransaction is ${declared.inTransaction}, but it has ${defaults.inTransaction ? "a" : "no"} native property`,
       "An adapter of a transaction declares inTransaction: true and has the driver's handle in native. An adapter " +
         "of a pool does neither.",
     );
   }
-  return declared;
-}
-
-/**
- * Adds a declaration that a spread does not copy. A wrapper such as `{ ...adapter, listen: undefined }` is another
- * adapter, and would contradict the original's declaration.
- */
-export function withCapabilities<Native>(capabilities: Capabilities, database: Database<Native>): Database<Native> {
-  return Object.defineProperty(database, "capabilities", { value: capabilities, writable: true, configurable: true });
+  // A wrapper such as `{ ...adapter, listen: undefined }` copies the declaration, and takes the method away.
+  return declared.listen && !defaults.listen ? { ...declared, listen: false } : declared;
 }
 
 function invalidAdapter(problem: string, hint: string): PgTopicError {

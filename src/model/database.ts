@@ -38,7 +38,7 @@ export type Unlisten = () => Promise<void>;
 
 /** What an adapter declares about itself. */
 export interface Capabilities {
-  /** Consumers may call `listen`. With false they only poll, even if the method is there. */
+  /** Consumers may call `listen`. With false, or without the method, they only poll. */
   readonly listen: boolean;
   /** The database runs in this process: it has one connection, and no autovacuum. */
   readonly embedded: boolean;
@@ -80,9 +80,6 @@ export interface Database<Native = unknown> extends Queryable {
   /** Transactional consumers together leave one of its connections free. If left out, a size of 10 is assumed. */
   readonly pool?: Pool | undefined;
 
-  /** The older way to declare `capabilities.embedded`. */
-  readonly embedded?: boolean;
-
-  /** If left out, it is derived from `listen`, `embedded` and `native`. */
+  /** If left out, the database is a server, which listens if it has `listen` and is a transaction if it has `native`. */
   readonly capabilities?: Capabilities;
 }

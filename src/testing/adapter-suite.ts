@@ -73,9 +73,10 @@ export const adapterSuite: readonly AdapterCheck[] = [
   {
     name: "has the capabilities that it declares",
     async run(database) {
-      const { embedded, inTransaction } = capabilitiesOf(database);
+      const { listen, embedded, inTransaction } = capabilitiesOf(database);
+      expectEqual(listen, database.capabilities?.listen ?? listen, "whether it has the `listen` that it declares");
       expectEqual(inTransaction, false, "a pool's `capabilities.inTransaction`");
-      if (!database.capabilities || !embedded) return;
+      if (!embedded) return;
       // A server has background processes, such as the checkpointer. An in-process database has none.
       const { rows } = await database.query("SELECT 'x' AS x FROM pg_catalog.pg_stat_activity WHERE datid IS NULL");
       expectEqual(rows.length > 0, false, "whether a database that is declared embedded is a server");

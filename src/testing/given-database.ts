@@ -1,6 +1,5 @@
 /** A sandbox in a database that the test supplies: one schema for the library, and one for the application. */
 import { createContext } from "../client-options.ts";
-import { withCapabilities } from "../model/capabilities.ts";
 import type { CallOptions, Database, Transaction } from "../model/database.ts";
 import { invalidArgument } from "../model/errors.ts";
 import { isLockTimeout } from "../postgres/database-errors.ts";
@@ -76,8 +75,13 @@ export async function openInDatabase<Native>(given: Database<Native>): Promise<S
   }
 
   const listen = capabilities.listen ? given.listen!.bind(given) : undefined;
-  const adapter = (query: Database["query"]): Database<Native> =>
-    withCapabilities(capabilities, { query, transaction, listen, pool: given.pool, embedded: capabilities.embedded });
+  const adapter = (query: Database["query"]): Database<Native> => ({
+    capabilities,
+    query,
+    transaction,
+    listen,
+    pool: given.pool,
+  });
   const queryInTransaction: Database["query"] = (text, params, options) =>
     transaction((tx) => tx.query(text, params), options);
   const sandbox: Sandbox<Native> = {

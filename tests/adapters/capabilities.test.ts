@@ -23,21 +23,21 @@ async function listensOf(fixture: Fixture, declaration: Partial<Database>) {
 onEach("an adapter's capabilities", (test, { server }) => {
   const pool: Capabilities = { listen: true, embedded: !server, inTransaction: false };
 
-  test("decide whether a consumer listens, and are derived if it declares none", async (fixture) => {
+  test("decide whether a consumer listens, and have defaults", async (fixture) => {
     await fill(fixture, 1);
     assert.equal(await listensOf(fixture, { capabilities: pool }), 1);
     assert.equal(await listensOf(fixture, { capabilities: { ...pool, listen: false } }), 0);
-    assert.equal(await listensOf(fixture, { embedded: !server }), 1);
+    if (server) assert.equal(await listensOf(fixture, {}), 1);
   });
 
-  test("decide whether upkeep vacuums, with no embedded property", async (fixture) => {
+  test("decide whether upkeep vacuums", async (fixture) => {
     const { query, transaction, listen } = fixture.database;
     const client = fixture.newClient({}, { query, transaction, listen, capabilities: pool });
     await client.upkeep.runOnce();
     assert.equal((await client.upkeep.workers()).some(({ kind }) => kind === "vacuum"), !server);
   });
 
-  test("are not copied into a wrapper that takes listen away", async (fixture) => {
+  test("let a wrapper take listen away", async (fixture) => {
     await fill(fixture, 1);
     const client = fixture.newClient({}, { ...fixture.database, listen: undefined });
     const consumer = client.consumer("t", V1, { group: "g" });
@@ -49,8 +49,7 @@ onEach("an adapter's capabilities", (test, { server }) => {
   test("are refused if incomplete or contradicted, by the client and by the suite", async ({ database }) => {
     const suiteCheck = adapterSuite.find(({ name }) => name.includes("capabilities"))!;
     const cases: [object, RegExp][] = [
-      [{ capabilities: pool, listen: undefined }, /capabilities\.listen is true, but it has no listen method/],
-      [{ capabilities: pool, embedded: server }, /capabilities\.embedded is \w+, but its embedded property/],
+      [{ capabilities: undefined, embedded: true }, /capabilities\.embedded is not true, but it has an embedded/],
       [{ capabilities: pool, native: {} }, /capabilities\.inTransaction is false, but it has a native/],
       [{ capabilities: { ...pool, inTransaction: true } }, /capabilities\.inTransaction is true, but it has no native/],
       [{ capabilities: { listen: true } }, /capabilities\.embedded is not true or false/],
@@ -60,7 +59,7 @@ onEach("an adapter's capabilities", (test, { server }) => {
       await rejectsWith(() => createClient({ ...database, ...change }), "INVALID_ARGUMENT", pattern);
       await assert.rejects(suiteCheck.run({ ...database, ...change }), pattern);
     }
-    await suiteCheck.run({ ...database, capabilities: { ...pool, fromALaterRelease: true } as Capabilities });
+    await assert.rejects(suiteCheck.run({ ...database, listen: undefined }), /the `listen` that it declares/);
     const embedded = suiteCheck.run({ ...database, capabilities: { ...pool, embedded: true } });
     await (server ? assert.rejects(embedded, /declared embedded is a server/) : embedded);
   });

@@ -40,7 +40,6 @@ for (const adapter of allAdapters) {
   describe(`transaction handles on ${adapter.name}`, () => {
     it("is embedded only on PGlite, and can listen if it knows the driver", async () => {
       const database = await adapter.open();
-      assert.equal(database.embedded ?? false, !adapter.server);
       const listen = !hidden || !adapter.server;
       assert.equal(typeof database.listen === "function", listen);
       assert.deepEqual(database.capabilities, { listen, embedded: !adapter.server, inTransaction: false });

@@ -80,7 +80,7 @@ export async function simulate({ seed, runs, steps, path, shrinkMs, database, on
     ...trace.map((line, index) => `${String(index + 1).padStart(4)}. ${line}`),
     `\n${error instanceof assert.AssertionError ? error.message : error.stack}\n`,
     `Replay it: npm run simulate -- --seed=${seed} --steps=${steps} --path=${details.counterexamplePath}` +
-    (database && !database.embedded ? " --postgres" : ""),
+    (database && !database.capabilities?.embedded ? " --postgres" : ""),
   ].join("\n");
   return outcome;
 }
