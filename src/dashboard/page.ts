@@ -13,7 +13,7 @@ const ICON = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><path 
 export function dashboardResponse(request: Request): Response {
   const query = new URL(request.url).searchParams;
   if (query.has("icon")) return respond(ICON, "image/svg+xml");
-  // During a rolling upgrade, a page can ask a server of another release for its script. That reply must not be kept.
+  // A page that was served just before a deploy asks for another script than this one. That reply must not be kept.
   if (query.has("script")) return respond(SCRIPT, "text/javascript", query.get("script") === SCRIPT_HASH);
   return respond(page(), "text/html");
 }

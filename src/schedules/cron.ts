@@ -34,7 +34,7 @@ function syntaxError(timing: Timing): string | undefined {
   }
 }
 
-/** Returns the expression to store. It is in croner's own syntax, which upkeep of every release can read. */
+/** Returns the expression to store. It is in croner's own syntax, so upkeep reads it as it is. */
 export function checkTiming(timing: Timing): string {
   try {
     new WallClock(timing.timezone);

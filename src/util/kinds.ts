@@ -22,8 +22,8 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
 }
 
 /**
- * Makes `instanceof` this class accept the same class's errors from any copy of the package. Those of 0.1.0 have no
- * brand, and are known by their class's name. `hasFields` checks what the library will read from one.
+ * Makes `instanceof` this class accept the same class's errors from any copy of the package. `hasFields` checks what
+ * the library will read from one.
  */
 export function brand(
   errorClass: { prototype: Error },
@@ -37,12 +37,7 @@ export function brand(
       if (Function.prototype[Symbol.hasInstance].call(this, value)) return true;
       // A user's subclass inherits this method, and must match only its own instances.
       if (this !== errorClass || !isError(value)) return false;
-      return (mark in value || (Object.hasOwn(value, "name") && extendsClass(value, name))) && hasFields({ ...value });
+      return mark in value && hasFields({ ...value });
     },
   });
-}
-
-function extendsClass(value: object, name: string): boolean {
-  const parent: object | null = Object.getPrototypeOf(value);
-  return parent !== null && (parent.constructor?.name === name || extendsClass(parent, name));
 }

@@ -112,7 +112,7 @@ onEach("schedules", (test) => {
     assert.deepEqual(await client.schedules.list(), []);
   });
 
-  test("an expression is shown as it was given, and stored as 0.1.0 can read it", async (f) => {
+  test("an expression is shown as it was given, and stored in croner's syntax", async (f) => {
     const cron = "5/30 9 * * Wednesday";
     assert.equal((await scheduled(f, "2031-01-01T09:30Z", { cron })).cron, cron);
     assert.equal((await f.rows("SELECT cron FROM $.cron_job"))[0].cron, "5-59/30 9 * * WED");

@@ -39,8 +39,6 @@ export function fromHash(hash: string): Route {
     if (view !== "topics") return { view: "topics" };
     if (!topic) return { view, params };
     const tab = TABS.find((known) => known === name);
-    // 0.1.0 put the first id of the messages in the path.
-    if (tab === "messages" && detail) return topicRoute(topic, tab, { from: detail });
     return topicRoute(topic, tab, params, detail || undefined);
   } catch {
     // A link that was cut in the middle of an escape.

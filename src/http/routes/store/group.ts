@@ -33,7 +33,7 @@ export function groupStoreRoutes(): Route[] {
       summary: "For pgtopic/remote: send one claim, and get its messages with what a consumer's loop needs to know",
       scope: "consume",
       detailedErrors: true,
-      // Other fields are dropped: a consumer sends all its settings, and may be of a later release.
+      // Other fields are dropped: a consumer sends all its settings.
       body: v.object({
         settings: v.object({
           types: v.union([list(options(typeFields())), v.literal("any")], 'must be a list of types, or "any"'),
