@@ -8,9 +8,10 @@ import { postgresAdapter } from "pgtopic/postgres";
 import { consume } from "./consumers.ts";
 import { produceHealthy } from "./failing-keys.ts";
 import { consumeFlow, produceFlow } from "./flow.ts";
-import { migrate, operate } from "./operators.ts";
+import { operate } from "./operators.ts";
 import { QUERY_TIMEOUT_MS } from "./plan.ts";
 import { produce } from "./producers.ts";
+import { connectRemote } from "./remote.ts";
 
 const options = JSON.parse(process.argv[2]);
 const { role, name, driver, url } = options;
@@ -36,9 +37,8 @@ const stop = new AbortController();
 process.stdin.on("end", () => stop.abort()).resume();
 
 if (role === "consumer") {
-  // Each of the new release's two consumers takes one group over HTTP.
-  if (options.release === "new") {
-    const { connectRemote } = await import("./remote.ts");
+  // Each of one site's two consumers takes one group over HTTP.
+  if (options.site === "west") {
     options.remote = {
       [driver === "pg" ? "ordered" : "batched"]: await connectRemote(client, options.directory, logger),
     };
@@ -48,9 +48,8 @@ if (role === "consumer") {
   await Promise.all([
     operate(client, stop.signal),
     produceHealthy(client, options.directory, stop.signal),
-    options.release === "new" && produceFlow(newClient(true), options.directory, stop.signal),
+    options.site === "west" && produceFlow(newClient(true), options.directory, stop.signal),
   ]);
-} else if (role === "migrator") await migrate(client);
-else await produce(client, options, stop.signal);
+} else await produce(client, options, stop.signal);
 await client.close();
 process.exit(0);

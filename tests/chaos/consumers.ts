@@ -2,7 +2,7 @@ import type { Client, Message, Queryable } from "pgtopic";
 import type { RemoteClient } from "pgtopic/remote";
 import { consumeBesideFailingKeys } from "./failing-keys.ts";
 import { openLedger } from "./ledger.ts";
-import { Event, LEASE_MS, type Release, sleep, TOPIC } from "./plan.ts";
+import { Event, LEASE_MS, type Site, sleep, TOPIC } from "./plan.ts";
 
 type Received = Message<{ by: string; n: number }>;
 
@@ -14,7 +14,7 @@ export const SHARED = { lease: LEASE_MS, timeout: 2000, pollInterval: 200, retry
 
 export interface ConsumerOptions {
   name: string;
-  release: Release;
+  site: Site;
   directory: string;
   /** The groups that this process consumes over HTTP. */
   remote?: { ordered?: RemoteClient; batched?: RemoteClient };
@@ -22,13 +22,13 @@ export interface ConsumerOptions {
 
 /** Runs a consumer of each group, and upkeep. `name` identifies this process. */
 export async function consume(client: Client, options: ConsumerOptions, signal: AbortSignal) {
-  const { name, release, directory, remote } = options;
+  const { name, site, directory, remote } = options;
   const [ordered, batched] = [openLedger(directory, "ordered"), openLedger(directory, "batched")];
   const transactional = { ...SHARED, transactional: true, concurrency: 2 } as const;
   const addEffects = (tx: Queryable, group: string, messages: readonly Received[]) =>
     tx.query("INSERT INTO effect SELECT $1, $2, unnest(string_to_array($3, ',')::bigint[])", [
       group,
-      release,
+      site,
       messages.map(({ id }) => id).join(),
     ]);
 

@@ -5,16 +5,16 @@ import { join } from "node:path";
 import process from "node:process";
 import { Violation } from "./failures.ts";
 import { openLedger } from "./ledger.ts";
-import { PRODUCER_ROLES, PRODUCERS, type Release, RELEASES, type Role } from "./plan.ts";
+import { PRODUCER_ROLES, PRODUCERS, type Role, type Site, SITES } from "./plan.ts";
 
 const DRIVERS = ["postgres", "pg"];
-/** The processes of one release. Drivers alternate, so the two consumers use one each. */
+/** The processes of one site. Drivers alternate, so the two consumers use one each. */
 const ROLES: Role[] = [...PRODUCER_ROLES, "consumer", "consumer", "operator"];
 
 export interface Member {
-  release: Release;
+  site: Site;
   role: Role;
-  /** Starts with the release. A restarted process gets a new name. */
+  /** Starts with the site. A restarted process gets a new name. */
   name: string;
   child: ChildProcess;
   frozen: boolean;
@@ -25,11 +25,11 @@ interface FleetOptions {
   directory: string;
   /** Messages a second, of all producers together. */
   rate: number;
-  programs: Record<Release, string>;
+  program: string;
 }
 
 /** The run's processes. Only one that the rig itself has killed is restarted. */
-export function createFleet({ url, directory, rate, programs }: FleetOptions) {
+export function createFleet({ url, directory, rate, program }: FleetOptions) {
   const log = openSync(join(directory, "processes.log"), "a");
   const record = openLedger(directory, "ordered");
   const members: Member[] = [];
@@ -37,10 +37,10 @@ export function createFleet({ url, directory, rate, programs }: FleetOptions) {
   let failure: Error | undefined;
   let started = 0;
 
-  function start(release: Release, role: Role, turn: number): Member {
-    const name = `${release}-${role}-${++started}`;
-    const options = { release, role, name, driver: DRIVERS[turn % 2], url, directory, rate: rate / PRODUCERS.length };
-    const child = spawn(process.execPath, [programs[release], JSON.stringify(options)], {
+  function start(site: Site, role: Role, turn: number): Member {
+    const name = `${site}-${role}-${++started}`;
+    const options = { site, role, name, driver: DRIVERS[turn % 2], url, directory, rate: rate / PRODUCERS.length };
+    const child = spawn(process.execPath, [program, JSON.stringify(options)], {
       stdio: ["pipe", log, log, "ipc"],
     });
     running.add(child);
@@ -50,7 +50,7 @@ export function createFleet({ url, directory, rate, programs }: FleetOptions) {
       if (code) failure ??= new Violation(`${name} exited by itself with code ${code}`);
       else if (signal && !killedByRig) failure ??= new Error(`${name} got ${signal} from outside the rig`);
     });
-    return { release, role, name, child, frozen: false };
+    return { site, role, name, child, frozen: false };
   }
 
   async function kill(child: ChildProcess) {
@@ -67,13 +67,12 @@ export function createFleet({ url, directory, rate, programs }: FleetOptions) {
     inRoles,
     killAll,
 
-    /** The releases start on opposite drivers, so that each role uses both. */
-    deploy(release: Release) {
-      members.push(...ROLES.map((role, index) => start(release, role, index + RELEASES.indexOf(release))));
+    /** The sites start on opposite drivers, so that each role uses both. */
+    deploy() {
+      for (const [offset, site] of SITES.entries()) {
+        members.push(...ROLES.map((role, index) => start(site, role, index + offset)));
+      }
     },
-
-    /** It exits once the schema is migrated. */
-    startMigrator: (turn: number) => start("new", "migrator", turn),
 
     /** Throws if a process has died, unless the rig killed it. */
     assertAlive() {
@@ -89,9 +88,9 @@ export function createFleet({ url, directory, rate, programs }: FleetOptions) {
       await kill(member.child);
       record(`killed ${member.name}`);
       // Consumers keep their drivers, so that both stay in use.
-      const { release, role } = member;
+      const { site, role } = member;
       const index = members.indexOf(member);
-      members[index] = start(release, role, role === "consumer" ? index + RELEASES.indexOf(release) : started);
+      members[index] = start(site, role, role === "consumer" ? index + SITES.indexOf(site) : started);
     },
 
     /** Suspends the process until `during` settles. */

@@ -40,10 +40,8 @@ export async function readFlowTables({ query }: Cluster): Promise<FlowTables> {
   const list = (ids: string) =>
     `ARRAY(SELECT generate_series(lower(span), upper(span) - 1)::integer FROM unnest(${ids}) span)`;
   return {
-    // A run that failed before the migration lacks some of these columns.
-    log: await query(`SELECT id::integer, CASE WHEN deliver_at IS NULL THEN key END AS key, added.*
-      FROM pgtopic.message_log_${FLOW.id} m,
-        json_to_record(to_json(m)) added (name text, tenant text, cancelled boolean) ORDER BY id`),
+    log: await query(`SELECT id::integer, CASE WHEN deliver_at IS NULL THEN key END AS key, name, tenant, cancelled
+      FROM pgtopic.message_log_${FLOW.id} ORDER BY id`),
     leases: await query(`SELECT round(date_part('epoch', at) * 1000) AS at, ${list("ids")} AS ids,
         ${list("in_flight")} AS "inFlight"
       FROM flow_lease WHERE group_id IN (SELECT id FROM pgtopic.consumer_group WHERE name = 'limited') ORDER BY 1`),

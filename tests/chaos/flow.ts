@@ -13,8 +13,7 @@ import { openLedger } from "./ledger.ts";
 import { FLOW, QUERY_TIMEOUT_MS, sleep } from "./plan.ts";
 
 const Plain = defineMessage({ version: 1 });
-/** Functions, because the previous release refuses a name. It would take version 1 for `Plain`. */
-const named = () => defineMessage({ name: "Named", version: 1 });
+const Named = defineMessage({ name: "Named", version: 1 });
 const late = (version: number) => defineMessage({ name: "Late", version });
 
 /** A burst exceeds every limit, and takes about half of this time to deliver. */
@@ -39,7 +38,7 @@ async function withRetry<Result>(call: () => Promise<Result>): Promise<Result> {
 const addEffect = (tx: Queryable, group: string, id: number) =>
   tx.query("INSERT INTO flow_effect (by_group, id) VALUES ($1, $2)", [group, id]);
 
-/** For the new release alone. Idempotency keys leave no produce uncertain. */
+/** Only one process may run it. Idempotency keys leave no produce uncertain. */
 export async function produceFlow(client: Client, directory: string, stop: AbortSignal) {
   const record = openLedger(directory, FLOW.topic);
   await withRetry(() => client.groups.limit(FLOW.topic, "limited", FLOW.limits));
@@ -57,7 +56,7 @@ export async function produceFlow(client: Client, directory: string, stop: Abort
     if (groups.some(({ name, lag }) => name !== "late" && lag > MAX_LAG)) return;
     // Keys span tenants.
     await produce(Plain, BURST.map((tenant, n) => ({ tenant, key: n % 2 ? `k${(sent + n) % 7}` : undefined })));
-    await produce(named(), ["x", "y", "x", "x", "y"].map((key) => ({ key })));
+    await produce(Named, ["x", "y", "x", "x", "y"].map((key) => ({ key })));
     for (const delay of [300, 100]) await produce(Plain, [{ key: "debounced", delay, replace: true }]);
   }
 
@@ -78,7 +77,7 @@ export async function produceFlow(client: Client, directory: string, stop: Abort
     try {
       const count = await transaction(async (tx) => {
         async function produceAndCancel() {
-          id = await produce(turn % 3 ? named() : Plain, [{ delay, tenant: "a" }]);
+          id = await produce(turn % 3 ? Named : Plain, [{ delay, tenant: "a" }]);
           return await client.topics.cancel(FLOW.topic, { id }, { tx });
         }
         const count = await (turn % 2 ? behindGap(produceAndCancel) : produceAndCancel());
@@ -121,18 +120,17 @@ export async function produceFlow(client: Client, directory: string, stop: Abort
   await Promise.all([repeat(burst, BURST_EVERY_MS), repeat(cancel, 100), repeat(replay, REPLAY_EVERY_MS)]);
 }
 
-/** Both releases consume as `limited`. Only the new one can list a name, and so consume as `holding`. */
-export async function consumeFlow(client: Client, { name, release, directory }: ConsumerOptions, signal: AbortSignal) {
+/** Consumes as `limited` and as `holding`, and redrives the dead letters that hold keys. */
+export async function consumeFlow(client: Client, { name, directory }: ConsumerOptions, signal: AbortSignal) {
   const record = openLedger(directory, "limited");
   const limited = client.consumer(FLOW.topic, Plain, { ...SHARED, group: "limited" }).consume(async (message) => {
     await sleep(20);
     if (message.attempt === 1 && message.id % 23 === 0) throw new Error("Once");
     record(`done ${name} ${message.id}`);
   }, { signal });
-  if (release === "old") return limited;
 
   const options = { ...SHARED, group: "holding", onDead: "hold", transactional: true, concurrency: 1 } as const;
-  const holding = client.consumer(FLOW.topic, named(), options).consume(async ({ id }, { tx }) => {
+  const holding = client.consumer(FLOW.topic, Named, options).consume(async ({ id }, { tx }) => {
     await addEffect(tx, "holding", id);
     if (Math.random() < 0.1) throw new PermanentError("Until it is redriven");
   }, { signal });

@@ -1,11 +1,10 @@
-// Sends traffic through an upgrade and faults, and then checks the ledger. docs/architecture.md describes the run.
+// Sends traffic through faults, and then checks the ledger. docs/architecture.md describes the run.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import fc from "fast-check";
-import { unpackPreviousRelease } from "../release/previous/unpack.ts";
-import { bundleChildren } from "./bundle.ts";
+import { bundleChild } from "./bundle.ts";
 import { startCluster } from "./cluster.ts";
 import { EXIT_CODES, Violation } from "./failures.ts";
 import { FAULTS, type Rig } from "./faults.ts";
@@ -14,7 +13,7 @@ import { readLedger } from "./ledger.ts";
 import { options } from "./options.ts";
 import { PRODUCER_ROLES, sleep } from "./plan.ts";
 import { assertProgress } from "./progress.ts";
-import { assertUpgraded, createOldSchema, startMigration } from "./upgrade.ts";
+import { createSchema } from "./schema.ts";
 import { judge, readTables } from "./verdict.ts";
 import { watchRun } from "./watch.ts";
 
@@ -43,19 +42,18 @@ function exit(): never {
 }
 
 async function setUp(): Promise<Rig> {
-  const previous = unpackPreviousRelease(directory);
-  const programs = await bundleChildren(directory, previous);
+  const program = await bundleChild(directory);
   const cluster = await startCluster();
-  await createOldSchema(cluster, previous);
-  const fleet = createFleet({ url: cluster.proxy.url, directory, rate: options.rate, programs });
+  await createSchema(cluster);
+  const fleet = createFleet({ url: cluster.proxy.url, directory, rate: options.rate, program });
   return { cluster, fleet, watch: watchRun(cluster, fleet, directory), pick: (items) => items[draw(items.length)] };
 }
 
 let faults = 0;
 
 /** Each kind of fault once, in random order. Each strikes during the recovery from the last. */
-async function injectRound(rig: Rig, isOver = () => false) {
-  for (const left = [...options.only]; left.length > 0 && !isOver();) {
+async function injectRound(rig: Rig) {
+  for (const left = [...options.only]; left.length > 0;) {
     const [name] = left.splice(draw(left.length), 1);
     await sleep(draw(1000));
     say(`fault ${++faults}: ${name}`);
@@ -63,32 +61,20 @@ async function injectRound(rig: Rig, isOver = () => false) {
   }
 }
 
-async function upgradeUnderFaults(rig: Rig) {
-  rig.fleet.deploy("old");
-  await rig.watch.resumed();
-  say("the old release is running, and the migration starts");
-  const hasMigrated = await startMigration(rig);
-  await injectRound(rig, hasMigrated);
-  await rig.watch.until("the migration has finished", hasMigrated);
-  await assertUpgraded(rig.cluster);
-  say("the migration has finished, and the new release joins");
-  rig.fleet.deploy("new");
-  await rig.watch.resumed();
-}
-
 async function injectUntilGoal(rig: Rig) {
   const goal = options.short ? { messages: 0, faults: 1 } : options;
-  const lastFault = faults + goal.faults;
-  while (faults < lastFault || rig.watch.acknowledged() < goal.messages) {
+  await rig.watch.resumed();
+  say("both sites are running");
+  while (faults < goal.faults || rig.watch.acknowledged() < goal.messages) {
     await injectRound(rig);
     const seconds = await assertProgress(rig, directory);
     say(
       `all healthy messages arrived in ${seconds.toFixed(1)} s, with ${rig.watch.acknowledged()} messages acknowledged`,
     );
   }
-  await rig.watch.bothReleasesConsume();
+  await rig.watch.bothSitesConsume();
   await rig.watch.until("a remote consumer has settled", () => !readLedger(directory, "remote").next().done);
-  say("both releases still handle messages in every group");
+  say("both sites still handle messages in every group");
 }
 
 async function drain({ fleet, watch }: Rig) {
@@ -129,7 +115,8 @@ async function run() {
   const rig = await setUp();
   // An error in one of the rig's callbacks is reported, and the run goes on to its verdict.
   process.on("uncaughtException", fail);
-  await upgradeUnderFaults(rig).then(() => injectUntilGoal(rig)).catch(fail);
+  rig.fleet.deploy();
+  await injectUntilGoal(rig).catch(fail);
   // A rig error may have left the cluster broken, so the product is not blamed if the drain then fails.
   const drained = !failed.violation &&
     await drain(rig).catch((error) =>

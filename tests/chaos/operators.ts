@@ -1,9 +1,6 @@
 import { type Client, type ErrorCode, PgTopicError } from "pgtopic";
 import { GROUPS, RENAMED_TOPICS, sleep, TOPIC } from "./plan.ts";
 
-/** `migrate` has no query timeout, so on a stalled connection only its caller can give up, as a deploy job does. */
-const MIGRATE_TIMEOUT_MS = 15_000;
-
 const ignoreRetryableOr = (...codes: ErrorCode[]) => (error: unknown) => {
   if (!(error instanceof PgTopicError && (error.retryable || codes.includes(error.code)))) throw error;
 };
@@ -20,10 +17,4 @@ export async function operate(client: Client, stop: AbortSignal) {
       sleep(100),
     ]);
   }
-}
-
-/** Retries until one call succeeds. */
-export async function migrate(client: Client) {
-  const attempt = () => client.migrate().then(() => true, ignoreRetryableOr());
-  while (!await Promise.race([attempt(), sleep(MIGRATE_TIMEOUT_MS)])) await sleep(100);
 }

@@ -6,19 +6,19 @@ export const TOPIC = "events";
 /** The operators rename each of these topics to the other's name, concurrently, to provoke a deadlock. */
 export const RENAMED_TOPICS = ["left", "right"] as const;
 
-/** `old` is the previous release's package, and `new` is the source. */
-export const RELEASES = ["old", "new"] as const;
-export type Release = typeof RELEASES[number];
+/** A site is one set of processes. Two compete for the same groups, keys and locks, on opposite drivers. */
+export const SITES = ["east", "west"] as const;
+export type Site = typeof SITES[number];
 
 /** `calls` never retries a call, `resends` retries with idempotency keys, and `outbox` has its own transactions. */
 export const PRODUCER_ROLES = ["calls", "resends", "outbox"] as const;
 export type ProducerRole = typeof PRODUCER_ROLES[number];
-export type Role = ProducerRole | "consumer" | "operator" | "migrator";
+export type Role = ProducerRole | "consumer" | "operator";
 
-/** Each release has a producer in each role. Its name, and so its ledger, outlives a restart. */
-export const producerName = ({ release, role }: { release: Release; role: Role }) => `${release}-${role}`;
-export const PRODUCERS = RELEASES.flatMap((release) =>
-  PRODUCER_ROLES.map((role) => ({ role, name: producerName({ release, role }) }))
+/** Each site has a producer in each role. Its name, and so its ledger, outlives a restart. */
+export const producerName = ({ site, role }: { site: Site; role: Role }) => `${site}-${role}`;
+export const PRODUCERS = SITES.flatMap((site) =>
+  PRODUCER_ROLES.map((role) => ({ role, name: producerName({ site, role }) }))
 );
 
 /** Their handlers write to the ledger. */

@@ -8,7 +8,7 @@ import {
   producerName,
   type ProducerRole,
   QUERY_TIMEOUT_MS,
-  type Release,
+  type Site,
   sleep,
   TOPIC,
 } from "./plan.ts";
@@ -20,7 +20,7 @@ const THROTTLED_MS = 2000;
 const ROLLBACK = new Error("Rolled back on purpose");
 
 interface ProducerOptions {
-  release: Release;
+  site: Site;
   role: ProducerRole;
   directory: string;
   rate: number;

@@ -1,4 +1,3 @@
-// Only the new release's bundle has this file.
 import type { Client, Logger } from "pgtopic";
 import { createApiRouter } from "pgtopic/hono";
 import { createRemoteClient, type RemoteClient } from "pgtopic/remote";

@@ -17,7 +17,7 @@ function violationsIn(ledger: Record<string, string[]>, drained: boolean) {
 }
 
 it("an undelivered message counts as lost only once the log is drained", () => {
-  const ledger = { "old-calls": ["try 0 1", "ack 0 1"] };
+  const ledger = { "east-calls": ["try 0 1", "ack 0 1"] };
   assert.deepEqual(violationsIn(ledger, false), []);
   assert.deepEqual(violationsIn(ledger, true), ["lost"]);
 });
@@ -25,10 +25,10 @@ it("an undelivered message counts as lost only once the log is drained", () => {
 it("a run that was cut short is still checked for duplicates and key order", () => {
   const ledger = {
     // Both messages have the same key.
-    "old-calls": ["try 0 1", "ack 0 1"],
-    "new-calls": ["try 0 1", "ack 0 2"],
-    ordered: ["start new-consumer-1 2 new-calls 0"],
-    batched: ["done old-consumer-2 3 old-calls 0"],
+    "east-calls": ["try 0 1", "ack 0 1"],
+    "west-calls": ["try 0 1", "ack 0 2"],
+    ordered: ["start west-consumer-1 2 west-calls 0"],
+    batched: ["done east-consumer-2 3 east-calls 0"],
   };
   assert.deepEqual(violationsIn(ledger, false), ["stored twice", "out of key order"]);
 });

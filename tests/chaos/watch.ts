@@ -2,7 +2,7 @@ import type { Cluster } from "./cluster.ts";
 import { Violation } from "./failures.ts";
 import type { Fleet } from "./fleet.ts";
 import { readBatches, readLedger } from "./ledger.ts";
-import { FLOW, GROUPS, LEDGER_GROUPS, PRODUCER_ROLES, producerName, PRODUCERS, RELEASES, sleep } from "./plan.ts";
+import { FLOW, GROUPS, LEDGER_GROUPS, PRODUCER_ROLES, producerName, PRODUCERS, SITES, sleep } from "./plan.ts";
 
 /** Far longer than any recovery takes. It only keeps a stuck run from hanging. */
 const TIMEOUT_MS = 90_000;
@@ -45,10 +45,10 @@ export function watchRun(cluster: Cluster, fleet: Fleet, directory: string) {
   const acknowledged = (producer: string) =>
     readBatches(directory, producer).filter(({ outcome }) => outcome === "acknowledged");
 
-  /** How many messages each release has handled in each group, by "release group". */
+  /** How many messages each site has handled in each group, by "site group". */
   async function countHandled() {
     const rows = await cluster.query(
-      "SELECT by_release || ' ' || by_group AS pair, count(*)::integer FROM effect GROUP BY 1",
+      "SELECT by_site || ' ' || by_group AS pair, count(*)::integer FROM effect GROUP BY 1",
     );
     const counts = new Map<string, number>(rows.map(({ pair, count }) => [pair, count]));
     for (const group of [...LEDGER_GROUPS, "limited"]) {
@@ -76,11 +76,11 @@ export function watchRun(cluster: Cluster, fleet: Fleet, directory: string) {
       await caughtUp(Math.max(...ids));
     },
 
-    /** A group catches up even if one release's consumers are stuck, so this waits for each of them. */
-    async bothReleasesConsume() {
+    /** A group catches up even if one site's consumers are stuck, so this waits for each of them. */
+    async bothSitesConsume() {
       const before = await countHandled();
       let now = before;
-      for (const pair of RELEASES.flatMap((release) => [...GROUPS, "limited"].map((group) => `${release} ${group}`))) {
+      for (const pair of SITES.flatMap((site) => [...GROUPS, "limited"].map((group) => `${site} ${group}`))) {
         const hasGrown = () => (now.get(pair) ?? 0) > (before.get(pair) ?? 0);
         await until(`the ${pair} consumers handle a message`, async () => {
           if (!hasGrown()) now = await countHandled();

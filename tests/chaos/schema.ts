@@ -1,0 +1,23 @@
+import postgres from "postgres";
+import { createClient } from "pgtopic";
+import { postgresAdapter } from "pgtopic/postgres";
+import type { Cluster } from "./cluster.ts";
+import { addFailingKeys } from "./failing-keys.ts";
+import { FLOW_TABLES } from "./flow-verdict.ts";
+import { FLOW, RENAMED_TOPICS, TOPIC } from "./plan.ts";
+
+/** Runs before any fault. The checks know the topics by id, so their order matters. */
+export async function createSchema(cluster: Cluster) {
+  const sql = postgres(cluster.proxy.url, { onnotice() {} });
+  const client = createClient(postgresAdapter(sql));
+  await client.migrate();
+  await client.topics.register(TOPIC, { partitionSize: 10_000, retention: "10s" });
+  for (const name of RENAMED_TOPICS) await client.topics.register(name);
+  await addFailingKeys(client);
+  await client.topics.register(FLOW.topic);
+  await client.close();
+  await sql.unsafe(FLOW_TABLES);
+  await sql`CREATE TABLE effect (by_group text, by_site text, id bigint)`;
+  await sql`CREATE TABLE outbox (producer text, first integer)`;
+  await sql.end();
+}
