@@ -11,7 +11,7 @@ const directory = mkdtempSync(join(tmpdir(), "pgtopic-previous-"));
 after(() => rmSync(directory, { recursive: true }));
 const unpacked = unpackPreviousRelease(directory);
 
-/** The public API only grows, so the source's types also describe the calls made on the previous release. */
+/** Documented calls keep working, so the source's types also describe the calls made on the previous release. */
 export const previous: typeof current & { postgresAdapter: typeof postgresAdapter } = {
   ...await unpacked.import("pgtopic"),
   ...await unpacked.import("pgtopic/postgres"),

@@ -6,8 +6,8 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { root } from "../../../tools/bootstrap.mjs";
 
-const TARBALL = join(root, "tests/release/previous/pgtopic-0.1.0.tgz");
-const SHA256 = "b3fcbf40dc64d750ca47ef79d3ed13dfaa4da89722758aed3bb1d12a20f910d5";
+const TARBALL = join(root, "tests/release/previous/pgtopic-0.2.0.tgz");
+const SHA256 = "0d313e4e4a33a8cdd506f94ab6fe8e259832b847aca9ce842483579a9d7854b8";
 
 /** Unpacks the previous release into a directory that the caller owns, and links its dependencies to the checkout's. */
 export function unpackPreviousRelease(directory: string) {
@@ -27,5 +27,3 @@ export function unpackPreviousRelease(directory: string) {
   const resolve = (specifier: string) => join(unpacked, manifest.exports[specifier.replace("pgtopic", ".")].default);
   return { resolve, import: (specifier: string) => import(pathToFileURL(resolve(specifier)).href) };
 }
-
-export type PreviousRelease = ReturnType<typeof unpackPreviousRelease>;
