@@ -1,4 +1,5 @@
-// A process of its own for `deno task test`: Deno does not find packages that are installed after it has started.
+// Makes the source runnable, before commands that do not do so themselves. `deno task test` needs it too: Deno does not
+// find packages that are installed after it has started.
 
 import { installIfNeeded } from "./bootstrap.mjs";
 
