@@ -40,7 +40,7 @@ const SETS = {
   },
 };
 
-const TESTS = ["contract", "handles", "applications"].map((name) => `tests/adapters/${name}.test.ts`);
+const TESTS = ["contract", "handles", "applications.slow"].map((name) => `tests/adapters/${name}.test.ts`);
 const COPIED = ["adapters", "src", "tests/adapters", "tests/support", "tools", "mod.ts", "tsconfig.json"];
 const TIMEOUT_MS = 900_000;
 

@@ -1,5 +1,14 @@
 // Usage: node tools/test.mjs [--deno] [--slow] [--postgres=18] [--through=remote|neon] [name fragment ...] [--runner-flag ...]
 //
+// Suffixes before `.test.ts` sort the files:
+//
+//   .slow       starts processes, waits in real time, or needs a process to itself
+//   .fuzz       runs long random sequences, and counts as slow
+//   .behaviour  tests what a producer and a consumer do, on any kind of client
+//
+// Without arguments, all but the slow files run. `--slow` selects those, and `--through` the behaviour tests. A fragment
+// selects every file that has it in its path, with or without these suffixes.
+//
 // On the server that it starts, the tests connect as a role that owns one database and has no other right.
 
 import { readdirSync } from "node:fs";
@@ -36,36 +45,24 @@ function fail(message) {
   process.exit(1);
 }
 
-/** The tests of what a producer and a consumer do. `--through` runs them on another kind of client. */
-const BEHAVIOUR = [
-  ..."breaker consume failures keys limits names retries versions".split(" ").map((name) => `consume/${name}`),
-  ..."compaction payloads produce".split(" ").map((name) => `produce/${name}`),
-  ..."groups/ store/gaps store/leases store/limits topics/cancel topics/topics".split(" "),
-];
-
-/** They start processes, wait in real time or run long random sequences. `--slow` runs them, and so does naming them. */
-const SLOW = [
-  ..."applications poolers restart".split(" ").map((name) => `adapters/${name}`),
-  ..."hosts migration scripts".split(" ").map((name) => `postgres/install/${name}`),
-  ..."failover outages progress silence".split(" ").map((name) => `postgres/store/${name}`),
-  ..."fleet retention-races unattended".split(" ").map((name) => `upkeep/${name}`),
-  ..."chaos/cluster cli/ consume/processes/ consume/transactional-progress .fuzz. playground/scenarios".split(" "),
-  ..."nats/ neon/ release/rolling-upgrade/ remote/behaviour simulation/".split(" "),
-  ..."cache runs scripts".split(" ").map((name) => `testing/${name}`),
-];
+const isSlow = (file) => /\.(slow|fuzz)\./.test(file);
+const hasFragment = (file, fragment) =>
+  file.includes(fragment) || file.replace(/\.(slow|fuzz|behaviour)(?=\.)/g, "").includes(fragment);
 
 const args = process.argv.slice(2);
 const through = args.find((arg) => arg.startsWith("--through="))?.split("=")[1];
 const flags = args.filter((arg) => arg.startsWith("-") && !/^--(deno$|slow$|postgres=|through=)/.test(arg));
 const fragments = args.filter((arg) => !arg.startsWith("-"));
-if (through && fragments.length === 0) fragments.push(...BEHAVIOUR);
+if (through && fragments.length === 0) fragments.push(".behaviour.");
 if (through) flags.push(`--import=./tests/${through}/detour.ts`);
 const allFiles = findTests("tests").sort();
-const unmatched = fragments.find((fragment) => !allFiles.some((file) => file.includes(fragment)));
+const unmatched = fragments.find((fragment) => !allFiles.some((file) => hasFragment(file, fragment)));
 if (unmatched) fail(`No test file has "${unmatched}" in its path. There are:\n${allFiles.join("\n")}`);
-const matches = (file, parts) => parts.some((part) => file.includes(part));
-if (args.includes("--slow")) fragments.push(...SLOW);
-const files = allFiles.filter((file) => fragments.length === 0 ? !matches(file, SLOW) : matches(file, fragments));
+const withSlow = args.includes("--slow");
+const isDefault = fragments.length === 0 && !withSlow;
+const files = allFiles.filter((file) =>
+  isDefault ? !isSlow(file) : (withSlow && isSlow(file)) || fragments.some((fragment) => hasFragment(file, fragment))
+);
 
 const givenUrl = process.env.TEST_DATABASE_URL;
 const major = args.find((arg) => arg.startsWith("--postgres="))?.split("=")[1];
@@ -80,7 +77,7 @@ if (major !== undefined) {
 const hasServer = Boolean(givenUrl || findPostgres());
 const isCi = !["", "0", "false"].includes(process.env.CI ?? "");
 if (!hasServer && isCi) fail(`${NO_SERVER}\nUnder CI that is a failure.`);
-const lacksNats = (fragments.length === 0 || files.some((file) => file.startsWith("tests/nats/"))) && !findNats();
+const lacksNats = files.some((file) => file.startsWith("tests/nats/")) && !findNats();
 if (lacksNats && isCi) fail(`${NO_NATS}\nUnder CI that is a failure.`);
 
 installIfNeeded();
@@ -99,12 +96,14 @@ const runner = args.includes("--deno")
     `--test-timeout=${FILE_TIMEOUT_MS}`,
     `--test-concurrency=${FILES_AT_ONCE}`,
   ];
-const entries = args.includes("--deno") ? files : shard(files, FILES_AT_ONCE);
+const entries = args.includes("--deno")
+  ? files
+  : [...files.filter(isSlow), ...shard(files.filter((file) => !isSlow(file)), FILES_AT_ONCE)];
 process.exitCode = await runNode([...runner, ...flags, ...entries], {
   DENO_JOBS: `${FILES_AT_ONCE}`,
   TEST_DATABASE_URL: server ? await createRole(server.url, "tester") : givenUrl ?? "",
 });
 await server?.destroy();
-if (fragments.length === 0) console.error("\nThe slow tests were left out. To run them: npm test -- --slow");
+if (isDefault) console.error("\nThe slow tests were left out. To run them: npm test -- --slow");
 if (!hasServer) console.error(`\n${NO_SERVER}`);
 if (lacksNats) console.error(`\n${NO_NATS}`);

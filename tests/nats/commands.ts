@@ -1,4 +1,4 @@
-// Part of nats.test.ts, whose cluster it shares.
+// Part of nats.slow.test.ts, whose cluster it shares.
 import assert from "node:assert/strict";
 import { openShell } from "../support/cli.ts";
 import { backends, serverUrl } from "../support/databases.ts";

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { after, before } from "node:test";
 import { context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { W3CTraceContextPropagator } from "@opentelemetry/core";
@@ -6,8 +7,6 @@ import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "
 import { AnyMessage, defineMessage, RetryLater } from "pgtopic";
 import { instrument } from "pgtopic/otel";
 import { type Fixture, onEach, range, rejectsWith, sleep, V1, V2 } from "../support/fixture.ts";
-
-context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
 
 async function traced(f: Fixture) {
   const exporter = new InMemorySpanExporter();
@@ -26,6 +25,9 @@ async function traced(f: Fixture) {
 }
 
 onEach("tracing", (test) => {
+  before(() => void context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable()));
+  after(() => context.disable());
+
   test("one trace runs from the producer's caller, through the headers, into the handler", async (f) => {
     const { client, tracer, spans } = await traced(f);
     await tracer.startActiveSpan("request", async (span) => {

@@ -3,5 +3,5 @@ import { backends } from "../support/databases.ts";
 import "./detour.ts";
 
 backends.splice(0, backends.length - 1);
-await import("../consume/consume.test.ts");
-await import("../consume/retries.test.ts");
+await import("../consume/consume.behaviour.test.ts");
+await import("../consume/retries.behaviour.test.ts");
