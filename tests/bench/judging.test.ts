@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, it } from "node:test";
+import { compareTwins, withTwins } from "./baseline.mjs";
 import { defineCases, selectCases } from "./cases.mjs";
 import { Ledger } from "./ledger.mjs";
 import { payload } from "./payload.mjs";
@@ -48,6 +49,14 @@ describe("the benchmark", () => {
 
   it("gives no verdict when a peer did not run", () => {
     assert.deepEqual(verdicts(rowOf("drain", { pgtopic: [100], "pg-boss": [10] })), [["pg-boss", 10, undefined]]);
+  });
+
+  it("sets each side of pgtopic against its twin on the baseline", () => {
+    const [measured] = selectCases(defineCases(1), ["wal"], ["pgtopic", "sql"]).map(withTwins);
+    const values = { pgtopic: 100, "pgtopic (baseline)": 400, sql: 50 };
+    assert.deepEqual(measured.sides.map(({ id }) => id), Object.keys(values));
+    const samples = Object.fromEntries(Object.entries(values).map(([id, wal]) => [id, [{ wal }]]));
+    assert.deepEqual(compareTwins(measured, samples), [["wal", "pgtopic", "bytes", "100", "400", "0.25×", "lower"]]);
   });
 
   it("replaces the rows of a new run whole, keeps the others, and writes them into a page", () => {

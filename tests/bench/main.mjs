@@ -2,7 +2,9 @@ import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import postgres from "postgres";
+import { root } from "../../tools/bootstrap.mjs";
 import { startPostgres } from "../../tools/postgres.mjs";
+import { compareTwins, comparisonTable, withTwins } from "./baseline.mjs";
 import { defineCases, SECTIONS, selectCases } from "./cases.mjs";
 import { parseOptions, USAGE } from "./options.mjs";
 import { summarize } from "./profile.mjs";
@@ -39,10 +41,18 @@ export async function main(args) {
   if (selected.length === 0) {
     throw new Error("None of these contenders takes part in these cases.");
   }
-  await buildPgtopic(selected.some(({ section }) => section === "harness"));
+  const withTesting = selected.some(({ section }) => section === "harness");
+  await buildPgtopic(root, "pgtopic", withTesting);
+  if (options.baseline) {
+    await buildPgtopic(options.baseline, "baseline", withTesting).catch((error) => {
+      throw new Error(`${options.baseline} does not build. Run node tools/install.mjs there.\n${error.message}`);
+    });
+    selected = selected.map(withTwins);
+  }
 
   const profiles = options.profile ? join(cache, "profiles") : undefined;
   if (profiles) rmSync(profiles, { recursive: true, force: true });
+  const saves = !profiles && !options.baseline;
   mkdirSync(profiles ?? options.out, { recursive: true });
 
   const server = await startPostgres({ settings: SETTINGS });
@@ -65,23 +75,26 @@ export async function main(args) {
   };
   const order = cases.flatMap((each) => each.rows.map((row) => row.name));
   const rows = [];
+  const comparisons = [];
   for (const each of selected) {
     const samples = await runCase(bench, each, options.runs ?? SECTIONS[each.section].runs);
     const own = toRows(each, samples, { scale: options.scale, date: new Date().toISOString(), environment });
     if (each.fixedRate && bench.sideBySide) own[0]?.notes.push("The contenders ran at the same time, on one server.");
     rows.push(...own);
+    comparisons.push(...compareTwins(each, samples));
     // After each case, so that an interrupted run keeps what it has measured.
-    if (!profiles) mergeRows(join(options.out, "results.json"), own, order);
+    if (saves) mergeRows(join(options.out, "results.json"), own, order);
   }
   await sql.end();
   await server.destroy();
 
   if (rows.length > 0) console.log(`\n${markdown(rows)}`);
+  if (options.baseline) console.log(comparisonTable(options.baseline, comparisons));
   if (profiles) {
     for (const file of readdirSync(profiles)) {
       console.log(`${join(profiles, file)}\n${summarize(join(profiles, file))}\n`);
     }
-  } else if (rows.length > 0) {
+  } else if (saves && rows.length > 0) {
     writeReport(options.out, options.page);
     console.error(`Saved in ${options.out}`);
   }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { SECTIONS } from "./cases.mjs";
@@ -16,13 +17,25 @@ Sections: ${Object.keys(SECTIONS).join(", ")}.
   --driver NAME     pgtopic's driver: postgres (postgres.js, the default) or pg (node-postgres)
   --side-by-side    run the vacuum case's contenders at the same time
   --profile         write CPU profiles of pgtopic's measured stages, and save no figures
+  --baseline DIR    compare pgtopic with the checkout in DIR, in the same rounds, and save no figures
   --out DIR         where results.json, tables.md and chart.svg go. Default tests/bench/.cache/results
   --page FILE       also put the tables between this page's <!-- bench:SECTION --> and <!-- /bench --> marks
   --report          measure nothing, and write the tables and the chart again from results.json
   --smoke           check in a few seconds, with no peers, that the benchmark works`;
 
 const SMOKE = {
-  names: ["backlog", "callers", "fan-out", "wake", "failures", "failing-keys", "http", "round-trips", "poll"],
+  names: [
+    "backlog",
+    "callers",
+    "fan-out",
+    "wake",
+    "failures",
+    "failing-keys",
+    "http",
+    "round-trips",
+    "poll",
+    "register",
+  ],
   values: { only: "pgtopic,sql", runs: "1", scale: "0.01", out: join(cache, "smoke") },
 };
 
@@ -32,7 +45,7 @@ export function parseOptions(args) {
     args,
     allowPositionals: true,
     options: Object.fromEntries([
-      ...typed("string", ["only", "runs", "scale", "driver", "out", "page"]),
+      ...typed("string", ["only", "runs", "scale", "driver", "out", "page", "baseline"]),
       ...typed("boolean", ["help", "list", "side-by-side", "profile", "report", "smoke"]),
     ]),
   });
@@ -44,9 +57,10 @@ export function parseOptions(args) {
     runs: values.runs === undefined ? undefined : Number(values.runs),
     scale: Number(values.scale ?? 1),
     driver: values.driver ?? "postgres",
+    baseline: values.baseline === undefined ? undefined : resolve(values.baseline),
     out: resolve(values.out ?? join(cache, "results")),
   };
-  const { only, runs = 1, scale, driver } = options;
+  const { only, runs = 1, scale, driver, baseline } = options;
   if (!only.every((name) => CONTENDERS.includes(name))) {
     throw new Error(`--only takes ${CONTENDERS.join(", ")}.`);
   }
@@ -58,6 +72,9 @@ export function parseOptions(args) {
   }
   if (!["postgres", "pg"].includes(driver)) {
     throw new Error("--driver takes postgres or pg.");
+  }
+  if (baseline && !existsSync(join(baseline, "deno.json"))) {
+    throw new Error(`--baseline takes a checkout of pgtopic, but ${baseline} has no deno.json.`);
   }
   return options;
 }

@@ -22,6 +22,7 @@ export async function runCase(bench, { name, sides, workload, params, database, 
       driver: bench.driver,
       profile: contender === "pgtopic" && bench.profiles ? join(bench.profiles, `${name}-${id}`) : undefined,
       pgliteDump,
+      baseline: side.baseline,
     };
     try {
       return await (database ? inProcess(bench, trial) : onNewDatabase(bench, trial));
@@ -62,7 +63,8 @@ async function onNewDatabase(bench, trial) {
 async function inProcess({ node, timeoutMs }, trial) {
   const child = fork(new URL("trial.mjs", import.meta.url), {
     execPath: node,
-    execArgv: ["--expose-gc"],
+    // The condition chooses the build in package.json, also for the processes that a workload forks.
+    execArgv: ["--expose-gc", ...trial.baseline ? ["--conditions=pgtopic-baseline"] : []],
     env: { ...process.env, NODE_ENV: "production" },
     stdio: ["ignore", 2, 2, "ipc"],
     timeout: timeoutMs,

@@ -61,8 +61,8 @@ export function installPeers() {
 }
 
 /** Plain JavaScript, as it is published: a TypeScript loader would add to the start-up and wrap every function. */
-export async function buildPgtopic(withTesting) {
-  const { exports } = readJson(root, "deno.json");
+export async function buildPgtopic(checkout, folder, withTesting) {
+  const { exports } = readJson(checkout, "deno.json");
   const names = [
     ".",
     "./pglite",
@@ -73,10 +73,10 @@ export async function buildPgtopic(withTesting) {
     "./nats",
     ...withTesting ? ["./testing"] : [],
   ];
-  const outdir = join(cache, "pgtopic");
+  const outdir = join(cache, folder);
   rmSync(outdir, { recursive: true, force: true });
   await build({
-    absWorkingDir: root,
+    absWorkingDir: checkout,
     entryPoints: Object.fromEntries(names.map((name) => [name.slice(2) || "mod", exports[name]])),
     outdir,
     bundle: true,

@@ -8,6 +8,10 @@ export const Order = defineMessage({
   schema: v.object({ n: v.number(), customer: v.string(), cents: v.number(), paid: v.boolean(), note: v.string() }),
 });
 
+/** Whether a statement calls a topic's function. In 0.2.0 their names have a revision, as in `claim_r2_1`. */
+export const isClaim = (text) => /\.claim_(r\d+_)?\d+\b/.test(text);
+export const isSettle = (text) => /\.settle_(r\d+_)?\d+\b/.test(text);
+
 export async function connect({ url, pglite, driver, poolSize }) {
   if (pglite) return (await import("#pgtopic/pglite")).pgliteAdapter(pglite);
   if (driver === "pg") {

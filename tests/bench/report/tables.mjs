@@ -65,7 +65,7 @@ function baselineCells(rows) {
   ];
 }
 
-function figure(side) {
+export function figure(side) {
   if (!side) return "";
   const [middle, low, high] = [median(side.values), Math.min(...side.values), Math.max(...side.values)]
     .map((value) => value >= 10_000 ? `${formatNumber(value / 1000)}k` : formatNumber(value));
@@ -93,7 +93,7 @@ function describeRuns(rows) {
   return scales.length === 0 ? runs : `${runs} **Not at full size:** scale ${scales.join(", ")}.`;
 }
 
-function table(cells) {
+export function table(cells) {
   const widths = cells[0].map((_, column) => Math.max(...cells.map((line) => line[column].length)));
   return [cells[0], widths.map((width) => "-".repeat(width)), ...cells.slice(1)]
     .map((line) => `| ${line.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |`).join("\n");

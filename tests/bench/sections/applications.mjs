@@ -38,6 +38,30 @@ export function applications(sized) {
       }),
     ],
   }, {
+    name: "produce-lean",
+    workload: "applications#oneCaller",
+    params: { durationMs: sized(1500) },
+    sides: { library: side(), bare: side("a function that only inserts", { bare: true }) },
+    note: "The function that only inserts is in PL/pgSQL, and is called by a prepared statement. It does not notify.",
+    rows: [
+      beside("produce-lean", "one caller, one message at a time", "rate", RATE, "library", "bare", { goal: 0.85 }),
+    ],
+  }, {
+    name: "register",
+    workload: "register#register",
+    params: { count: sized(20), warmUp: sized(6) },
+    sides: { library: side(), bare: side("its tables alone", { bare: true }) },
+    note: "A topic's tables alone are created in one transaction, with their sequences, indexes and constraints.",
+    rows: [beside("register", "registering a topic", "ms", "ms", "library", "bare", { goal: 1.3 })],
+  }, {
+    name: "topic-size",
+    workload: "register#topicSize",
+    sides: { topic: { ...side(), runs: 1 } },
+    rows: [
+      beside("topic-functions", "functions for each topic", "functions", "functions", "topic", null, { limit: 12 }),
+      beside("topic-script", "the script that registers a topic", "lines", "lines", "topic", null, { limit: 20 }),
+    ],
+  }, {
     name: "memory",
     workload: "applications#serverMemory",
     sides: { connection: { ...side(undefined, { topics: Math.max(2, sized(20)) }), runs: 1 } },

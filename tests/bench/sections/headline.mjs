@@ -44,7 +44,10 @@ export function headline(sized) {
     params: { count: wakes, warmUp: sized(30) },
     sides: sidesOf(CONTENDERS),
     note: `Each run wakes an idle consumer ${wakes} times.`,
-    rows: [50, 99].map((p) => versus(`wake-p${p}`, `wake from idle, p${p}`, `p${p}`, "ms", { goal: 1 })),
+    rows: [
+      versus("wake-p50", "wake from idle, p50", "p50", "ms", { goal: 0.9 }),
+      versus("wake-p99", "wake from idle, p99", "p99", "ms", { goal: 1 }),
+    ],
   }, {
     name: "pglite",
     workload: "throughput#backlog",

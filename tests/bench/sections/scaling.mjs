@@ -83,7 +83,7 @@ export function scaling(sized) {
     workload: "trigger#rows",
     params: { count, warmUp: sized(5000) },
     sides: { produce: side("pgtopic.produce"), outbox: side("a plain outbox table", { outbox: true }) },
-    rows: [beside("trigger", `${figure(count)} rows through a trigger`, "ms", "ms", "produce", "outbox", { goal: 5 })],
+    rows: [beside("trigger", `${figure(count)} rows through a trigger`, "ms", "ms", "produce", "outbox", { goal: 3 })],
   }, {
     name: "processes",
     workload: "processes#slowHandlers",

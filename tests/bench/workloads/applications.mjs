@@ -1,8 +1,9 @@
+import postgres from "postgres";
 import { createClient } from "#pgtopic";
 import { connect, Order } from "../contenders/pgtopic.mjs";
 import { Ledger } from "../ledger.mjs";
 import { payload } from "../payload.mjs";
-import { openRig } from "../rig.mjs";
+import { openRig, POOL_SIZE } from "../rig.mjs";
 import { perSecond } from "../statistics.mjs";
 
 const times = (count, work) => Promise.all(Array.from({ length: count }, (_, index) => work(index)));
@@ -111,6 +112,44 @@ export async function ownTransactions(trial) {
     throw new Error(`${sent} messages were acknowledged, but ${stored} are stored`);
   }
   return { rate };
+}
+
+/** One caller awaits one message after another, for a fixed time. With `bare` it calls a function that only inserts. */
+export async function oneCaller(trial) {
+  const { durationMs, bare } = trial.params;
+  const rig = await openRig(trial);
+  const queue = bare ? await insertOnly(rig, trial.url) : await rig.queue();
+  let sent = 0;
+
+  async function pass(durationMs) {
+    await rig.quiesce();
+    const before = sent;
+    const ms = await rig.time("produce", async () => {
+      const end = performance.now() + durationMs;
+      do await queue.produce(payload(sent++)); while (performance.now() < end);
+    });
+    return perSecond(sent - before, ms);
+  }
+
+  await pass(durationMs);
+  const rate = await pass(durationMs);
+  const stored = await queue.stored();
+  if (stored !== sent) {
+    throw new Error(`${sent} messages were acknowledged, but ${stored} are stored`);
+  }
+  return { rate };
+}
+
+async function insertOnly(rig, url) {
+  await rig.query(`
+    CREATE TABLE plain (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, payload json NOT NULL);
+    CREATE FUNCTION insert_plain(p_payload json) RETURNS void LANGUAGE plpgsql
+      AS $$ BEGIN INSERT INTO plain (payload) VALUES (p_payload); END $$`);
+  const sql = postgres(url, { max: POOL_SIZE, prepare: true });
+  return {
+    produce: (payload) => sql`SELECT insert_plain(${JSON.stringify(payload)}::text::json)`,
+    stored: async () => Number((await rig.query("SELECT count(*) FROM plain"))[0].count),
+  };
 }
 
 /** What one connection keeps for each further topic that it has produced to, singly and in batches, and drained. */

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "#pgtopic";
-import { connect, Order } from "../contenders/pgtopic.mjs";
+import { connect, isClaim, isSettle, Order } from "../contenders/pgtopic.mjs";
 import { payload } from "../payload.mjs";
 import { openRig, POOL_SIZE } from "../rig.mjs";
 
@@ -67,9 +67,9 @@ export async function consumerProcess({ url, driver, topic }) {
   const [leased, started, others] = [[], [], []];
   const watch = (db) => async (text, ...rest) => {
     const result = await db.query(text, ...rest);
-    const { count, now } = text.includes(".claim_r") ? JSON.parse(result.rows.at(-1).part) : {};
+    const { count, now } = isClaim(text) ? JSON.parse(result.rows.at(-1).part) : {};
     if (count > 0) leased.push(...Array(count).fill(Date.parse(now)));
-    else if (!text.includes(".settle_r")) others.push(epochMs());
+    else if (!isSettle(text)) others.push(epochMs());
     return result;
   };
   const client = createClient({

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "#pgtopic";
+import { isClaim } from "../contenders/pgtopic.mjs";
 import { Ledger } from "../ledger.mjs";
 import { payload } from "../payload.mjs";
 import { openRig } from "../rig.mjs";
@@ -53,7 +54,7 @@ export async function claimCost(trial) {
   const client = createClient({
     ...database,
     query(text, params) {
-      if (text.includes(".claim_r")) lastClaim = { text, params };
+      if (isClaim(text)) lastClaim = { text, params };
       return database.query(text, params);
     },
   });
