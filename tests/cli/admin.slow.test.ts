@@ -142,7 +142,7 @@ onServer("the command line", (test) => {
     assert.match(retries, /^1 .*bank is down/m);
     assert.match(summary, /^ *2 +no card/m);
     assert.match(preview, /would resume from id 4, replay 0 messages and abandon 1\./);
-    assert.match(listed[0].stack, /admin\.test\.ts/);
+    assert.match(listed[0].stack, /admin\.slow\.test\.ts/);
     assert.deepEqual(await shell.json(["retry", "run", "orders", "g", "--all"]), { due: 1 });
     await shell.ok(["produce", "orders"], JSON.stringify(listed));
     assert.equal((await client.topics.read("orders")).length, 4);

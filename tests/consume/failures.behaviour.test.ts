@@ -98,9 +98,9 @@ onEach("what a handler throws", (test) => {
       .drain(({ id }) => Promise.reject(thrown[id - 1]));
     const [aggregate, long, foreign, round, text] = await fixture.client.deadLetters.list("t", "g");
     assert.equal(aggregate.error, "AggregateError: Error [ECONNREFUSED]; TypeError: second");
-    assert.match(aggregate.stack!, /failures\.test\.ts[^]*Inner error: TypeError: second/);
+    assert.match(aggregate.stack!, /failures\.behaviour\.test\.ts[^]*Inner error: TypeError: second/);
     assert.ok(long.stack!.length <= 8001);
-    assert.match(long.stack!, /failures\.test\.ts[^]*Caused by: SyntaxError: the root/);
+    assert.match(long.stack!, /failures\.behaviour\.test\.ts[^]*Caused by: SyntaxError: the root/);
     assert.equal(foreign.error, "RangeError: from another realm");
     assert.match(round.error, /^round \(caused by round/);
     assert.deepEqual([text.error, text.stack], ["text", null]);

@@ -22,7 +22,7 @@ onEach("a group's retries", (test) => {
     });
     const [failed, later, ...others] = await client.retries.list("t", "g");
     assert.deepEqual([failed.id, failed.attempt, failed.error, later.id, others], [1, 1, "100% down", 3, []]);
-    assert.match(failed.stack!, /failures\.test\.ts/);
+    assert.match(failed.stack!, /failures\.behaviour\.test\.ts/);
     assert.equal(later.dueAt.getTime() - later.failedAt.getTime(), 7_200_000);
     const [{ lag, retrying, delayed, dead }] = await client.groups.list("t");
     assert.deepEqual({ lag, retrying, delayed, dead }, { lag: 4, retrying: 2, delayed: 1, dead: 1 });
