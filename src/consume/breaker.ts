@@ -32,6 +32,10 @@ export class Breaker {
     this.#settings = settings;
   }
 
+  get isOpen(): boolean {
+    return this.#open;
+  }
+
   /** Claims as far as the breaker allows, and returns a reply that says when to claim again. */
   async claim(request: ClaimRequest): Promise<Claim> {
     const { group, settings } = this.#member;

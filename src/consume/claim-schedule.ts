@@ -73,9 +73,10 @@ export class ClaimSchedule {
     this.#limitWait.claimed(claim, Math.min(pollInterval, dueInMs(claim)));
   }
 
-  /** A claim may have backed off from this lease, even one that is still in flight. */
+  /** The lease frees its room in flight. A claim may also have backed off from it, even one that is still under way. */
   closed({ keyed, count }: Claim): void {
-    if (keyed && count >= LARGE_LEASE) this.expect(0);
+    if (this.#limitWait.needsRoom) this.expect(0, "room");
+    else if (keyed && count >= LARGE_LEASE) this.expect(0);
   }
 
   /** How long to wait before claiming. `Infinity` means until one of the leases has closed. */

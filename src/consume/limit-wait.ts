@@ -19,10 +19,13 @@ export class LimitWait {
     this.#emptyClaimMs = Math.min(EMPTY_CLAIM_MS, pollIntervalMs);
   }
 
+  get needsRoom(): boolean {
+    return this.#limitedBy === "inFlight" || this.#limitedBy === "tenant";
+  }
+
   /** No claim should be sent before this time, by `performance.now()`. */
   get until(): number {
-    const needsRoom = this.#limitedBy === "inFlight" || this.#limitedBy === "tenant";
-    return this.#events.has("change") || (needsRoom && this.#events.has("room")) ? 0 : this.#until;
+    return this.#events.has("change") || (this.needsRoom && this.#events.has("room")) ? 0 : this.#until;
   }
 
   note(event: WakeReason): void {

@@ -84,6 +84,10 @@ class Loop implements RunnerHost, LeaseEvents {
   readonly #leases = new Set<OpenLease>();
   readonly #alarm = new Alarm();
   #remaining: number;
+  /** False while a claim is under way, and after the last one. */
+  #canClaim = true;
+  /** A lease whose settle waits for the loop's next step. */
+  #finished: { lease: OpenLease; resolve(isSettled: boolean): void } | undefined;
   #fatal: { error: unknown } | undefined;
   #outages = 0;
   #unsubscribe: Unsubscribe | undefined;
@@ -112,6 +116,8 @@ class Loop implements RunnerHost, LeaseEvents {
   async run(stop: AbortSignal): Promise<Claim | undefined> {
     const forget = onAbort(stop, () => this.#stop());
     const last = await this.#claimUntilStopped();
+    this.#canClaim = false;
+    this.#finished?.resolve(false);
     while (this.#leases.size > 0) await this.#alarm.wait();
     forget();
     this.#cancelStopTimer?.();
@@ -125,14 +131,24 @@ class Loop implements RunnerHost, LeaseEvents {
   async #claimUntilStopped(): Promise<Claim | undefined> {
     let yieldedAt = performance.now();
     while (!this.stopping && this.#remaining > 0) {
-      const waitMs = this.#schedule.waitMs(this.#leases);
-      const max = waitMs > 0 ? 0 : Math.min(this.#remaining, this.#runner.wanted(this.#leases));
+      const finished = this.#finished;
+      this.#finished = undefined;
+      const leases = new Set(this.#leases);
+      if (finished) leases.delete(finished.lease);
+      const waitMs = this.#schedule.waitMs(leases);
+      const max = waitMs > 0 ? 0 : Math.min(this.#remaining, this.#runner.wanted(leases));
       if (max === 0) {
+        finished?.resolve(false);
         await this.#alarm.wait(waitMs > 0 ? waitMs : Infinity);
         continue;
       }
-      const wasIdle = this.#leases.size === 0;
-      const claimed = await this.#claim(max);
+      this.#canClaim = false;
+      const claimed = await this.#claim(max, leases, finished?.lease);
+      this.#canClaim = true;
+      const isSettled = typeof claimed?.settled === "number";
+      if (isSettled) this.#leases.delete(finished!.lease);
+      finished?.resolve(isSettled);
+      const wasIdle = leases.size === 0 && (!finished || isSettled);
       if (claimed && !this.#presence && wasIdle && claimed.token === null && !claimed.more) {
         if (!claimed.atGap || claimed.limitedBy !== null || this.#schedule.gapTries >= DRAIN_GAP_TRIES) return claimed;
       }
@@ -148,16 +164,17 @@ class Loop implements RunnerHost, LeaseEvents {
     return (this.breaker ?? this.member.group).claim(request);
   }
 
-  async #claim(max: number): Promise<Claim | undefined> {
+  async #claim(max: number, leases: ReadonlySet<OpenLease>, finished?: OpenLease): Promise<Claim | undefined> {
     const { member } = this;
     this.#schedule.claiming();
-    const capacity = this.#runner.capacity(this.#leases);
+    const capacity = this.#runner.capacity(leases);
     let claimed: Claim;
     try {
       claimed = await this.send({
         max,
         capacity,
-        ownLeases: [...this.#leases].map((lease) => lease.token),
+        ownLeases: [...leases].map((lease) => lease.token),
+        settle: finished?.token,
         presence: this.#presence,
         // On one thread there is nothing to gain by waiting for another consumer.
         backOff: member.store.embedded ? undefined : this.#schedule.backOff,
@@ -180,6 +197,7 @@ class Loop implements RunnerHost, LeaseEvents {
     this.limited = claimed.hasLimits;
     this.#schedule.claimed(claimed);
     this.#remaining -= claimed.count;
+    this.handled += claimed.settled ?? 0;
     if (claimed.token !== null) void this.#open(claimed, capacity?.free ?? Infinity);
     else if (!claimed.more) this.#runner.onIdle?.();
     return claimed;
@@ -240,6 +258,12 @@ class Loop implements RunnerHost, LeaseEvents {
     return !this.stopping;
   }
 
+  settleWithClaim(lease: OpenLease): Promise<boolean> {
+    if (!this.#canClaim || this.#finished || this.breaker?.isOpen) return Promise.resolve(false);
+    this.#expectAfter(lease, this.#leases.size - 1);
+    return new Promise((resolve) => this.#finished = { lease, resolve });
+  }
+
   onSettled(reply: Settled): void {
     const { done, failures, dueInMs } = logFailures(this.member, reply);
     this.handled += done;
@@ -252,11 +276,14 @@ class Loop implements RunnerHost, LeaseEvents {
   }
 
   onClosed(lease: OpenLease): void {
-    this.#leases.delete(lease);
+    if (this.breaker?.onLeaseClosed(lease.claim)) this.#expect(0, "change");
+    if (this.#leases.delete(lease)) this.#expectAfter(lease, this.#leases.size);
+  }
+
+  #expectAfter(lease: OpenLease, otherLeases: number): void {
     this.#schedule.closed(lease.claim);
-    const wasProbe = this.breaker?.onLeaseClosed(lease.claim);
     // A drain ends on a claim made with no open lease, which also sees what its handlers produced.
-    if (wasProbe || (!this.#presence && this.#leases.size === 0)) this.#schedule.expect(0, "change");
+    if (!this.#presence && otherLeases === 0) this.#schedule.expect(0, "change");
     this.changed();
   }
 }

@@ -31,6 +31,8 @@ export interface ClaimRequest {
   max: number;
   /** The tokens of the caller's open leases, which this claim will not take over. */
   ownLeases: readonly string[];
+  /** The token of a lease whose messages are all done. It is settled first, in the same round trip and commit. */
+  settle?: string | undefined;
   /** Given by a long-running consumer. The claim is also its heartbeat. */
   presence?: PresenceReport | undefined;
   /** Bounds the claim if the group has limits. Left out by a caller that starts a whole lease at once. */
@@ -91,6 +93,8 @@ export interface Claim {
   nextDueAt: string | null;
   /** The failures in the expired leases that this claim settled. */
   failures: FailureReport[];
+  /** How many messages the request's `settle` has settled. Null if it has not: a settle of its own then tells why. */
+  settled: number | null;
   /** By `performance.now()`. The lease lasts at least its duration from then. */
   sentAt: number;
   receivedAt: number;

@@ -15,7 +15,7 @@ function counted(fixture: Fixture) {
   const { database, statements } = spied(fixture.database);
   return {
     client: fixture.newClient({}, database),
-    claims: () => statements.filter((text) => text.includes(".claim_r")).length,
+    claims: () => statements.filter((text) => text.includes(".claim_")).length,
   };
 }
 

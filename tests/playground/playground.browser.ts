@@ -91,7 +91,7 @@ describe("the playground", () => {
       assert.deepEqual(await marksOf(page, "old-app"), [done, skip2, done, skip2, skip2]);
       assert.deepEqual(await marksOf(page, "new-app"), [skip1, done, skip1, done, done]);
       await page.getByRole("tab", { name: /^SQL sent \(\d+\)/ }).click();
-      await sees(page.locator("summary"), /claim_r\d+_1/);
+      await sees(page.locator("summary"), /claim_1/);
     },
     async "11"(page) {
       const jam = page.locator(".lane.key", { hasText: "key jam" });

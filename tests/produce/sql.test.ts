@@ -150,7 +150,7 @@ onEach("produce in SQL", (test) => {
     await topics.register("t");
     assert.equal(await produce(fixture), 1);
     // A topic that 0.1.0 registered lacks this function.
-    await fixture.run("DROP FUNCTION $.produce_r2_2");
+    await fixture.run("DROP FUNCTION $.produce_one_2");
     await refused(produce(fixture), "55000", /"t" has not been migrated.*pgtopic migrate/);
   });
 

@@ -187,13 +187,13 @@ onEach("retention", (test, backend) => {
     async function after(ms: number) {
       await f.advance(ms);
       await runOnce(f);
-      const tables = ["idempotency_key_1", "delivery_log_1", "binding_log_1"];
+      const tables = ["batch_1", "idempotency_key_1", "delivery_log_1", "binding_log_1"];
       return await Promise.all(tables.map(async (table) => (await f.rows(`SELECT FROM $.${table}`)).length));
     }
-    assert.deepEqual(await after(0), [2, 1, 4]);
-    assert.deepEqual(await after(HOUR), [1, 1, 4]);
-    assert.deepEqual(await after(HOUR), [0, 1, 4]);
-    assert.deepEqual(await after(30 * DAY), [0, 0, 2]);
+    assert.deepEqual(await after(0), [1, 1, 1, 4]);
+    assert.deepEqual(await after(HOUR), [0, 1, 1, 4]);
+    assert.deepEqual(await after(HOUR), [0, 0, 1, 4]);
+    assert.deepEqual(await after(30 * DAY), [0, 0, 0, 2]);
     assert.deepEqual(await f.rows("SELECT declared_by AS by, bindings FROM $.binding_log_1 ORDER BY id"), [
       { by: "b", bindings: ["x"] },
       { by: "a", bindings: ["z"] },

@@ -32,6 +32,8 @@ export interface Job {
 
 export interface LeaseEvents {
   readonly breaker: Breaker | undefined;
+  /** For a lease whose messages are all done. Resolves to whether a claim has settled it on the way. */
+  settleWithClaim(lease: OpenLease): Promise<boolean>;
   onSettled(reply: Settled): void;
   /** The lease's handlers should stop: another consumer has their messages, or may have. */
   onLost(lease: OpenLease, reason: Error): void;
@@ -254,6 +256,7 @@ export class OpenLease {
           if (state === "done") done.push(id);
           else if (state === "unstarted" || state === "running") keep.push(id);
         }
+        if (done.length === this.claim.count && await this.#events.settleWithClaim(this)) return false;
         const outcomes = { done, failed: this.#failed.slice(), keep };
         this.#events.onSettled(await this.#member.group.settle(this.token, outcomes, "lenient"));
         this.#failed.splice(0, failures);

@@ -1,9 +1,10 @@
 /** Calls the topic's claim function, and declares the group when that finds it absent or declared otherwise. */
-import type { Claim, ClaimRequest } from "../../model/lease.ts";
+import type { Claim, ClaimRequest, Settled } from "../../model/lease.ts";
 import { type Message, type MessageTuple, toMessage } from "../../model/message.ts";
 import { performance } from "../../util/timers.ts";
 import { callTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
+import type { Param } from "../sql.ts";
 import type { ResolvedTopic } from "../topic-shape.ts";
 import { groupNotFound } from "./cursor.ts";
 import { declarationText } from "./declaration.ts";
@@ -26,7 +27,8 @@ export interface SqlClaim extends Claim {
 /** The last row that the claim function returns. The rows before it are comma-separated message tuples. */
 type ClaimReply =
   | { status: "absent" | "differs" }
-  | { status: "claimed" } & Omit<SqlClaim, "topic" | "compacted" | "takeMessages" | "sentAt" | "receivedAt">;
+  | { status: "claimed" }
+    & Omit<SqlClaim, "topic" | "compacted" | "settled" | "takeMessages" | "sentAt" | "receivedAt">;
 
 export function claim(group: GroupHandle, request: ClaimRequest): Promise<SqlClaim> {
   const { context, settings } = group;
@@ -95,15 +97,18 @@ function send(
 ): Promise<SqlClaim | "absent" | "differs"> {
   const { context, settings } = group;
   return roundTrip(context, async (db) => {
+    if (context.before && request.settle) await context.before("settle");
     if (context.before) await context.before("claim");
     const sentAt = performance.now();
-    const rows = await callTopic<{ part: string }>(
-      db,
-      topic,
-      `SELECT part FROM ${topic.names.claim}($1, $2, $3::jsonb) part`,
-      [settings.group, declarationText(settings), requestJson(group, request)],
-    );
-    const parts = rows.map((row) => row.part);
+    const params: Param[] = [settings.group, declarationText(settings), requestJson(group, request)];
+    let sql = `SELECT part FROM ${topic.names.claim}($1, $2, $3::jsonb) part`;
+    if (request.settle) {
+      sql = `SELECT part FROM (
+        SELECT ${topic.names.settle}($1, $4::uuid, '{(,)}', '{}', '{}', 'lenient', $5::boolean) AS part UNION ALL ${sql}) parts`;
+      params.push(request.settle, context.notify);
+    }
+    const parts = (await callTopic<{ part: string }>(db, topic, sql, params)).map((row) => row.part);
+    const settled = request.settle ? (JSON.parse(parts.shift()!) as Partial<Settled>).done ?? null : null;
     const reply = JSON.parse(parts.pop()!) as ClaimReply;
     if (reply.status !== "claimed") return reply.status;
     const { compacted } = topic;
@@ -111,6 +116,7 @@ function send(
       ...reply,
       topic,
       compacted,
+      settled,
       takeMessages: () => takeMessages(parts),
       sentAt,
       receivedAt: performance.now(),

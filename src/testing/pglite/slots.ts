@@ -104,6 +104,8 @@ export const SLOTS_SQL: string = `
       PERFORM ${SCHEMA}.create_topic_objects_anew(p_topic);
       PERFORM set_config('${CREATING}', '', true);
     END $fn$;
+    PERFORM ${SCHEMA}.set_access('FUNCTION', ARRAY['${SCHEMA}.create_topic_objects'::regproc::oid], proowner, proacl)
+    FROM pg_proc WHERE oid = '${SCHEMA}.create_topic_objects_anew'::regproc;
     DELETE FROM pgtopic_harness.ddl WHERE slot = (SELECT id FROM pgtopic_harness.slot WHERE active);
     FOR v_name IN ${LIBRARY_RELATIONS} AND relkind = 'r' LOOP
       EXECUTE format('SELECT json_agg(t) FROM %s t', v_name) INTO v_rows;

@@ -16,12 +16,14 @@ async function listen({ newClient, rows }: Fixture) {
 async function silentProducer(fixture: Fixture) {
   const producer = fixture.client.producer("t", V1);
   // The period is made to last until the producer has seen it, however slow the machine is.
-  const [{ original }] = await fixture.rows("SELECT pg_get_functiondef('$.quietMs_r2_1'::regproc) AS original");
+  const [{ original }] = await fixture.rows("SELECT pg_get_functiondef('$.quiet_ms'::regproc) AS original");
   const open = await Promise.all(range(5).map(() => openTransaction(fixture.database)));
   const silent = open.pop()!;
   for (const { tx } of open) await producer.produce("loud", { tx });
   for (const each of open.slice(1)) await each.commit();
-  await fixture.run("CREATE OR REPLACE FUNCTION $.quietMs_r2_1() RETURNS integer LANGUAGE sql AS 'SELECT 50'");
+  await fixture.run(
+    "CREATE OR REPLACE FUNCTION $.quiet_ms(p_ends_at timestamptz) RETURNS integer LANGUAGE sql AS 'SELECT 50'",
+  );
   await producer.produce("silent", { tx: silent.tx });
   await fixture.database.query(original);
   await open[0].commit();

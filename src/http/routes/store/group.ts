@@ -49,6 +49,7 @@ export function groupStoreRoutes(): Route[] {
         hasStatedLimits: nullish(flag()),
         max: count,
         ownLeases: list(uuid),
+        settle: nullish(uuid),
         presence: nullish(v.object({ id: uuid, ttlMs: ms, joined: flag() })),
         capacity: nullish(v.object({ free: count, ahead: count })),
         breakerOpenMs: nullish(ms),
@@ -61,7 +62,7 @@ export function groupStoreRoutes(): Route[] {
         ),
         ...v.entriesFromList(["token", "limitedBy"], v.nullable(v.string())),
         ...v.entriesFromList(["count", "parked"], v.number()),
-        blockedBy: v.nullable(v.number()),
+        ...v.entriesFromList(["blockedBy", "settled"], v.nullable(v.number())),
         now: time,
         nextDueAt: v.nullable(time),
         failures,
@@ -171,5 +172,5 @@ async function withoutInvalid(
     limitedBy,
     nextDueAt,
   };
-  return { ...state, token, more, failures, messages, count: messages.length };
+  return { ...state, token, more, failures, messages, count: messages.length, settled: claimed.settled };
 }
