@@ -80,7 +80,6 @@ onServer("Neon's HTTP driver", (test) => {
     const refused = {
       "client.transaction": [() => {}],
       "client.repair": [],
-      "topics.register": ["new"],
       "topics.alter": ["t", { retention: "1d" }],
       "topics.rename": ["t", "u"],
       "topics.destroy": ["t", { force: true }],
@@ -121,7 +120,7 @@ onServer("Neon's HTTP driver", (test) => {
     const events = await stream("/topics/t/stream?from=earliest");
     assert.deepEqual(ids(await events.take(2)), [1, 2]);
     await events.close();
-    await fails("400 INVALID_ARGUMENT", /^topics.register needs a transaction/, "PUT /topics/u");
+    await ok("PUT /topics/u");
     const mixed = [message(1), { version: 2, payload: 2 }];
     await fails("400 INVALID_ARGUMENT", /needs a transaction/, "POST /topics/t/messages", mixed);
   });
