@@ -41,7 +41,7 @@ describe("--sql", () => {
 onServer("pgtopic migrate", (test) => {
   test("lists the topics that failed, and says which command to run", async ({ schema, client, run }) => {
     await client.topics.register("broken");
-    await run("DELETE FROM $.migration_log WHERE topic_id = 1 AND step = 2");
+    await run("DELETE FROM $.migration_log WHERE topic_id = 1 AND step >= 2");
     const { code, stderr } = await openShell(schema).run(["migrate", "--json"]);
     const { error } = JSON.parse(stderr);
     assert.deepEqual([code, error.code, error.topics], [1, "MIGRATION_FAILED", ["broken"]]);

@@ -3,13 +3,15 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, it } from "node:test";
 import { createClient, type Database } from "pgtopic";
-import { pgliteAdapter } from "pgtopic/pglite";
-import { postgresAdapter } from "pgtopic/postgres";
 import { RELEASE } from "../../src/postgres/install/release.ts";
-import { openPglite, openPostgres, skipWithoutServer, uniqueSchema } from "../support/databases.ts";
+import { assertSameObjects, readShape } from "../postgres/install/catalog.ts";
+import { MIGRATIONS } from "../postgres/install/releases.ts";
+import { backends, uniqueSchema } from "../support/databases.ts";
+import { runOnce } from "../support/upkeep.ts";
 import { carryOn } from "./format/carry-on.ts";
-import { DUMPED_SCHEMA, filesOf, frozenVersions } from "./format/frozen.ts";
-import { describeSteps } from "./format/steps.ts";
+import { filesOf, frozenVersions } from "./format/frozen.ts";
+import { restore } from "./format/restore.ts";
+import { applySteps, describeSteps } from "./format/steps.ts";
 
 const frozenSteps = (version: string) => readFileSync(filesOf(version).steps, "utf8").trim().split("\n");
 
@@ -25,8 +27,6 @@ it("this version is the package's, and its format is frozen unless it is a prere
 
 for (const version of frozenVersions()) {
   describe(`the format of ${version}`, () => {
-    const dumpFor = (schema: string) => readFileSync(filesOf(version).dump, "utf8").replaceAll(DUMPED_SCHEMA, schema);
-
     it("still has its migration steps, unchanged", () => {
       const steps = describeSteps(RELEASE);
       const changed = frozenSteps(version).filter((step) => !steps.includes(step));
@@ -37,23 +37,55 @@ for (const version of frozenVersions()) {
       );
     });
 
-    it("is restored on PGlite, and the work goes on", async () => {
-      const pglite = await openPglite();
-      await pglite.exec(`${dumpFor(DUMPED_SCHEMA)}; RESET ALL`);
-      await upgradeAndCarryOn(pgliteAdapter(pglite), DUMPED_SCHEMA, version);
-    });
+    for (const backend of backends) {
+      it(`has the tables that those steps make, on ${backend.name}`, async () => {
+        const [database, dumped, stepped] = [await backend.open(), await restore(backend, version), uniqueSchema()];
+        const count = (scope: string) => frozenSteps(version).filter((step) => step.startsWith(scope)).length;
+        const systemSteps = RELEASE.systemSteps.slice(0, count("system"));
+        const topicSteps = RELEASE.topicSteps.slice(0, count("topic"));
+        await applySteps(database, stepped, { ...RELEASE, systemSteps, topicSteps }, await topicsOf(database, dumped));
+        assertSameObjects(await tablesOf(database, stepped), await tablesOf(database, dumped));
+      });
 
-    it("is restored on Postgres, and the work goes on", { skip: skipWithoutServer }, async () => {
-      const schema = uniqueSchema();
-      const restorer = openPostgres({ max: 1 });
-      await restorer.unsafe(dumpFor(schema)).simple();
-      await restorer.end();
-      await upgradeAndCarryOn(postgresAdapter(openPostgres()), schema, version);
-    });
+      for (const [way, migrate] of Object.entries(MIGRATIONS)) {
+        it(`becomes a new schema's equal by ${way}, on ${backend.name}`, async () => {
+          const [database, schema, fresh] = [await backend.open(), await restore(backend, version), uniqueSchema()];
+          const client = createClient(database, { schema: fresh });
+          await client.migrate();
+          for (const { name, partitionSize, compacted } of await topicsOf(database, schema)) {
+            await client.topics.register(name, { partitionSize, compacted });
+          }
+
+          await migrate(database, schema);
+          await runOnce({ client: createClient(database, { schema }) });
+          // In 0.1.0, PUBLIC may call two functions. A migration keeps that, and grants the new functions alike.
+          const shapeOf = async (name: string) =>
+            (await readShape(database, name)).map(({ sql, ...object }) => ({
+              ...object,
+              sql: version === "0.1.0" ? sql.replace(/\n(GRANT|REVOKE) .* PUBLIC;/g, "") : sql,
+            }));
+          assertSameObjects(await shapeOf(schema), await shapeOf(fresh));
+        });
+
+        it(`lets the work go on after ${way}, on ${backend.name}`, async () => {
+          const [database, schema] = [await backend.open(), await restore(backend, version)];
+          await migrate(database, schema);
+          await carryOn(database, schema, version);
+        });
+      }
+    }
   });
 }
 
-async function upgradeAndCarryOn(database: Database, schema: string, version: string) {
-  await createClient(database, { schema }).migrate();
-  await carryOn(database, schema, version);
+async function topicsOf(database: Database, schema: string) {
+  const { rows } = await database.query<{ id: number; name: string; partitionSize: number; compacted: boolean }>(
+    `SELECT id::integer, name, partition_size::integer AS "partitionSize", compacted FROM ${schema}.topic ORDER BY id`,
+  );
+  return rows;
+}
+
+/** Without their triggers, which went with the functions of their release. */
+async function tablesOf(database: Database, schema: string) {
+  return (await readShape(database, schema)).filter(({ kind }) => kind === "table")
+    .map((table) => ({ ...table, sql: table.sql.replace(/\nCREATE TRIGGER .*/g, "") }));
 }

@@ -3,8 +3,6 @@ import assert from "node:assert/strict";
 import { after, describe, it } from "node:test";
 import { type Client, createClient, migrateSql, registerTopicSql } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
-import { clientOf } from "../../../src/client.ts";
-import { createContext } from "../../../src/client-options.ts";
 import { RELEASE } from "../../../src/postgres/install/release.ts";
 import { findPostgres, startPostgres } from "../../../tools/postgres.mjs";
 import { createRole } from "../../../tools/postgres-role.mjs";
@@ -12,6 +10,7 @@ import { previous } from "../../release/previous/library.ts";
 import { openPostgres } from "../../support/databases.ts";
 import { range, rejectsWith, until, V1 } from "../../support/fixture.ts";
 import { runOnce } from "../../support/upkeep.ts";
+import { clientOfRelease, withFiles, withStep } from "./releases.ts";
 
 const server = findPostgres() && await startPostgres({ durable: false, settings: { wal_level: "logical" } });
 after(() => server && server.destroy());
@@ -68,9 +67,8 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
 
     const client = clientOn(owner);
     await client.migrate();
-    await old.topics.register("late", EVERYTHING);
     await client.topics.register("new", EVERYTHING);
-    for (const topic of ["old", "late", "new"]) await useEverything(client, topic);
+    for (const topic of ["old", "new"]) await useEverything(client, topic);
 
     const withoutIdentity = await owner`SELECT relname FROM pg_class c
       WHERE relnamespace = 'pgtopic'::regnamespace AND relkind = 'r' AND relreplident <> 'f'
@@ -107,15 +105,19 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
 
   it("wait for the owner when a role may not upgrade a topic", async () => {
     const { owner, app, old, grant } = await openDatabase("waiting");
-    await clientOn(owner).migrate();
+    await old.migrate();
     await old.topics.register("t");
     await old.producer("t", previous.defineMessage({ version: 1 })).produce("early");
     await grant();
+    await owner`ALTER TABLE pgtopic.lease_1 RENAME TO moved`;
+    await rejectsWith(clientOn(owner).migrate(), "MIGRATION_FAILED", /lease_1/);
+    await owner`ALTER TABLE pgtopic.moved RENAME TO lease_1`;
 
     const warnings: string[] = [];
     const client = createClient(postgresAdapter(app), { logger: { warn: (text) => void warnings.push(text) } });
     const error = await rejectsWith(client.producer("t", V1).produce(1), "NOT_MIGRATED", /"t".*migrate\(\)/);
     assert.ok(error.retryable);
+    await rejectsWith(client.migrate(), "MIGRATION_FAILED", /"t".*(owner|permission denied)/);
 
     const payloads: unknown[] = [];
     const consuming = client.consumer("t", V1, { group: "g" }).consume(({ payload }) => void payloads.push(payload));
@@ -147,7 +149,6 @@ describe("default privileges", { skip: !server && "needs the Postgres binaries" 
 
       await migrate();
       await register("t");
-      await previous.createClient(previous.postgresAdapter(owner), options).topics.register("by the last release");
       await migrate();
       assert.deepEqual(warnings.map((text) => text.includes(anon)), [true, true]);
       const callable = await owner`SELECT proname FROM pg_proc
@@ -186,18 +187,14 @@ describe("default privileges", { skip: !server && "needs the Postgres binaries" 
     await grant();
     await owner`CREATE TABLE pgtopic.mine_1 ()`;
     await superuser`ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC`;
-    const context = createContext(postgresAdapter(superuser), { logger: {} }, RELEASE);
-    const adding = (steps, sql: string) => [steps[0], { ...steps[1], sql: (names) => sql + steps[1].sql(names) }];
-    const release = {
-      ...RELEASE,
-      systemSteps: adding(
-        RELEASE.systemSteps,
-        `CREATE TABLE pgtopic.shared (id serial);
-         CREATE FUNCTION pgtopic.powerful() RETURNS integer SECURITY DEFINER RETURN 1;`,
-      ),
-      topicSteps: adding(RELEASE.topicSteps, "CREATE TABLE pgtopic.added_1 (id integer GENERATED ALWAYS AS IDENTITY);"),
-    };
-    await clientOf({ ...context, release }).migrate();
+    let release = withFiles({
+      "functions/shared/powerful.sql": "CREATE FUNCTION pgtopic.powerful() RETURNS integer SECURITY DEFINER RETURN 1;",
+    });
+    release = withStep("system", "CREATE TABLE pgtopic.shared (id serial);", RELEASE.version, release);
+    const added = "CREATE TABLE pgtopic.added_$topic (id integer GENERATED ALWAYS AS IDENTITY);";
+    release = withStep("topic", added, RELEASE.version, release);
+    release = withFiles({ "topic-tables.sql": `${RELEASE.files["topic-tables.sql"]}\n${added}` }, release);
+    await clientOfRelease(release, postgresAdapter(superuser)).migrate();
 
     const rights = async (table: string) => [
       ...await owner`SELECT relowner, grantee, privilege_type FROM pg_class, aclexplode(relacl)
@@ -207,6 +204,6 @@ describe("default privileges", { skip: !server && "needs the Postgres binaries" 
     assert.deepEqual(await rights("shared"), await rights("topic"));
     assert.deepEqual(await rights("mine_1"), []);
     const [powerful] = await owner`SELECT proacl::text FROM pg_proc WHERE proname = 'powerful'`;
-    assert.equal(powerful!.proacl, "{objects=X/objects}");
+    assert.equal(powerful!.proacl, "{objects=X/objects,objects_app=X/objects}");
   });
 });

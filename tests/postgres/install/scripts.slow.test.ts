@@ -1,17 +1,16 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, it } from "node:test";
 import { createClient, type Database, migrateSql, registerTopicSql, type TopicSettings } from "pgtopic";
 import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
+import { RELEASE } from "../../../src/postgres/install/release.ts";
 import { fencedBlocks } from "../../../tools/fences.mjs";
 import { findPostgres, startPostgres } from "../../../tools/postgres.mjs";
 import { createRole } from "../../../tools/postgres-role.mjs";
-import { carryOn } from "../../release/format/carry-on.ts";
-import { DUMPED_SCHEMA, filesOf } from "../../release/format/frozen.ts";
 import { unpackPreviousRelease } from "../../release/previous/unpack.ts";
 import {
   backends,
@@ -23,7 +22,7 @@ import {
   uniqueSchema,
 } from "../../support/databases.ts";
 import { gate, range, rejectsWith, until, V1 } from "../../support/fixture.ts";
-import { readCatalog } from "./rendered/catalog.ts";
+import { readCatalog } from "./catalog.ts";
 
 const TOPICS: [string, TopicSettings][] = [
   ["orders", { partitionSize: 4, retention: "7d", deliveryLog: "all" }],
@@ -62,16 +61,13 @@ async function column(database: Database, sql: string) {
   return (await database.query<Record<string, string>>(sql)).rows.map((row) => Object.values(row)[0]);
 }
 
-/**
- * The definitions, the topics and the applied steps. 0.1.0 wraps the lines of its functions differently, and lets PUBLIC
- * call two of them. An upgrade leaves that as it is, and grants the new shared helpers alike.
- */
+/** The rows that the migration log has for `TOPICS` and the system. */
+const ALL_STEPS = RELEASE.systemSteps.length + TOPICS.length * RELEASE.topicSteps.length;
+
+/** The definitions, the topics and the applied steps. */
 async function stateOf(database: Database, schema: string) {
-  const plain = (sql: string) =>
-    sql.replace(/\s+/g, " ").replace(/ REVOKE \D*\.(now|probe_r1) FROM PUBLIC;/, "")
-      .replace(/ GRANT EXECUTE ON FUNCTION \S*_r2 TO PUBLIC;/, "");
   return {
-    catalog: (await readCatalog(database, schema)).map(({ name, sql }) => ({ name, sql: plain(sql) })),
+    catalog: await readCatalog(database, schema),
     topics: await column(database, `SELECT (to_jsonb(t) - 'created_at')::text FROM ${schema}.topic t ORDER BY id`),
     steps: await column(
       database,
@@ -103,10 +99,10 @@ function drizzleFolder(schema: string, scripts: string[]) {
 
 for (const { name, server, open } of backends) {
   describe(`scripts, on ${name}`, () => {
-    it("make the schema that migrate() makes, from nothing and from 0.1.0, and change nothing when run again", async () => {
+    it("make the schema that migrate() makes, from nothing and from 0.2.0, and change nothing when run again", async () => {
       const database = await open();
       const expected = await stateOf(database, await install(database));
-      assert.ok(expected.catalog.some(({ name }) => name === "claim_r2_2"));
+      assert.ok(expected.catalog.some(({ name }) => name === "claim_2"));
 
       const schema = uniqueSchema();
       for (const _run of range(2)) {
@@ -122,18 +118,6 @@ for (const { name, server, open } of backends) {
       await createClient(database, { schema: byClient }).migrate();
       assert.deepEqual(await stateOf(database, byScript), expected);
       assert.deepEqual(await stateOf(database, byClient), expected);
-    });
-
-    it("upgrade the dump of 0.1.0 with all its topics, and the work goes on", async () => {
-      const [database, schema] = [await open(), uniqueSchema()];
-      const dump = `${readFileSync(filesOf("0.1.0").dump, "utf8").replaceAll(DUMPED_SCHEMA, schema)}; RESET ALL`;
-      await (server ? openPostgres({ max: 1 }).unsafe(dump).simple() : (await sharedPglite()).exec(dump));
-      await runAll(database, [migrateSql({ schema }), migrateSql({ schema })]);
-      assert.deepEqual(
-        await column(database, `SELECT (topic_id, step)::text FROM ${schema}.migration_log WHERE run_by = 'script'`),
-        ["(,2)", "(1,2)", "(2,2)", "(3,2)"],
-      );
-      await carryOn(database, schema, "0.1.0");
     });
 
     it("run in Drizzle's migrator, where odd names stay text", async () => {
@@ -156,9 +140,8 @@ for (const { name, server, open } of backends) {
       const register = (settings: TopicSettings) =>
         database.query(registerTopicSql("orders", settings, { schema, identity: ODD_NAMES[0] }));
       const before = await topics.get("orders");
-      for (const fixed of [{ partitionSize: 5 }, { compacted: true }]) {
-        await assert.rejects(register(fixed), /"orders" was created with partitionSize: 4 and compacted: false/);
-      }
+      await assert.rejects(register({ partitionSize: 5 }), /"orders" was created with partitionSize: 4/);
+      await assert.rejects(register({ compacted: true }), /"orders" was created with compacted: false/);
       assert.deepEqual(await topics.get("orders"), before);
 
       await register({ retention: "1h" });
@@ -171,14 +154,14 @@ for (const { name, server, open } of backends) {
       const database = await open();
       const schema = await install(database, previous);
       await assert.rejects(database.query(registerTopicSql("new", {}, { schema })), /has not been migrated/);
-      await database.query(`ALTER TABLE ${schema}.delivery_log_2 RENAME TO moved`);
+      await database.query(`ALTER TABLE ${schema}.lease_2 RENAME TO moved`);
       const before = await stateOf(database, schema);
-      await assert.rejects(database.query(migrateSql({ schema })), /failed for topic "prices": .*delivery_log_2/);
+      await assert.rejects(database.query(migrateSql({ schema })), /failed for topic "prices": .*lease_2/);
       assert.deepEqual(await stateOf(database, schema), before);
 
-      await database.query(`ALTER TABLE ${schema}.moved RENAME TO delivery_log_2`);
+      await database.query(`ALTER TABLE ${schema}.moved RENAME TO lease_2`);
       await database.query(migrateSql({ schema }));
-      assert.equal((await stateOf(database, schema)).steps.length, 6);
+      assert.equal((await stateOf(database, schema)).steps.length, ALL_STEPS);
     });
 
     it("roll back with the caller's transaction, and leave its lock_timeout as it was", async () => {
@@ -201,6 +184,10 @@ describe("scripts", () => {
     await rejectsWith(() => registerTopicSql("t", { partitionSize: 0 }), "INVALID_ARGUMENT", /partitionSize/);
   });
 
+  it("register a topic in at most 20 lines", () => {
+    for (const script of scriptsFor("pgtopic").slice(1)) assert.ok(script.trimEnd().split("\n").length <= 20, script);
+  });
+
   for (const flags of [[], ["--single-transaction"]]) {
     const skip = skipWithoutServer || (!existsSync(psql) && "needs psql");
     it(`run twice in ${["psql", ...flags].join(" ")}, where odd names stay text`, { skip }, async () => {
@@ -219,7 +206,7 @@ describe("scripts", () => {
     const schema = await install(database, previous);
     const [locked, release] = [gate(), gate()];
     const holding = database.transaction(async (tx) => {
-      await tx.query(`SELECT FROM ${schema}.delivery_log_2`);
+      await tx.query(`SELECT FROM ${schema}.lease_2`);
       locked.open();
       await release.opened;
     });
@@ -235,7 +222,7 @@ describe("scripts", () => {
       release.open();
     }
     await Promise.all([holding, migrating]);
-    assert.equal((await stateOf(database, schema)).steps.length, 6);
+    assert.equal((await stateOf(database, schema)).steps.length, ALL_STEPS);
   });
 
   it("work on PGlite when all tables are published", async () => {

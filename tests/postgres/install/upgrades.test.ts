@@ -2,30 +2,18 @@ import assert from "node:assert/strict";
 import { it } from "node:test";
 import { createClient } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
-import type { Release } from "../../../src/postgres/topic-shape.ts";
-import { createContext } from "../../../src/client-options.ts";
-import { clientOf } from "../../../src/client.ts";
 import { RELEASE } from "../../../src/postgres/install/release.ts";
 import { findPostgres, startPostgres } from "../../../tools/postgres.mjs";
 import { openPostgres } from "../../support/databases.ts";
 import { type Fixture, onEach, rejectsWith, V1 } from "../../support/fixture.ts";
 import { HOUR, ids, runOnce } from "../../support/upkeep.ts";
+import { clientOfRelease, withStep } from "./releases.ts";
 
 /** A client of a later release, which has one more step in one scope. */
 function later({ database, schema }: Fixture, scope: "system" | "topic", minLibrary: string, column = "extra integer") {
-  const step = { name: "extra", minLibrary };
-  const release: Release = { ...RELEASE, version: "10.0.0" };
-  const steps: Partial<Release> = scope === "system"
-    ? {
-      systemSteps: [...RELEASE.systemSteps, { ...step, sql: (n) => `ALTER TABLE ${n.schema}.worker ADD ${column};` }],
-    }
-    : {
-      topicSteps: [...RELEASE.topicSteps, {
-        ...step,
-        sql: (t) => `ALTER TABLE ${t.schema}.message_log_${t.topic} ADD ${column};`,
-      }],
-    };
-  return clientOf(createContext(database, { schema, identity: "later", logger: {} }, { ...release, ...steps }));
+  const sql = `ALTER TABLE pgtopic.${scope === "system" ? "worker" : "message_log_$topic"} ADD ${column};`;
+  const release = { ...withStep(scope, sql, minLibrary), version: "10.0.0" };
+  return clientOfRelease(release, database, { schema, identity: "later" });
 }
 
 onEach("the version gate", (test) => {
@@ -33,7 +21,7 @@ onEach("the version gate", (test) => {
     test(`after an additive ${scope} step, the older library runs beside the newer`, async (f) => {
       await f.client.topics.register("t", { retention: "1h", partitionSize: 2 });
       const newer = later(f, scope, RELEASE.version);
-      if (scope === "system") await rejectsWith(newer.producer("t", V1).produce(0), "NOT_MIGRATED", /migrate/);
+      await rejectsWith(newer.producer("t", V1).produce(0), "NOT_MIGRATED", /migrate/);
       await newer.migrate();
 
       const older = f.newClient();
@@ -73,7 +61,7 @@ onEach("the version gate", (test) => {
       await f.client.topics.register("t");
       const newer = later(f, scope, "9.2.0", `extra ${f.schema}.missing`);
       const recorded = () => f.rows("SELECT error, run_by AS by FROM $.migration_log WHERE name = 'extra'");
-      await rejectsWith(newer.migrate(), "MIGRATION_FAILED", /\(extra\).*missing/);
+      await rejectsWith(newer.migrate(), "MIGRATION_FAILED", /migration of .* failed.*missing/);
       assert.match((await recorded())[0].error, /missing/);
       await f.newClient().producer("t", V1).produce(1);
 

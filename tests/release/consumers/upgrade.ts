@@ -16,7 +16,7 @@ const sql = postgres(process.env.DATABASE_URL!, { onnotice() {} });
 const client = createClient(postgresAdapter(sql), { schema, logger: {} });
 await client.migrate();
 const upgraded = await sql.unsafe(`SELECT topic_id::integer AS id FROM ${schema}.migration_log
-  WHERE topic_id IS NOT NULL AND step = 2 AND error IS NULL ORDER BY 1`);
+  WHERE topic_id IS NOT NULL AND step = 3 AND error IS NULL ORDER BY 1`);
 assert.deepEqual(upgraded.map(({ id }) => id), [1, 2, 3]);
 
 // An hour after the dump, its leases have expired, and its retry and its delayed message are due.

@@ -1,4 +1,4 @@
-/** What an application must find in a restored dump of mid-work.ts, and what must happen from there. */
+/** What an application must find in a restored and migrated dump of mid-work.ts, and what must happen from there. */
 import assert from "node:assert/strict";
 import type { Consumer, Database, Message } from "pgtopic";
 import { runOnce } from "../../support/upkeep.ts";
@@ -19,7 +19,6 @@ export async function carryOn(database: Database, schema: string, version: strin
     (await database.query<Record<string, string>>(sql.replaceAll("$.", `${schema}.`))).rows
       .map((row) => Object.values(row)[0]!);
   const app = { ...openApplication(database, schema, "after"), column, schema, hasJobs: version !== "0.1.0" };
-  await app.client.migrate();
   await app.setClock("2026-03-02T12:00:10Z");
   if (app.hasJobs) await finishJobs(app.client);
   for (const part of [findCatalog, finishOrders, finishPayments, finishPrices, keepUp]) await part(app);

@@ -18,7 +18,7 @@ const OLDEST_POSTGRES = 15;
 const files = filesOf(RELEASE.version);
 if (existsSync(files.directory) && !process.argv.includes("--replace")) {
   console.error(
-    `${RELEASE.version} is frozen already. Raise the version in src/postgres/install/release.ts, package.json and deno.json.\n` +
+    `${RELEASE.version} is frozen already. Raise the version in src/postgres/version.ts, package.json and deno.json.\n` +
       "Only if it has not been released, run: npm run freeze:format -- --replace",
   );
   process.exit(1);

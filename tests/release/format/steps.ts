@@ -1,21 +1,36 @@
 import { createHash } from "node:crypto";
-import { type MigrationStep, placeholdersOf, type Release } from "../../../src/postgres/topic-shape.ts";
-import { systemNames, topicNames } from "../../../src/postgres/names.ts";
+import type { Database } from "pgtopic";
+import type { MigrationStep, Release } from "../../../src/postgres/install/release.ts";
+import type { Topic } from "../../../src/postgres/topic-settings.ts";
 
 /** A line for each migration step, with a digest of its SQL. Indentation and lines of comment do not count. */
-export function describeSteps({ systemSteps, topicSteps }: Release): string[] {
-  const system = systemNames("pgtopic");
-  const topics = [
-    { id: 7, partitionSize: 1_000_000, compacted: false, names: topicNames(system, 7) },
-    { id: 8, partitionSize: 5, compacted: true, names: topicNames(system, 8) },
-  ].map(placeholdersOf);
-  return [...describeScope("system", systemSteps, [system]), ...describeScope("topic", topicSteps, topics)];
+export function describeSteps({ systemSteps, topicSteps, files }: Release): string[] {
+  const describe = (scope: string) => ({ name, minLibrary, file }: MigrationStep, index: number) => {
+    const sql = files[file]!.replace(/^\s*--.*$/gm, "").replace(/\s+/g, " ");
+    const digest = createHash("sha256").update(sql).digest("hex");
+    return `${scope} step ${index + 1} (${name}), for ${minLibrary} or later: ${digest}`;
+  };
+  return [...systemSteps.map(describe("system")), ...topicSteps.map(describe("topic"))];
 }
 
-function describeScope<Target>(scope: string, steps: readonly MigrationStep<Target>[], targets: Target[]): string[] {
-  return steps.map((step, index) => {
-    const sql = targets.map((target) => step.sql(target)).join("\n").replace(/^\s*--.*$/gm, "").replace(/\s+/g, " ");
-    const digest = createHash("sha256").update(sql).digest("hex");
-    return `${scope} step ${index + 1} (${step.name}), for ${step.minLibrary} or later: ${digest}`;
-  });
+/** Creates a schema with the tables that a release's steps make for these topics. It gets no function but the clock. */
+export async function applySteps(
+  database: Database,
+  schema: string,
+  { systemSteps, topicSteps, files }: Release,
+  topics: Pick<Topic, "id" | "partitionSize" | "compacted">[],
+): Promise<void> {
+  const apply = (sql: string) =>
+    database.query(
+      `DO $step$ BEGIN ${sql.replaceAll("pgtopic.", `${schema}.`).replaceAll("$schema", schema)} END $step$`,
+    );
+  await apply("CREATE SCHEMA $schema; CREATE FUNCTION pgtopic.now() RETURNS timestamptz RETURN clock_timestamp();");
+  for (const { file } of systemSteps) await apply(files[file]!);
+  for (const { id, partitionSize, compacted } of topics) {
+    const sql = topicSteps.map(({ file }) => files[file]).join("\n");
+    await apply(
+      sql.replaceAll("$topic", `${id}`).replaceAll("$partition_size", `${partitionSize}`)
+        .replaceAll("$compacted", `${compacted}`),
+    );
+  }
 }

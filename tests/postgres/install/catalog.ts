@@ -1,7 +1,9 @@
 /** Reads a schema's objects from the catalog, as DDL. */
+import assert from "node:assert/strict";
 import type { Database } from "pgtopic";
 
 export interface CatalogObject {
+  kind: "table" | "type" | "function";
   name: string;
   /** It calls the schema `pgtopic`, whatever its name, and leaves out the owner. */
   sql: string;
@@ -38,13 +40,17 @@ const INDEXES = `(
   FROM pg_index WHERE indrelid = c.oid
     AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid AND conrelid = c.oid))`;
 
+const TRIGGERS = `(
+  SELECT string_agg(E'\\n' || pg_get_triggerdef(oid) || ';', '' ORDER BY tgname)
+  FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`;
+
 const TABLE = `concat(
   CASE WHEN relispartition
     THEN format('CREATE TABLE %s PARTITION OF %s %s', c.oid::regclass,
       (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = c.oid), pg_get_expr(relpartbound, c.oid))
     ELSE format(E'CREATE TABLE %s (\\n%s%s\\n)', c.oid::regclass, ${COLUMNS}, ${CONSTRAINTS}) END,
   ' PARTITION BY ' || pg_get_partkeydef(c.oid), ' WITH (' || array_to_string(reloptions, ', ') || ')', ';',
-  ${INDEXES},
+  ${INDEXES}, ${TRIGGERS},
   CASE WHEN relreplident <> 'd' THEN format(E'\\nALTER TABLE %s REPLICA IDENTITY %s;', c.oid::regclass,
     CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' ELSE 'USING INDEX' END) END)`;
 
@@ -53,9 +59,9 @@ const SEQUENCE = `(
     c.oid::regclass, seqtypid::regtype, seqstart, seqincrement, seqmax, seqcache)
   FROM pg_sequence WHERE seqrelid = c.oid)`;
 
-/** An identity column stands for its sequence, and a table for its indexes. */
+/** An identity column stands for its sequence, and a table for its indexes. Other sequences count as tables. */
 const OBJECTS = `
-  SELECT relname::text COLLATE "C" AS name, concat(
+  SELECT CASE relkind WHEN 'c' THEN 'type' ELSE 'table' END AS kind, relname::text COLLATE "C" AS name, concat(
     CASE WHEN relkind IN ('r', 'p') THEN ${TABLE}
       WHEN relkind = 'S' THEN ${SEQUENCE}
       WHEN relkind = 'c' THEN format(E'CREATE TYPE %s AS (\\n%s\\n);', c.oid::regclass, ${COLUMNS})
@@ -65,12 +71,30 @@ const OBJECTS = `
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'i'
       AND relkind = 'S')
   UNION ALL
-  SELECT proname::text, concat(rtrim(pg_get_functiondef(p.oid), E'\\n'), ';',
+  SELECT 'function', proname::text, concat(rtrim(pg_get_functiondef(p.oid), E'\\n'), ';',
     ${privileges("FUNCTION", "p.oid::regproc", "proacl", "proowner")})
   FROM pg_proc p WHERE pronamespace = $1::text::regnamespace
-  ORDER BY 1, 2`;
+  ORDER BY 2, 3`;
 
 export async function readCatalog(database: Database, schema: string): Promise<CatalogObject[]> {
   const { rows } = await database.query<CatalogObject>(OBJECTS, [schema]);
-  return rows.map(({ name, sql }) => ({ name, sql: sql.replaceAll(schema, "pgtopic") }));
+  return rows.map(({ kind, name, sql }) => ({ kind, name, sql: sql.replaceAll(schema, "pgtopic") }));
+}
+
+/**
+ * The catalog without what depends on the schema's past: a log's partitions count as one if they are alike, and the
+ * application's tables in a dump are left out.
+ */
+export async function readShape(database: Database, schema: string): Promise<CatalogObject[]> {
+  const unnumbered = (text: string) => text.replace(/(message_log_\d+_p)\d+/g, "$1").replace(/ FOR VALUES .*/, "");
+  const objects = (await readCatalog(database, schema)).filter(({ name }) => !name.startsWith("app_"))
+    .map(({ kind, name, sql }) => ({ kind, name: unnumbered(name), sql: kind === "table" ? unnumbered(sql) : sql }));
+  return [...new Map(objects.map((object) => [object.sql, object])).values()];
+}
+
+/** A failure shows only the objects that differ. */
+export function assertSameObjects(actual: CatalogObject[], expected: CatalogObject[]): void {
+  const onlyIn = (these: CatalogObject[], those: CatalogObject[]) =>
+    these.filter(({ sql }) => !those.some((other) => other.sql === sql)).flatMap(({ sql }) => sql.split("\n"));
+  assert.deepEqual(onlyIn(actual, expected), onlyIn(expected, actual));
 }
