@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { check, nameText, schemaName } from "../../model/check.ts";
 import { options } from "../../util/checks.ts";
+import { advisoryLockSql } from "../advisory-lock.ts";
 import { systemNames } from "../names.ts";
 import { CONTENTION_MS, DDL_LOCK_TIMEOUT_MS } from "../retry.ts";
 import { literal } from "../sql.ts";
@@ -40,10 +41,25 @@ DECLARE
   v_deadline CONSTANT timestamptz := clock_timestamp() + interval '${CONTENTION_MS} ms';
   v_applied integer;
   v_topic record;
+  v_table regclass;
   v_failures text;
   v_roles text[];
 BEGIN LOOP BEGIN
 IF current_setting('server_encoding') <> 'UTF8' THEN RAISE 'pgtopic needs a database whose encoding is UTF8'; END IF;
+
+-- Step 3 locks the topic table, which a settle reads while it has its cursor. Under traffic, no cursor would then ever
+-- be free. So the locks are taken together, in the order in which calls take them.
+PERFORM ${advisoryLockSql(target.schema, "migrate")};
+IF to_regproc('${n.schema}.probe_r1') IS NOT NULL THEN
+  SET LOCAL lock_timeout = ${DDL_LOCK_TIMEOUT_MS};
+  FOR v_table IN
+    SELECT relation FROM ${n.topic}, unnest('{cursor_%s,lease_%s,topic,message_log_%s}'::text[]) WITH ORDINALITY t (pattern, place),
+      to_regclass(format('${n.schema}.' || pattern, id)) relation
+    WHERE relation IS NOT NULL ORDER BY place, id
+  LOOP
+    EXECUTE format('LOCK TABLE ONLY %s', v_table);
+  END LOOP;
+END IF;
 ${systemBlock(target)}
 
 v_roles := ${exposedRolesSql(n, `v_applied < ${RELEASE.systemSteps.length}`)};
