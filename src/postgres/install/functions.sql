@@ -12,19 +12,16 @@ BEGIN
   -- This waits for topics that are being created, and has the next ones wait.
   SELECT * INTO v_system FROM pgtopic.system FOR UPDATE;
 
-  -- New functions are granted as probe is, and a new produce as the last one was. A new schema starts with only the
-  -- roles whose default privileges name that very schema, unless it is public, where hosts set them.
+  -- New functions are granted as probe is, and a new produce as the last one was. The first of each goes only to the
+  -- roles whose default privileges name this very schema, unless it is public, where hosts set them.
   v_old := ARRAY(SELECT to_regprocedure(signature) FROM unnest(v_system.shared_functions) signature);
-  IF v_old = '{}' THEN
-    v_callers := ARRAY(
-      SELECT unnest(defaclacl) FROM pg_catalog.pg_default_acl
-      WHERE defaclnamespace = '"$schema"'::regnamespace AND '$schema' <> 'public' AND defaclobjtype = 'f');
-    v_producers := v_callers;
-  ELSE
-    SELECT array_agg(item) FILTER (WHERE proname = 'probe'), array_agg(item) FILTER (WHERE proname = 'produce')
-    INTO v_callers, v_producers
-    FROM pg_catalog.pg_proc, unnest(coalesce(proacl, acldefault('f', proowner))) item WHERE oid = ANY (v_old);
-  END IF;
+  v_callers := ARRAY(
+    SELECT unnest(defaclacl) FROM pg_catalog.pg_default_acl
+    WHERE defaclnamespace = '"$schema"'::regnamespace AND '$schema' <> 'public' AND defaclobjtype = 'f');
+  SELECT coalesce(array_agg(item) FILTER (WHERE proname = 'probe'), v_callers),
+    coalesce(array_agg(item) FILTER (WHERE proname = 'produce'), v_callers)
+  INTO v_callers, v_producers
+  FROM pg_catalog.pg_proc, unnest(coalesce(proacl, acldefault('f', proowner))) item WHERE oid = ANY (v_old);
 
   IF v_system.types_digest IS DISTINCT FROM sha256(convert_to(p_types, 'UTF8')) THEN
     FOREACH v_type IN ARRAY v_system.shared_types LOOP EXECUTE format('DROP TYPE IF EXISTS %s CASCADE', v_type); END LOOP;

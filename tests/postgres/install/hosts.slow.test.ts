@@ -4,13 +4,16 @@ import { after, describe, it } from "node:test";
 import { type Client, createClient, migrateSql, registerTopicSql } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
 import { RELEASE } from "../../../src/postgres/install/release.ts";
+import { fencedBlocks } from "../../../tools/fences.mjs";
 import { findPostgres, startPostgres } from "../../../tools/postgres.mjs";
 import { createRole } from "../../../tools/postgres-role.mjs";
+import { frozenVersions } from "../../release/format/frozen.ts";
+import { dumpOf } from "../../release/format/restore.ts";
 import { previous } from "../../release/previous/library.ts";
 import { openPostgres } from "../../support/databases.ts";
 import { range, rejectsWith, until, V1 } from "../../support/fixture.ts";
 import { runOnce } from "../../support/upkeep.ts";
-import { clientOfRelease, withFiles, withStep } from "./releases.ts";
+import { clientOfRelease, MIGRATIONS, withFiles, withStep } from "./releases.ts";
 
 const server = findPostgres() && await startPostgres({ durable: false, settings: { wal_level: "logical" } });
 after(() => server && server.destroy());
@@ -128,6 +131,62 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
     await consuming;
     assert.deepEqual(payloads, ["early"]);
   });
+});
+
+describe("a dump with the documented grants", { skip: !server && "needs the Postgres binaries" }, () => {
+  const grantsIn = (path: string) => fencedBlocks(path).find(({ code }) => /^GRANT/m.test(code))!.code;
+
+  for (const version of frozenVersions()) {
+    for (const [way, migrate] of Object.entries(MIGRATIONS)) {
+      it(`of ${version} gives each role the same rights after ${way}`, async () => {
+        const name = `dump_${version}_${way}`.replace(/\W/g, "");
+        const { url, owner, app, superuser } = await openDatabase(name);
+        const openRole = async (role: string) =>
+          openPostgres({}, await createRole(server.url, `${name}_${role}`, name));
+        const [reader, writer, stranger] = [await openRole("reader"), await openRole("writer"), await openRole("none")];
+        await openPostgres({ max: 1 }, url).unsafe(dumpOf(version, "pgtopic")).simple();
+        const hasSqlProduce = version !== "0.1.0";
+        await owner.unsafe(`
+          ${grantsIn("docs/operations.md").replaceAll("migrator", name).replaceAll("TO app", `TO ${name}_app`)};
+          ${hasSqlProduce ? grantsIn("docs/sql.md").replaceAll("TO writer", `TO ${name}_writer`) : ""};
+          GRANT USAGE ON SCHEMA pgtopic TO ${name}_reader, ${name}_none;
+          GRANT SELECT ON ALL TABLES IN SCHEMA pgtopic TO ${name}_reader;
+          GRANT EXECUTE ON FUNCTION pgtopic.now, pgtopic.${
+          /^0\.[12]\./.test(version) ? "probe_r1" : "probe"
+        } TO ${name}_reader`)
+          .simple();
+        await migrate(postgresAdapter(superuser), "pgtopic");
+        await clientOn(owner).topics.register("new");
+
+        const produceInSql = (sql: typeof app, topic: string) =>
+          sql`SELECT pgtopic.produce(${topic}, 1, '0'::jsonb, 1)`;
+        for (const topic of ["orders", "new"]) {
+          const consumer = clientOn(app).consumer(topic, V1, { group: "granted", start: "latest" });
+          await consumer.drain(() => {});
+          await clientOn(app).producer(topic, V1).produceBatch(range(9).map((payload) => ({ payload, key: "k" })));
+          await clientOn(app).producer(topic, V1).produce(9);
+          const producers = hasSqlProduce ? [app, writer] : [app];
+          for (const sql of producers) await produceInSql(sql, topic);
+          assert.equal((await consumer.drain(() => {})).handled, 10 + producers.length);
+          for (const sql of [reader, stranger]) await assert.rejects(produceInSql(sql, topic), /permission denied/);
+        }
+        await runOnce({ client: clientOn(app) });
+
+        const { topics, groups, deadLetters } = clientOn(reader);
+        await topics.health("orders");
+        assert.ok((await topics.read("orders")).length > 0);
+        assert.equal((await topics.inspect("orders", { id: 4 })).length, 1);
+        assert.equal((await groups.list("orders")).length, 4);
+        assert.equal((await deadLetters.list("orders", "billing")).length, 1);
+        for (const sql of [reader, writer, stranger]) {
+          await rejectsWith(clientOn(sql).producer("orders", V1).produce(0), "DATABASE_ERROR", /permission denied/);
+          const [{ names }] = await sql`SELECT array_agg(proname) AS names FROM pg_proc
+            WHERE pronamespace = 'pgtopic'::regnamespace AND prosecdef AND has_function_privilege(oid, 'EXECUTE')`;
+          assert.deepEqual(names, sql === writer && hasSqlProduce ? ["produce"] : null);
+        }
+      });
+    }
+  }
 });
 
 describe("default privileges", { skip: !server && "needs the Postgres binaries" }, () => {
