@@ -23,6 +23,7 @@ BEGIN
   INTO v_callers, v_producers
   FROM pg_catalog.pg_proc, unnest(coalesce(proacl, acldefault('f', proowner))) item WHERE oid = ANY (v_old);
 
+  -- A call that is under way with one of the old types fails, and is rolled back.
   IF v_system.types_digest IS DISTINCT FROM sha256(convert_to(p_types, 'UTF8')) THEN
     FOREACH v_type IN ARRAY v_system.shared_types LOOP EXECUTE format('DROP TYPE IF EXISTS %s CASCADE', v_type); END LOOP;
     EXECUTE p_types;

@@ -1,7 +1,7 @@
 // Functions are installed whenever their text has changed, with no migration step.
 import assert from "node:assert/strict";
 import { RELEASE, type Release } from "../../../src/postgres/install/release.ts";
-import { fill, type Fixture, onEach, range, rejectsWith, sleep, until, V1 } from "../../support/fixture.ts";
+import { type Fixture, onEach, range, rejectsWith, sleep, until, V1 } from "../../support/fixture.ts";
 import { assertSameObjects, readCatalog } from "./catalog.ts";
 import { clientOfRelease, MIGRATIONS, withEdit, withFiles } from "./releases.ts";
 
@@ -9,6 +9,8 @@ const PRODUCE_ONE = "functions/topic/produce-one.sql";
 
 const install = ({ database, schema }: Fixture, release: Release) =>
   clientOfRelease(release, database, { schema }).migrate();
+
+const complaints = ({ logs }: Fixture) => logs.filter(({ level }) => level !== "info");
 
 const catalogOf = ({ database, schema }: Fixture) => readCatalog(database, schema);
 
@@ -63,7 +65,7 @@ async function underTraffic(f: Fixture, work: (flow: () => Promise<void>) => Pro
     stop.abort();
     await Promise.all(loops);
   }
-  assert.deepEqual([errors, f.logs.filter(({ level }) => level !== "info")], [[], []]);
+  assert.deepEqual(errors, []);
   await client.consumer("t", V1, { group: "g" }).drain(({ payload }) => void handled.add(payload));
   assert.deepEqual(handled, sent);
 }
@@ -89,6 +91,7 @@ onEach("the functions", (test) => {
       }
       assert.deepEqual(await steps(), before);
     });
+    assert.deepEqual(complaints(f), []);
 
     await f.client.topics.register("later");
     await f.run("SELECT $.produce('later', 1, '0'::jsonb)");
@@ -112,6 +115,7 @@ onEach("the functions", (test) => {
         await flow();
       }
     });
+    assert.deepEqual(complaints(f), []);
   });
 
   test("can be added, given other arguments or another result, and removed", async (f) => {
@@ -127,11 +131,16 @@ onEach("the functions", (test) => {
     assertSameObjects(await catalogOf(f), before);
   });
 
-  test("are installed when a type that they use has changed", async (f) => {
-    await fill(f, 3);
-    await install(f, withEdit("functions/types.sql", /(CREATE TYPE \S+ AS \([^;]*?)\s*\);/, "$1\n, extra integer);"));
+  // A claim that is under way may fail here. The consumer warns, and claims again.
+  test("are installed under traffic when a type that they use has changed", async (f) => {
+    const wider = withEdit("functions/types.sql", /(CREATE TYPE \S+ AS \([^;]*?)\s*\);/, "$1\n, extra integer);");
+    await underTraffic(f, async (flow) => {
+      for (const release of [wider, RELEASE, wider, RELEASE, wider]) {
+        await install(f, release);
+        await flow();
+      }
+    });
     assert.ok((await catalogOf(f)).some(({ kind, sql }) => kind === "type" && sql.includes("extra integer")));
-    assert.equal((await f.client.consumer("t", V1, { group: "g" }).drain(() => {})).handled, 3);
   });
 
   test("are left alone when nothing has changed", async (f) => {

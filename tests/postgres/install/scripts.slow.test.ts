@@ -22,6 +22,7 @@ import {
   uniqueSchema,
 } from "../../support/databases.ts";
 import { gate, range, rejectsWith, until, V1 } from "../../support/fixture.ts";
+import { openTransaction } from "../../support/transactions.ts";
 import { readCatalog } from "./catalog.ts";
 
 const TOPICS: [string, TopicSettings][] = [
@@ -224,6 +225,32 @@ describe("scripts", () => {
     await Promise.all([holding, migrating]);
     assert.equal((await stateOf(database, schema)).steps.length, ALL_STEPS);
   });
+
+  it(
+    "let a trigger that waits for them produce, and then drop what it needed",
+    { skip: skipWithoutServer },
+    async () => {
+      const database = postgresAdapter(openPostgres());
+      const schema = await install(database, previous);
+      const produce = () => column(database, `SELECT ${schema}.produce('orders', 1, '0'::json, headers => '{}')::text`);
+      const oldFunctions = async () => (await readCatalog(database, schema)).filter(({ name }) => /_r\d/.test(name));
+      await database.query(`CREATE TABLE ${schema}.source ()`);
+      await database.query(`CREATE FUNCTION ${schema}.announce() RETURNS trigger LANGUAGE plpgsql
+      AS $$ BEGIN PERFORM ${schema}.produce('orders', 1, '0'::json, headers => '{}'); RETURN NULL; END $$`);
+      await database.query(`CREATE TRIGGER t AFTER INSERT ON ${schema}.source EXECUTE FUNCTION ${schema}.announce()`);
+
+      const migration = await openTransaction(database);
+      await migration.tx.query(migrateSql({ schema }));
+      const inserting = database.query(`INSERT INTO ${schema}.source DEFAULT VALUES`);
+      const waiting = `SELECT pid::text FROM pg_stat_activity WHERE ${migration.pid} = ANY (pg_blocking_pids(pid))`;
+      await until(async () => (await column(database, waiting)).length > 0);
+      await Promise.all([migration.commit(), inserting]);
+      assert.deepEqual(await produce(), ["2"]);
+
+      await database.query(migrateSql({ schema }));
+      assert.deepEqual([await oldFunctions(), await produce()], [[], ["3"]]);
+    },
+  );
 
   it("work on PGlite when all tables are published", async () => {
     const database = pgliteAdapter(await openPglite());
