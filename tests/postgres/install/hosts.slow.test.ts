@@ -135,6 +135,10 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
 
 describe("a dump with the documented grants", { skip: !server && "needs the Postgres binaries" }, () => {
   const grantsIn = (path: string) => fencedBlocks(path).find(({ code }) => /^GRANT/m.test(code))!.code;
+  const readerGrant = (version: string) =>
+    ["0.1.0", "0.2.0"].includes(version)
+      ? "GRANT EXECUTE ON FUNCTION pgtopic.now, pgtopic.probe_r1 TO reader"
+      : fencedBlocks("docs/operations.md").find(({ code }) => code.includes("TO reader"))!.code;
 
   for (const version of frozenVersions()) {
     for (const [way, migrate] of Object.entries(MIGRATIONS)) {
@@ -151,9 +155,7 @@ describe("a dump with the documented grants", { skip: !server && "needs the Post
           ${hasSqlProduce ? grantsIn("docs/sql.md").replaceAll("TO writer", `TO ${name}_writer`) : ""};
           GRANT USAGE ON SCHEMA pgtopic TO ${name}_reader, ${name}_none;
           GRANT SELECT ON ALL TABLES IN SCHEMA pgtopic TO ${name}_reader;
-          GRANT EXECUTE ON FUNCTION pgtopic.now, pgtopic.${
-          /^0\.[12]\./.test(version) ? "probe_r1" : "probe"
-        } TO ${name}_reader`)
+          ${readerGrant(version).replace("TO reader", `TO ${name}_reader`)}`)
           .simple();
         await migrate(postgresAdapter(superuser), "pgtopic");
         await clientOn(owner).topics.register("new");
