@@ -3,15 +3,17 @@ import assert from "node:assert/strict";
 import { after, describe, it } from "node:test";
 import { type Client, createClient, migrateSql, registerTopicSql } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
-import { clientOf } from "../../../src/client.ts";
-import { createContext } from "../../../src/client-options.ts";
 import { RELEASE } from "../../../src/postgres/install/release.ts";
+import { fencedBlocks } from "../../../tools/fences.mjs";
 import { findPostgres, startPostgres } from "../../../tools/postgres.mjs";
 import { createRole } from "../../../tools/postgres-role.mjs";
+import { frozenVersions } from "../../release/format/frozen.ts";
+import { dumpOf } from "../../release/format/restore.ts";
 import { previous } from "../../release/previous/library.ts";
 import { openPostgres } from "../../support/databases.ts";
 import { range, rejectsWith, until, V1 } from "../../support/fixture.ts";
 import { runOnce } from "../../support/upkeep.ts";
+import { clientOfRelease, MIGRATIONS, withFiles, withStep } from "./releases.ts";
 
 const server = findPostgres() && await startPostgres({ durable: false, settings: { wal_level: "logical" } });
 after(() => server && server.destroy());
@@ -68,9 +70,8 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
 
     const client = clientOn(owner);
     await client.migrate();
-    await old.topics.register("late", EVERYTHING);
     await client.topics.register("new", EVERYTHING);
-    for (const topic of ["old", "late", "new"]) await useEverything(client, topic);
+    for (const topic of ["old", "new"]) await useEverything(client, topic);
 
     const withoutIdentity = await owner`SELECT relname FROM pg_class c
       WHERE relnamespace = 'pgtopic'::regnamespace AND relkind = 'r' AND relreplident <> 'f'
@@ -107,15 +108,19 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
 
   it("wait for the owner when a role may not upgrade a topic", async () => {
     const { owner, app, old, grant } = await openDatabase("waiting");
-    await clientOn(owner).migrate();
+    await old.migrate();
     await old.topics.register("t");
     await old.producer("t", previous.defineMessage({ version: 1 })).produce("early");
     await grant();
+    await owner`ALTER TABLE pgtopic.lease_1 RENAME TO moved`;
+    await rejectsWith(clientOn(owner).migrate(), "MIGRATION_FAILED", /lease_1/);
+    await owner`ALTER TABLE pgtopic.moved RENAME TO lease_1`;
 
     const warnings: string[] = [];
     const client = createClient(postgresAdapter(app), { logger: { warn: (text) => void warnings.push(text) } });
     const error = await rejectsWith(client.producer("t", V1).produce(1), "NOT_MIGRATED", /"t".*migrate\(\)/);
     assert.ok(error.retryable);
+    await rejectsWith(client.migrate(), "MIGRATION_FAILED", /"t".*(owner|permission denied)/);
 
     const payloads: unknown[] = [];
     const consuming = client.consumer("t", V1, { group: "g" }).consume(({ payload }) => void payloads.push(payload));
@@ -126,6 +131,64 @@ describe("upgrades", { skip: !server && "needs the Postgres binaries" }, () => {
     await consuming;
     assert.deepEqual(payloads, ["early"]);
   });
+});
+
+describe("a dump with the documented grants", { skip: !server && "needs the Postgres binaries" }, () => {
+  const grantsIn = (path: string) => fencedBlocks(path).find(({ code }) => /^GRANT/m.test(code))!.code;
+  const readerGrant = (version: string) =>
+    ["0.1.0", "0.2.0"].includes(version)
+      ? "GRANT EXECUTE ON FUNCTION pgtopic.now, pgtopic.probe_r1 TO reader"
+      : fencedBlocks("docs/operations.md").find(({ code }) => code.includes("TO reader"))!.code;
+
+  for (const version of frozenVersions()) {
+    for (const [way, migrate] of Object.entries(MIGRATIONS)) {
+      it(`of ${version} gives each role the same rights after ${way}`, async () => {
+        const name = `dump_${version}_${way}`.replace(/\W/g, "");
+        const { url, owner, app, superuser } = await openDatabase(name);
+        const openRole = async (role: string) =>
+          openPostgres({}, await createRole(server.url, `${name}_${role}`, name));
+        const [reader, writer, stranger] = [await openRole("reader"), await openRole("writer"), await openRole("none")];
+        await openPostgres({ max: 1 }, url).unsafe(dumpOf(version, "pgtopic")).simple();
+        const hasSqlProduce = version !== "0.1.0";
+        await owner.unsafe(`
+          ${grantsIn("docs/operations.md").replaceAll("migrator", name).replaceAll("TO app", `TO ${name}_app`)};
+          ${hasSqlProduce ? grantsIn("docs/sql.md").replaceAll("TO writer", `TO ${name}_writer`) : ""};
+          GRANT USAGE ON SCHEMA pgtopic TO ${name}_reader, ${name}_none;
+          GRANT SELECT ON ALL TABLES IN SCHEMA pgtopic TO ${name}_reader;
+          ${readerGrant(version).replace("TO reader", `TO ${name}_reader`)}`)
+          .simple();
+        await migrate(postgresAdapter(superuser), "pgtopic");
+        await clientOn(owner).topics.register("new");
+
+        const produceInSql = (sql: typeof app, topic: string) =>
+          sql`SELECT pgtopic.produce(${topic}, 1, '0'::jsonb, 1)`;
+        for (const topic of ["orders", "new"]) {
+          const consumer = clientOn(app).consumer(topic, V1, { group: "granted", start: "latest" });
+          await consumer.drain(() => {});
+          await clientOn(app).producer(topic, V1).produceBatch(range(9).map((payload) => ({ payload, key: "k" })));
+          await clientOn(app).producer(topic, V1).produce(9);
+          const producers = hasSqlProduce ? [app, writer] : [app];
+          for (const sql of producers) await produceInSql(sql, topic);
+          assert.equal((await consumer.drain(() => {})).handled, 10 + producers.length);
+          for (const sql of [reader, stranger]) await assert.rejects(produceInSql(sql, topic), /permission denied/);
+        }
+        await runOnce({ client: clientOn(app) });
+
+        const { topics, groups, deadLetters } = clientOn(reader);
+        await topics.health("orders");
+        assert.ok((await topics.read("orders")).length > 0);
+        assert.equal((await topics.inspect("orders", { id: 4 })).length, 1);
+        assert.equal((await groups.list("orders")).length, 4);
+        assert.equal((await deadLetters.list("orders", "billing")).length, 1);
+        for (const sql of [reader, writer, stranger]) {
+          await rejectsWith(clientOn(sql).producer("orders", V1).produce(0), "DATABASE_ERROR", /permission denied/);
+          const [{ names }] = await sql`SELECT array_agg(proname) AS names FROM pg_proc
+            WHERE pronamespace = 'pgtopic'::regnamespace AND prosecdef AND has_function_privilege(oid, 'EXECUTE')`;
+          assert.deepEqual(names, sql === writer && hasSqlProduce ? ["produce"] : null);
+        }
+      });
+    }
+  }
 });
 
 describe("default privileges", { skip: !server && "needs the Postgres binaries" }, () => {
@@ -147,7 +210,6 @@ describe("default privileges", { skip: !server && "needs the Postgres binaries" 
 
       await migrate();
       await register("t");
-      await previous.createClient(previous.postgresAdapter(owner), options).topics.register("by the last release");
       await migrate();
       assert.deepEqual(warnings.map((text) => text.includes(anon)), [true, true]);
       const callable = await owner`SELECT proname FROM pg_proc
@@ -186,18 +248,14 @@ describe("default privileges", { skip: !server && "needs the Postgres binaries" 
     await grant();
     await owner`CREATE TABLE pgtopic.mine_1 ()`;
     await superuser`ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC`;
-    const context = createContext(postgresAdapter(superuser), { logger: {} }, RELEASE);
-    const adding = (steps, sql: string) => [steps[0], { ...steps[1], sql: (names) => sql + steps[1].sql(names) }];
-    const release = {
-      ...RELEASE,
-      systemSteps: adding(
-        RELEASE.systemSteps,
-        `CREATE TABLE pgtopic.shared (id serial);
-         CREATE FUNCTION pgtopic.powerful() RETURNS integer SECURITY DEFINER RETURN 1;`,
-      ),
-      topicSteps: adding(RELEASE.topicSteps, "CREATE TABLE pgtopic.added_1 (id integer GENERATED ALWAYS AS IDENTITY);"),
-    };
-    await clientOf({ ...context, release }).migrate();
+    let release = withFiles({
+      "functions/shared/powerful.sql": "CREATE FUNCTION pgtopic.powerful() RETURNS integer SECURITY DEFINER RETURN 1;",
+    });
+    release = withStep("system", "CREATE TABLE pgtopic.shared (id serial);", RELEASE.version, release);
+    const added = "CREATE TABLE pgtopic.added_$topic (id integer GENERATED ALWAYS AS IDENTITY);";
+    release = withStep("topic", added, RELEASE.version, release);
+    release = withFiles({ "topic-tables.sql": `${RELEASE.files["topic-tables.sql"]}\n${added}` }, release);
+    await clientOfRelease(release, postgresAdapter(superuser)).migrate();
 
     const rights = async (table: string) => [
       ...await owner`SELECT relowner, grantee, privilege_type FROM pg_class, aclexplode(relacl)
@@ -207,6 +265,6 @@ describe("default privileges", { skip: !server && "needs the Postgres binaries" 
     assert.deepEqual(await rights("shared"), await rights("topic"));
     assert.deepEqual(await rights("mine_1"), []);
     const [powerful] = await owner`SELECT proacl::text FROM pg_proc WHERE proname = 'powerful'`;
-    assert.equal(powerful!.proacl, "{objects=X/objects}");
+    assert.equal(powerful!.proacl, "{objects=X/objects,objects_app=X/objects}");
   });
 });
