@@ -14,7 +14,7 @@ export const FLOW_TABLES = `
   DECLARE
     leased_at CONSTANT timestamptz := NEW.expires_at - NEW.duration_ms * interval '1 ms';
   BEGIN
-    INSERT INTO public.flow_lease SELECT NEW.group_id, leased_at, NEW.ids, range_agg(ids)
+    INSERT INTO public.flow_lease SELECT NEW.group_id, leased_at, NEW.message_ids, range_agg(message_ids)
     FROM pgtopic.lease_${FLOW.id} WHERE group_id = NEW.group_id AND expires_at > leased_at;
     RETURN NULL;
   END $$;
