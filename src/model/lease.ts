@@ -139,7 +139,8 @@ export interface Settled {
 
 export function leaseLost(topic: string, group: string): PgTopicError {
   return new PgTopicError("LEASE_LOST", `Group ${quote(group)} of topic ${quote(topic)} no longer has this lease`, {
-    hint: "It was settled already, expired and was taken over, or was voided by a seek. Whatever it left unsettled " +
-      "is delivered again. For long work, extend the lease or ask for a longer one.",
+    hint:
+      "It was settled, taken over, or voided by a seek. What it left unsettled is delivered again. For long work, " +
+      "extend the lease.",
   });
 }

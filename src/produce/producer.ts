@@ -121,7 +121,7 @@ function prepareBatch(
   if (!Array.isArray(messages) || messages.length > LIMITS.batchMessages) {
     throw invalidArgument(
       `Invalid batch: it must be an array of at most ${LIMITS.batchMessages} messages`,
-      "Split a larger batch. To keep it all or nothing, send its parts in one transaction.",
+      "Split the batch. To keep it all or nothing, send its parts in one transaction.",
     );
   }
   let size = 0;
