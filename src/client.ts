@@ -13,6 +13,7 @@ import { createRetries, type Retries } from "./groups/retries.ts";
 import type { SeekPreview } from "./groups/seek-preview.ts";
 import { type TenantsOptions, type WaitingTenant, waitingTenants } from "./groups/tenants.ts";
 import type { Database, Transaction } from "./model/database.ts";
+import { assertCoherent } from "./model/entry.ts";
 import type { GroupLimits } from "./model/group-limits.ts";
 import { Lifetime } from "./model/lifetime.ts";
 import type { StoredMessage } from "./model/message.ts";
@@ -138,7 +139,7 @@ export function clientOf<Native>(context: Context<Native>): Client<Native> {
   const lifetime = new Lifetime();
   const wakeups = new Wakeups(context);
   const store = sqlStore(context, wakeups);
-  const producerHost = { lifetime, maxPayloadBytes: context.maxPayloadBytes };
+  const producerHost = { lifetime, maxPayloadBytes: context.maxPayloadBytes, checkOptions: assertCoherent };
   const { upkeep, withUpkeep } = createUpkeep(context, lifetime);
   let substitutes: Substitutes = {};
 

@@ -7,7 +7,7 @@ import type { Lifetime } from "../model/lifetime.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { Message } from "../model/message.ts";
 import type { AnyMessageType, MessageType } from "../model/message-type.ts";
-import { abortSignal, duration, flag, integer, options } from "../util/checks.ts";
+import { abortSignal, anyText, duration, flag, integer, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
 import { withTimeout } from "../util/timers.ts";
@@ -138,7 +138,7 @@ function checkSettlement(given: unknown): { done: readonly number[]; failed: Fai
   const failure = options({
     id: integer(1),
     error: v.unknown(),
-    stack: v.optional(v.string("must be text")),
+    stack: v.optional(anyText()),
     permanent: v.optional(flag()),
     retryAfter: v.optional(duration()),
   });

@@ -93,11 +93,26 @@ interface GroupSchemas {
   bindings: Schema<unknown, string[]>;
   start: Schema<unknown, Position>;
   limits: Schema<unknown, GroupLimits<number>>;
+  ordering: Schema<unknown, GroupSettings["ordering"]>;
+  onDead: Schema<unknown, GroupSettings["onDead"]>;
 }
 
 export function checkConsumer(givenTypes: unknown, givenOptions: unknown): ConsumerSettings {
-  const group = { bindings: bindingPatterns(), start: position(), limits: groupLimits() };
-  return checkConsumerWith(group, givenTypes, givenOptions);
+  const group = {
+    bindings: bindingPatterns(),
+    start: position(),
+    limits: groupLimits(),
+    ordering: oneOf(["key", "none"]),
+    onDead: oneOf(["continue", "hold"]),
+  };
+  const checked = checkConsumerWith(group, givenTypes, givenOptions);
+  if (checked.onDead === "hold" && checked.ordering === "none") {
+    throw invalidArgument(
+      'Invalid consumer options: onDead "hold" needs ordering "key"',
+      "A group with no order has no key to hold. Leave one of them out.",
+    );
+  }
+  return checked;
 }
 
 export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, givenOptions: unknown): ConsumerSettings {
@@ -109,7 +124,7 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
       start: v.optional(group.start, "earliest"),
       concurrency: v.optional(integer(1, 10_000)),
       batchSize: v.optional(integer(1, LIMITS.batchMessages)),
-      ordering: v.optional(oneOf(["key", "none"]), "key"),
+      ordering: v.optional(group.ordering, "key"),
       retry: v.optional(
         options({
           attempts: v.optional(integer(1, 1_000_000_000), 5),
@@ -129,18 +144,12 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
       breaker: v.optional(
         options({ failures: v.optional(integer(1, 100_000), 20), probeEvery: v.optional(duration(1), "5s") }),
       ),
-      onDead: v.optional(oneOf(["continue", "hold"]), "continue"),
+      onDead: v.optional(group.onDead, "continue"),
       onError: v.optional(callback<ErrorListener>()),
     }),
     givenOptions,
     "consumer options",
   );
-  if (checked.onDead === "hold" && checked.ordering === "none") {
-    throw invalidArgument(
-      'Invalid consumer options: onDead "hold" needs ordering "key"',
-      "A group with no order has no key to hold. Leave one of them out.",
-    );
-  }
   const { attempts, backoff, maxBackoff = Math.max(backoff, 3_600_000) } = checked.retry;
   return {
     ...checked,

@@ -1,6 +1,6 @@
 /** A message on its way into a store, and the checks on it that depend on the topic. */
 import type { Duration } from "../util/duration.ts";
-import { quote } from "../util/text.ts";
+import { exceedsBytes, quote } from "../util/text.ts";
 import { invalidArgument, PgTopicError } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
 
@@ -51,6 +51,25 @@ export interface TopicInfo {
   readonly name: string;
   readonly partitionSize: number;
   readonly compacted: boolean;
+}
+
+/** What no single option's schema can check. A remote client leaves it to the router, and so stays small. */
+export function assertCoherent(options: CheckedOptions, headers: string | undefined): void {
+  if (options.delay !== undefined && options.deliverAt !== undefined) {
+    throw invalidArgument("Invalid message options: both delay and deliverAt are given", "Give only one of them.");
+  }
+  if (options.replace && (options.key === undefined || !(options.delay || options.deliverAt))) {
+    throw invalidArgument(
+      `Invalid message options: replace needs a ${options.key === undefined ? "key" : "delay or deliverAt"}`,
+      "It cancels the messages of its key that are not due yet, and takes their place.",
+    );
+  }
+  if (headers && exceedsBytes(headers, LIMITS.headerBytes)) {
+    throw invalidArgument(
+      `Invalid message options: headers take more than ${LIMITS.headerBytes} bytes as JSON`,
+      "Move large values into the payload.",
+    );
+  }
 }
 
 /** The most messages that one statement may add to the topic. */

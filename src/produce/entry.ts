@@ -2,11 +2,10 @@
 import * as v from "valibot";
 import { keyText, nameText } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
-import type { CheckedOptions, Entry, MessageOptions } from "../model/entry.ts";
-import { invalidArgument, PgTopicError } from "../model/errors.ts";
-import { LIMITS } from "../model/limits.ts";
+import type { assertCoherent, CheckedOptions, Entry, MessageOptions } from "../model/entry.ts";
+import { PgTopicError } from "../model/errors.ts";
 import { describeType, type MessageType, validate, type Validated } from "../model/message-type.ts";
-import { duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
+import { anyText, duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
 import { exceedsBytes } from "../util/text.ts";
 
@@ -23,7 +22,7 @@ export const optionSchemas: () => OptionSchemas = lazily(() => ({
       Object.values(headers as object).every((value) => typeof value === "string"),
     "must be a plain object whose values are text",
   )),
-  idempotencyKey: v.optional(v.string("must be text")),
+  idempotencyKey: v.optional(anyText()),
   rank: v.optional(integer(-Number.MAX_SAFE_INTEGER)),
   delay: v.optional(duration()),
   deliverAt: v.optional(time()),
@@ -55,23 +54,10 @@ export function toEntry(
   value: unknown,
   options: CheckedOptions,
   maxPayloadBytes: number,
+  checkOptions?: typeof assertCoherent,
 ): Entry | Promise<Entry> {
-  if (options.delay !== undefined && options.deliverAt !== undefined) {
-    throw invalidArgument("Invalid message options: both delay and deliverAt are given", "Give only one of them.");
-  }
-  if (options.replace && (options.key === undefined || !(options.delay || options.deliverAt))) {
-    throw invalidArgument(
-      `Invalid message options: replace needs a ${options.key === undefined ? "key" : "delay or deliverAt"}`,
-      "It cancels the messages of its key that are not due yet, and takes their place.",
-    );
-  }
   const headers = options.headers && JSON.stringify(options.headers);
-  if (headers && exceedsBytes(headers, LIMITS.headerBytes)) {
-    throw invalidArgument(
-      `Invalid message options: headers take more than ${LIMITS.headerBytes} bytes as JSON`,
-      "Move large values into the payload.",
-    );
-  }
+  checkOptions?.(options, headers);
   const { payload, unchanged } = toJson(value);
   if (exceedsBytes(payload, maxPayloadBytes)) {
     throw new PgTopicError("PAYLOAD_TOO_LARGE", `The payload takes more than ${maxPayloadBytes} bytes as JSON`, {

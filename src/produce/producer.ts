@@ -1,7 +1,14 @@
 import * as v from "valibot";
 import { check } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
-import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type ProduceResult } from "../model/entry.ts";
+import {
+  type assertCoherent,
+  atIndex,
+  type CheckedOptions,
+  type Entry,
+  type MessageOptions,
+  type ProduceResult,
+} from "../model/entry.ts";
 import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { LIMITS } from "../model/limits.ts";
@@ -56,13 +63,14 @@ function hasNoOptions(message: unknown): message is { payload: unknown } {
 export interface ProducerHost {
   readonly lifetime: Lifetime;
   readonly maxPayloadBytes: number;
+  readonly checkOptions?: typeof assertCoherent;
 }
 
 /** Takes a call's checked messages in place of the producer's own queue. */
 export type Append = (entries: Entry[], tx: TransactionLike | undefined) => Promise<ProduceResult[]>;
 
 export function createProducer(
-  { lifetime, maxPayloadBytes }: ProducerHost,
+  { lifetime, maxPayloadBytes, checkOptions }: ProducerHost,
   topic: AppendTarget & Pick<TopicStore, "transactions">,
   messageType: MessageType,
   givenDefaults?: ProducerDefaults,
@@ -74,7 +82,7 @@ export function createProducer(
   const coalescer = new Coalescer(lifetime, topic, id);
 
   function prepare(payload: unknown, own: CheckedOptions): Entry | Promise<Entry> {
-    return toEntry(type, payload, withDefaults(defaults, own), maxPayloadBytes);
+    return toEntry(type, payload, withDefaults(defaults, own), maxPayloadBytes, checkOptions);
   }
 
   function checkTx(tx: unknown): TransactionLike | undefined {

@@ -15,7 +15,7 @@ import { getValue, type Kv } from "../produce/kv.ts";
 import { type BatchMessage, createProducer, type ProducerDefaults } from "../produce/producer.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
-import { callback, duration, options, type Schema } from "../util/checks.ts";
+import { anyText, callback, duration, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import { read, tail } from "./log.ts";
 import { remoteTopic } from "./store.ts";
@@ -82,7 +82,7 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
   const checked = check(
     options({
       url: any,
-      token: v.optional(v.string("must be text")),
+      token: v.optional(anyText()),
       headers: any,
       fetch: v.optional(callback<Fetch>()),
       logger: any,
@@ -100,7 +100,14 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
   const host = { lifetime, maxPayloadBytes: LIMITS.payloadBytesCeiling };
 
   function consumer(topic: string, types: unknown, options: unknown): Consumer {
-    const settings = checkConsumerWith({ bindings: unchecked, start: unchecked, limits: unchecked }, types, options);
+    const forRouter = {
+      bindings: unchecked,
+      start: unchecked,
+      limits: unchecked,
+      ordering: unchecked,
+      onDead: unchecked,
+    };
+    const settings = checkConsumerWith(forRouter, types, options);
     settings.onError ??= checked.onError;
     const group = remoteTopic(transport, topic).group(settings);
     const store = { embedded: false, isClosed: () => false };

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { check, checkName } from "../model/check.ts";
 import type { Queryable } from "../model/database.ts";
-import { assertFits, type ProduceResult } from "../model/entry.ts";
+import { assertCoherent, assertFits, type ProduceResult } from "../model/entry.ts";
 import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { checkMessageType, type MessageType } from "../model/message-type.ts";
@@ -141,7 +141,7 @@ async function registerSchedule(context: Context, name: string, given: unknown):
   const checkedTopic = checkName(topicName, "topic");
   const type = checkMessageType(givenType);
   const cron = checkTiming({ cron: givenCron, timezone });
-  const entry = await toEntry(type, payload, tickOptions, context.maxPayloadBytes);
+  const entry = await toEntry(type, payload, tickOptions, context.maxPayloadBytes, assertCoherent);
 
   const { names: n } = context;
   return await ownTransaction(context, async (tx) => {

@@ -43,6 +43,10 @@ export function duration(minMs = 0): Schema<Duration, number> {
   );
 }
 
+export function anyText(): Schema<string> {
+  return v.custom<string>((value) => typeof value === "string", "must be text");
+}
+
 export function flag(): Schema<boolean> {
   return v.boolean("must be true or false");
 }
