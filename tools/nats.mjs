@@ -20,8 +20,11 @@ export function findNats() {
   return (NATS_SERVER ? [NATS_SERVER] : directories.map((each) => join(each, name))).find(fs.existsSync);
 }
 
-/** Resolves once the cluster has a leader. `options` are for the NATS client's `connect`. */
-export async function startNats({ size = 3 } = {}) {
+/**
+ * Resolves once the cluster has a leader. `options` are for the NATS client's `connect`. `config`, for each
+ * server, replaces the token that they would otherwise ask for.
+ */
+export async function startNats({ size = 3, config: own = /** @type {any} */ (undefined) } = {}) {
   const program = findNats();
   if (!program) throw new Error("Found no nats-server. Install it, or set NATS_SERVER to its path.");
   const home = fs.mkdtempSync(join(tmpdir(), "pgtopic-nats-"));
@@ -44,8 +47,8 @@ export async function startNats({ size = 3 } = {}) {
       server_name: name,
       listen: `127.0.0.1:${port}`,
       log_file: log,
-      authorization: { token },
-      jetstream: { store_dir: join(home, name) },
+      ...own ?? { authorization: { token } },
+      jetstream: { store_dir: join(home, name), ...own?.jetstream },
       ...size > 1 && { cluster },
     };
     fs.writeFileSync(config, JSON.stringify(settings, null, 2));

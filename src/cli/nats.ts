@@ -22,7 +22,7 @@ export async function withStream(
     throw new CliError(
       "STREAM_UNAVAILABLE",
       `Cannot connect to NATS at ${options.servers.join(", ")}: ${error.message}`,
-      "Check that a server runs there, and the credentials.",
+      "Check that a server runs there, and the credentials. For a private CA, set NODE_EXTRA_CA_CERTS.",
     );
   });
   const connection = await unlessAborted(connecting, stop);

@@ -19,6 +19,7 @@ import { duration, integer, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import { quote } from "../util/text.ts";
 import { backoffMs, performance, sleep } from "../util/timers.ts";
+import { holeProneUsage } from "./quota.ts";
 
 export interface StreamOptions {
   /** Fixed when the stream is created. Without it, the stream must exist. */
@@ -37,6 +38,7 @@ export interface StreamHandle {
   /** Differs between streams that have had the same name. */
   readonly id: string;
   readonly partitions: number;
+  readonly replicas: number;
   /** Its limits remove old messages to make room for new ones. */
   readonly evicts: boolean;
   readonly connection: NatsConnection;
@@ -108,6 +110,8 @@ export async function openHandle(connection: NatsConnection, name: string, given
       num_replicas: replicas,
       max_age: maxAge * 1e6,
       max_bytes: maxBytes,
+      // Receivers could not tell a deleted message from a refused one.
+      deny_delete: await holeProneUsage({ connection, manager }) !== undefined,
     })).config;
   }
 
@@ -141,7 +145,10 @@ function isRefusal(error: unknown): boolean {
     (error as { status: number }).status !== 503;
 }
 
-function checkConfig(config: StreamConfig, wanted: StreamOptions): { id: string; partitions: number } {
+function checkConfig(
+  config: StreamConfig,
+  wanted: StreamOptions,
+): Pick<StreamHandle, "id" | "partitions" | "replicas"> {
   const { name, description = "", subjects = [], num_replicas: replicas } = config;
   const id = /\bpgtopic ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/.exec(description)?.[1];
   const partitions = Number(subjects[0]?.split(".")[2]);
@@ -170,7 +177,7 @@ function checkConfig(config: StreamConfig, wanted: StreamOptions): { id: string;
       "Give the number that it has, or change it with `nats stream edit`.",
     );
   }
-  return { id, partitions };
+  return { id, partitions, replicas };
 }
 
 /** The stream's state now. It throws if the name no longer belongs to the stream that was opened. */

@@ -37,7 +37,7 @@ export async function assertReaches(stream: StreamHandle, mark: Mark, end: End):
 export async function leaderDisagrees(stream: StreamHandle, { sequence, stamp }: Mark): Promise<boolean> {
   if (stamp === null) return false;
   const message = await stream.manager.streams.getMessage(stream.name, { seq: sequence });
-  // The client rounds a delivery's nanoseconds to a double.
+  // Stamps that 0.2.0 stored were rounded.
   return message !== null && Math.abs(toStamp(message.timestamp) - stamp) > 1;
 }
 

@@ -2,9 +2,10 @@
  * Reads one partition, or all of them, in order. The position is in the database, so the JetStream consumer is a
  * throwaway one that takes no acknowledgements, and is replaced after any doubt.
  */
-import { AckPolicy, type Consumer, DeliverPolicy, type JsMsg } from "@nats-io/jetstream";
-import { Alarm, onAbort, withTimeout } from "../util/timers.ts";
-import { type StreamHandle, subjectOf } from "./config.ts";
+import { AckPolicy, DeliverPolicy } from "@nats-io/jetstream";
+import { Alarm, onAbort } from "../util/timers.ts";
+import { apiCode, type StreamHandle, subjectOf } from "./config.ts";
+import { type Delivery, type FetchEnd, fetchFrom, type FetchSize } from "./fetch.ts";
 import { assertReaches, type End, endOf, leaderDisagrees, type Mark } from "./marks.ts";
 import type { Outage } from "./outage.ts";
 
@@ -15,21 +16,26 @@ export interface Chunk {
   through: number;
   /** That of the message at `through`. */
   stamp: Mark["stamp"];
-  messages: JsMsg[];
+  messages: Delivery[];
   /** How many more messages the stream had for the reader. */
   pending: number;
 }
 
-/** What a reader may buffer. */
-export interface Budget {
-  messages: number;
-  bytes: number;
+/** What each of a receiver's readers may buffer, and fetch at once. */
+export interface Budget extends FetchSize {
+  /** A message that is larger than `bytes` is fetched and stored in a turn of its own. This ends with the last turn. */
+  turns: Promise<unknown>;
 }
 
-/** The client gives up on a consumer that is silent for about this long. */
-const FETCH_MS = 2000;
-/** The client's own check for silence stops while it reconnects. */
-const FETCH_LIMIT_MS = 6000;
+interface Consumer {
+  name: string;
+  delivered: number;
+}
+
+/** The account or the stream allows no consumer for each partition. */
+export class TooManyReaders extends Error {}
+
+const CONSUMERS_LIMIT = 10026;
 const ABANDONED_NS = 30e9;
 
 export class Reader {
@@ -40,13 +46,14 @@ export class Reader {
   readonly #taken = new Alarm();
   #chunk: Chunk;
   #bytes = 0;
-  /** How many messages to ask for. It follows their size. */
-  #fetchSize = 16;
+  /** How many bytes to ask for. A server cuts off a connection that it has too much for, so it shrinks at a failure. */
+  #fetchBytes: number;
 
   constructor(stream: StreamHandle, partition: number | "*", after: Mark, budget: Budget, onProgress: () => void) {
     this.partition = partition;
     this.#stream = stream;
     this.#budget = budget;
+    this.#fetchBytes = budget.bytes;
     this.#onProgress = onProgress;
     this.#chunk = { from: after.sequence, through: after.sequence, stamp: after.stamp, messages: [], pending: 0 };
   }
@@ -64,7 +71,12 @@ export class Reader {
   async run(outage: Outage, stop: AbortSignal): Promise<void> {
     const forget = onAbort(stop, this.#taken.ring);
     try {
-      while (!stop.aborted) await this.#follow(outage, stop).catch((error: unknown) => outage.pause(error, stop));
+      while (!stop.aborted) {
+        await this.#follow(outage, stop).catch((error: unknown) => {
+          if (apiCode(error) === CONSUMERS_LIMIT && this.partition !== "*") throw new TooManyReaders();
+          return outage.pause(error, stop);
+        });
+      }
     } finally {
       forget();
     }
@@ -72,7 +84,7 @@ export class Reader {
 
   async #follow(outage: Outage, stop: AbortSignal): Promise<void> {
     const stream = this.#stream;
-    const info = await stream.manager.consumers.add(stream.name, {
+    const { name, config } = await stream.manager.consumers.add(stream.name, {
       name: `pgtopic-${crypto.randomUUID()}`,
       filter_subject: subjectOf(stream, this.partition),
       deliver_policy: DeliverPolicy.StartSequence,
@@ -82,64 +94,63 @@ export class Reader {
       num_replicas: 1,
       mem_storage: true,
     });
-    const consumer = stream.js.consumers.getConsumerFromInfo(info);
+    const consumer = { name, delivered: 0 };
+    // The server puts its max_request_batch there.
+    const messages = Math.min(this.#budget.messages, config.max_batch || Infinity);
     try {
       // After the consumer exists, this shows that it reads the right stream.
       let end = await endOf(stream);
       await assertReaches(stream, { sequence: this.#chunk.through, stamp: this.#chunk.stamp }, end);
-      let delivered = 0;
       while (!stop.aborted) {
-        if (this.#chunk.messages.length >= this.#budget.messages || this.#bytes >= this.#budget.bytes) {
-          await this.#taken.wait();
-          continue;
-        }
-        const asked = this.#fetchSize;
-        const count = await withTimeout(stop, FETCH_LIMIT_MS, (ended) => this.#fetch(consumer, delivered, ended));
-        delivered += count;
-        if (count < asked && !stop.aborted) end = await this.#passOthers(end, count);
+        const before = consumer.delivered;
+        const outcome = await this.#fetch(consumer, { messages, bytes: this.#fetchBytes }, stop);
+        const count = consumer.delivered - before;
+        if (outcome === "dry") end = await this.#passOthers(end, count);
+        if (outcome === "overflow" && count === 0) await this.#fetchLarge(consumer, stop);
         outage.onSuccess();
       }
     } finally {
       // If this fails, the server removes it once it has been inactive.
-      consumer.delete().catch(() => {});
+      stream.manager.consumers.delete(stream.name, name).catch(() => {});
     }
   }
 
-  async #fetch(consumer: Consumer, delivered: number, ended: AbortSignal): Promise<number> {
-    const messages = await consumer.fetch({ max_messages: this.#fetchSize, expires: FETCH_MS });
-    const forget = onAbort(ended, () => messages.stop(new Error("its consumer does not answer")));
-    let count = 0;
-    let bytes = 0;
+  /** Resolves once there is room for another fetch. */
+  async #fetch(consumer: Consumer, size: FetchSize, stop: AbortSignal): Promise<FetchEnd> {
+    const { messages, bytes } = this.#budget;
     try {
-      for await (const message of messages) {
-        const { deliverySequence, streamSequence, timestampNanos, pending } = message.info;
-        if (deliverySequence !== delivered + ++count) throw new Error("a delivery was lost on the way");
-        const stamp = Math.floor(timestampNanos / 1000);
-        // Any replica may serve a consumer, and one that has diverged would start at the wrong message.
-        if (deliverySequence === 1 && await leaderDisagrees(this.#stream, { sequence: streamSequence, stamp })) {
-          throw new Error("a replica numbers its messages differently from the leader");
-        }
-        bytes += message.data.length;
-        const chunk = this.#chunk;
-        // A replica that was behind starts its consumer early.
-        if (streamSequence <= chunk.through) continue;
-        chunk.messages.push(message);
-        chunk.through = streamSequence;
-        chunk.stamp = stamp;
-        chunk.pending = pending;
-        this.#bytes += message.data.length;
-        this.#onProgress();
-        if (this.#bytes > 4 * this.#budget.bytes && count < this.#fetchSize) {
-          throw new Error("its messages have grown, and fewer will be fetched at a time");
-        }
+      const outcome = await fetchFrom(this.#stream, consumer.name, size, stop, (each) => this.#add(consumer, each));
+      this.#fetchBytes = Math.min(bytes, Math.ceil(1.25 * this.#fetchBytes));
+      while (!stop.aborted && (this.#chunk.messages.length >= messages || this.#bytes >= bytes)) {
+        await this.#taken.wait();
       }
-    } finally {
-      forget();
-      messages.stop();
-      const fit = Math.floor(this.#budget.bytes * count / (bytes + 1));
-      if (count > 0) this.#fetchSize = Math.max(1, Math.min(fit, 4 * this.#fetchSize, this.#budget.messages));
+      return outcome;
+    } catch (error) {
+      this.#fetchBytes = Math.ceil(this.#fetchBytes / 4);
+      throw error;
     }
-    return count;
+  }
+
+  async #fetchLarge(consumer: Consumer, stop: AbortSignal): Promise<void> {
+    const turn = this.#budget.turns.then(async () => {
+      if (!stop.aborted) await this.#fetch(consumer, { messages: 1, bytes: 0 }, stop);
+    });
+    this.#budget.turns = turn.catch(() => {});
+    await turn;
+  }
+
+  async #add(consumer: Consumer, delivery: Delivery): Promise<void> {
+    const { number, sequence, stamp, pending, data } = delivery;
+    if (number !== ++consumer.delivered) throw new Error("a delivery was lost on the way");
+    // Any replica may serve a consumer, and one that has diverged would start at the wrong message.
+    if (number === 1 && await leaderDisagrees(this.#stream, delivery)) {
+      throw new Error("a replica numbers its messages differently from the leader");
+    }
+    // A replica that was behind starts its consumer early.
+    if (sequence <= this.#chunk.through) return;
+    Object.assign(this.#chunk, { through: sequence, stamp, pending }).messages.push(delivery);
+    this.#bytes += data.length;
+    this.#onProgress();
   }
 
   /**

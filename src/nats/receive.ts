@@ -1,5 +1,4 @@
 /** Stores partitions of a stream in a topic. Every process that runs it reads them all, and the first to commit wins. */
-import type { StreamState } from "@nats-io/jetstream";
 import { LIMITS } from "../model/limits.ts";
 import type { Context } from "../postgres/context.ts";
 import { ownTransaction } from "../postgres/retry.ts";
@@ -15,8 +14,9 @@ import {
   type Position,
   type Share,
 } from "./positions.ts";
-import { Reader } from "./reader.ts";
-import { hasHoles, storeChunks } from "./store-chunks.ts";
+import { holeProneUsage } from "./quota.ts";
+import { Reader, TooManyReaders } from "./reader.ts";
+import { hasHoles, type Removals, storeChunks } from "./store-chunks.ts";
 
 /** How often an idle receiver shows that it is alive, and one that waits for a move looks at its positions. */
 const HEARTBEAT_MS = 10_000;
@@ -35,14 +35,28 @@ export async function receive(
 ): Promise<void> {
   const handle = new TopicHandle(context, name);
   const outage = new Outage(stream, context.log, { topic: name, stream: stream.name });
+  let readAll = false;
   while (!stop.aborted) {
-    await handle.read((topic) => runSession(context, { stream, topic, partitions }, outage, stop))
-      .catch((error: unknown) => outage.pause(error, stop));
+    try {
+      await handle.read((topic) => runSession(context, { stream, topic, partitions }, readAll, outage, stop));
+    } catch (error) {
+      if (error instanceof TooManyReaders) {
+        readAll = true;
+        const line = "NATS allows too few consumers, so the receiver reads all partitions and keeps its own";
+        context.log("warn", line, { topic: name, stream: stream.name });
+      } else await outage.pause(error, stop);
+    }
   }
 }
 
 /** Reads on from the stored positions, until a move or a restore has changed them. */
-async function runSession(context: Context, share: Share, outage: Outage, stop: AbortSignal): Promise<void> {
+async function runSession(
+  context: Context,
+  share: Share,
+  readAll: boolean,
+  outage: Outage,
+  stop: AbortSignal,
+): Promise<void> {
   const { stream, topic } = share;
   await assertNoLoop(context, topic, stream, "receive");
   const start = Math.max(0, (await stateOf(stream)).first_seq - 1);
@@ -60,7 +74,7 @@ async function runSession(context: Context, share: Share, outage: Outage, stop: 
   const ended = new AbortController();
   const forget = onAbort(stop, () => ended.abort());
   onAbort(ended.signal, alarm.ring);
-  const readers = createReaders(stream, active, alarm.ring);
+  const readers = createReaders(stream, active, readAll, alarm.ring);
   let fatal: { error: unknown } | undefined;
   for (const reader of readers) {
     const own = new Outage(stream, context.log, { ...fields, partition: reader.partition });
@@ -85,13 +99,14 @@ async function runSession(context: Context, share: Share, outage: Outage, stop: 
 }
 
 /** Before NATS 2.10 a consumer has one filter: one partition, or all. Reading all also shows exactly what is missing. */
-function createReaders(stream: StreamHandle, active: Position[], onProgress: () => void): Reader[] {
-  const filters: [number | "*", Position][] = active.length === stream.partitions
+function createReaders(stream: StreamHandle, active: Position[], readAll: boolean, onProgress: () => void): Reader[] {
+  const filters: [number | "*", Position][] = active.length >= (readAll ? 1 : stream.partitions)
     ? [["*", active.reduce((least, each) => each.sequence < least.sequence ? each : least)]]
     : active.map((position) => [position.partition, position]);
   const budget = {
     messages: Math.max(MIN_READER_MESSAGES, Math.floor(BUFFERED_MESSAGES / filters.length)),
-    bytes: LIMITS.claimBytes / filters.length,
+    bytes: Math.floor(LIMITS.claimBytes / filters.length),
+    turns: Promise.resolve(),
   };
   return filters.map(([partition, after]) => new Reader(stream, partition, after, budget, onProgress));
 }
@@ -106,14 +121,12 @@ async function storeNext(
   stop: AbortSignal,
 ): Promise<boolean> {
   const chunks = readers.map((reader) => reader.take());
-  let state: StreamState | undefined;
-  while (!state && chunks.some(hasHoles)) {
+  let removals: Removals | undefined;
+  while (!removals && chunks.some(hasHoles)) {
     if (stop.aborted) return false;
     try {
-      state = await stateOf(share.stream);
-      if (state.num_deleted > 0) state = await stateOf(share.stream, true);
+      removals = await removalsOf(share.stream);
     } catch (error) {
-      state = undefined;
       await outage.pause(error, stop);
     }
   }
@@ -124,11 +137,20 @@ async function storeNext(
     if (initial.some(changed)) return "stale";
     const parts = readers.map((reader, index) => ({
       chunk: chunks[index]!,
-      positions: positions.filter(({ partition }) => reader.partition === "*" || reader.partition === partition),
+      positions: positions.filter(isActive).filter(({ partition }) =>
+        reader.partition === "*" || reader.partition === partition
+      ),
     }));
     if (parts.some(({ chunk, positions }) => positions.some(({ sequence }) => sequence < chunk.from))) return "stale";
-    return await storeChunks(context, tx, share, parts, state);
+    return await storeChunks(context, tx, share, parts, removals);
   });
   if (outcome instanceof Error) throw outcome;
   return outcome !== "stale";
+}
+
+async function removalsOf(stream: StreamHandle): Promise<Removals> {
+  const { first_seq: first, num_deleted: holes } = await stateOf(stream);
+  if (!holes || (!stream.evicts && await holeProneUsage(stream))) return { first, deleted: [] };
+  const { first_seq, deleted = [] } = await stateOf(stream, true);
+  return { first: first_seq, deleted };
 }

@@ -15,6 +15,7 @@ import { encode, type Origin } from "./envelope.ts";
 import { Outage } from "./outage.ts";
 import { partitionOf } from "./partition.ts";
 import { assertNoLoop, senderGroup } from "./positions.ts";
+import { Quota } from "./quota.ts";
 
 const MESSAGE_EXCEEDS_MAXIMUM = 10054;
 
@@ -36,6 +37,7 @@ export async function send(stream: StreamHandle, client: Client, name: string, s
   const group = senderGroup(stream);
   const fields = { topic: name, stream: stream.name };
   const outage = new Outage(stream, context.log, fields);
+  const quota = new Quota(stream);
   const stop = new AbortController();
   let fatal: { error: unknown } | undefined;
 
@@ -53,7 +55,10 @@ export async function send(stream: StreamHandle, client: Client, name: string, s
     try {
       const originOf = await topic.read((resolved) => recordBatch(context, resolved, group, ids));
       if (!originOf) throw new RetryLater(0);
-      const failure = await publishAll(stream, messages, originOf, call);
+      await quota.refresh().catch((error: unknown) => {
+        throw unavailable(stream, error);
+      });
+      const failure = await publishAll(stream, quota, messages, originOf, call);
       if (!failure) return outage.onSuccess();
       // A publish that nobody answers does not say whether the stream is still there.
       onFailure(await stateOf(stream).then(() => failure, (error: unknown) => error));
@@ -90,6 +95,7 @@ export async function send(stream: StreamHandle, client: Client, name: string, s
  */
 async function publishAll(
   stream: StreamHandle,
+  quota: Quota,
   messages: Message[],
   originOf: (id: number) => Origin,
   call: BatchContext,
@@ -110,9 +116,7 @@ async function publishAll(
       }
       const body = encode(message, originOf(message.id));
       try {
-        // No Nats-Msg-Id: on NATS 2.9 each replica applies the duplicate window by its own clock, so one that catches up
-        // can drop a copy that the others kept, and then numbers every later message differently.
-        await stream.js.publish(subject, body);
+        await quota.publish(subject, body);
       } catch (error) {
         call.fail(message, tooLarge(stream, body, error) ?? (failure ??= unavailable(stream, error)));
       }

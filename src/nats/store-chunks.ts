@@ -1,5 +1,4 @@
 /** Stores what a receiver has read, and its new positions, in one transaction. */
-import type { JsMsg, StreamState } from "@nats-io/jetstream";
 import type { Queryable } from "../model/database.ts";
 import { describeError } from "../model/describe-error.ts";
 import { assertFits, type Entry, maxBatch } from "../model/entry.ts";
@@ -12,6 +11,7 @@ import { quote } from "../util/text.ts";
 import { subjectOf } from "./config.ts";
 import { Duplicates } from "./duplicates.ts";
 import { decode, type Envelope } from "./envelope.ts";
+import type { Delivery } from "./fetch.ts";
 import type { Mark } from "./marks.ts";
 import { gap, type Position, type Share } from "./positions.ts";
 import type { Chunk } from "./reader.ts";
@@ -22,13 +22,21 @@ export interface Part {
   positions: Position[];
 }
 
+/** What the stream had taken and no longer has: all before `first`, and some after it. */
+export interface Removals {
+  first: number;
+  deleted: number[];
+}
+
+const decoder = new TextDecoder();
+
 /** Whether the chunk lacks some of its stretch's sequence numbers. Other partitions have them, or they were removed. */
 export function hasHoles({ from, through, messages }: Chunk): boolean {
   return messages.length < through - from;
 }
 
 /**
- * `state` must have been read after the chunks, if any has holes. Another process may have stored any part of a chunk,
+ * `removals` must have been read after the chunks, if any has holes. Another process may have stored any part of a chunk,
  * so only what lies beyond a position counts. It stores what precedes an invalid message, and resolves to that error.
  */
 export async function storeChunks(
@@ -36,23 +44,23 @@ export async function storeChunks(
   tx: Queryable,
   share: Share,
   parts: Part[],
-  state: StreamState | undefined,
+  removals: Removals | undefined,
 ): Promise<PgTopicError | undefined> {
   const envelopes: Envelope[] = [];
   const changes: (Mark & { partition: number; pending: number; senders: string | undefined })[] = [];
   let invalid: PgTopicError | undefined;
   for (const { chunk, positions } of parts) {
-    if (hasHoles(chunk)) assertNothingRemoved(share, chunk, positions, state!);
+    if (hasHoles(chunk)) assertNothingRemoved(share, chunk, positions, removals!);
     const bySubject = new Map(positions.map((position) => [subjectOf(share.stream, position.partition), position]));
     const duplicates = new Map<Position, Duplicates>();
     let { through, stamp } = chunk;
     for (const message of chunk.messages) {
       const position = bySubject.get(message.subject);
-      if (!position || message.seq <= position.sequence) continue;
+      if (!position || message.sequence <= position.sequence) continue;
       const envelope = open(share, message);
       if (envelope instanceof PgTopicError) {
         invalid ??= envelope;
-        through = message.seq - 1;
+        through = message.sequence - 1;
         stamp = null;
         break;
       }
@@ -84,27 +92,27 @@ export async function storeChunks(
 }
 
 /** The stream does not say which partition a removed message was in, so any that was not read may have been ours. */
-function assertNothingRemoved(share: Share, chunk: Chunk, positions: Position[], state: StreamState): void {
-  const read = new Set(chunk.messages.map((message) => message.seq));
-  let removed = Math.min(state.first_seq - 1, chunk.through);
+function assertNothingRemoved(share: Share, chunk: Chunk, positions: Position[], { first, deleted }: Removals): void {
+  const read = new Set(chunk.messages.map((message) => message.sequence));
+  let removed = Math.min(first - 1, chunk.through);
   while (read.has(removed)) removed--;
-  for (const each of state.deleted ?? []) {
+  for (const each of deleted) {
     if (each > removed && each <= chunk.through && !read.has(each)) removed = each;
   }
   const behind = positions.filter(({ sequence }) => sequence < removed);
   if (behind.length === 0) return;
   const at = Math.min(...behind.map(({ sequence }) => sequence));
-  const through = Math.max(removed, state.first_seq - 1);
+  const through = Math.max(removed, first - 1);
   throw gap(share, behind, `it had reached message ${at}, and the stream has removed some up to ${through}`, through);
 }
 
-function open({ stream, topic }: Share, message: JsMsg): Envelope | PgTopicError {
+function open({ stream, topic }: Share, message: Delivery): Envelope | PgTopicError {
   try {
-    const envelope = decode(message.string());
+    const envelope = decode(decoder.decode(message.data));
     assertFits(topic, [envelope.entry]);
     return envelope;
   } catch (cause) {
-    const { seq, subject } = message;
+    const { sequence: seq, subject } = message;
     const problem = cause instanceof Error ? cause.message : describeError(cause);
     return new PgTopicError(
       "INVALID_PAYLOAD",

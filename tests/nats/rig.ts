@@ -10,7 +10,8 @@ import { type Fixture, openFixture, range, sleep, until, V1 } from "../support/f
 
 export const skipWithoutNats = findNats() ? false : "needs nats-server";
 
-let started: ReturnType<typeof startNats> | undefined;
+type Cluster = Awaited<ReturnType<typeof startNats>>;
+let started: Promise<Cluster> | undefined;
 export const sharedCluster = () => started ??= startNats();
 after(async () => await (await started)?.destroy());
 
@@ -18,12 +19,12 @@ export type Rig = Awaited<ReturnType<typeof openRig>>;
 let streams = 0;
 
 /** A stream of four partitions on the file's cluster, and a schema whose topics stand in for databases. */
-export async function openRig(fixture: Fixture) {
-  const cluster = await sharedCluster();
+export async function openRig(fixture: Fixture, own?: Cluster) {
+  const cluster = own ?? await sharedCluster();
   const connection = await connect(cluster.options);
   const manager = await jetstreamManager(connection, { checkAPI: false });
   const name = `stream-${++streams}`;
-  const stream = await openStream(connection, name, { partitions: 4, replicas: 3 });
+  const stream = await openStream(connection, name, { partitions: 4, replicas: cluster.nodes.length });
   const { client } = fixture;
   for (const topic of ["out", "in"]) await client.topics.register(topic);
   const running: (() => Promise<void>)[] = [];
