@@ -9,6 +9,8 @@ import { logFields, type Member } from "./member.ts";
 import type { BreakerSettings } from "./options.ts";
 
 const MAX_REMEMBERED_FAILURES = 10_000;
+/** A probe is chosen among this many messages. */
+const PROBE_CHOICES = 1000;
 
 export class Breaker {
   readonly #member: Member;
@@ -26,6 +28,9 @@ export class Breaker {
   #probeAt: number | undefined;
   #probeIsDue = false;
   #probe: Claim | undefined;
+  /** How many have been sent since it opened. */
+  #probes = 0;
+  #hasLimits = false;
 
   constructor(member: Member, settings: BreakerSettings) {
     this.#member = member;
@@ -44,14 +49,26 @@ export class Breaker {
       this.#reported &&= this.#open;
       return claim;
     }
-    const max = this.#probeIsDue ? Math.min(1, request.max) : 0;
+    const max = this.#probeIsDue && request.max > 0 ? this.#hasLimits ? 1 : PROBE_CHOICES : 0;
     this.#probeIsDue = false;
     this.#reported = true;
     const breakerOpenMs = this.#settings.probeEvery + settings.lease + 2 * settings.pollInterval;
     const claim = await group.claim({ ...request, max, breakerOpenMs });
     if (!this.#open) return claim;
-    if (claim.token !== null) this.#probe = claim;
+    this.#hasLimits = claim.hasLimits;
+    if (claim.token !== null) this.#probe = this.#narrow(claim);
     return this.#probe ? Object.assign(claim, waiting(null)) : this.#awaitProbe(claim);
+  }
+
+  /**
+   * Keeps one message, which is the first of its key. Messages that always fail come in runs, so the newest goes first,
+   * and steps of the golden ratio then spread the probes evenly.
+   */
+  #narrow(claim: Claim): Claim {
+    const keys = new Set<string>();
+    const free = claim.takeMessages().filter(({ key }) => key === null || keys.size < keys.add(key).size);
+    const chosen = free.at(-1 - Math.floor(this.#probes++ * 0.618 % 1 * free.length))!;
+    return Object.assign(claim, { takeMessages: () => [chosen] });
   }
 
   #awaitProbe(claim: Claim): Claim {
@@ -111,6 +128,7 @@ export class Breaker {
 
   #trip(): void {
     this.#open = true;
+    this.#probes = 0;
     this.#probeIsDue = false;
     this.#probe = this.#probeAt = undefined;
     const { failures, probeEvery } = this.#settings;

@@ -52,6 +52,17 @@ onEachHarness("on the harness's clock", (test) => {
     assert.equal((await client.groups.list("t"))[0].dead, 4);
   });
 
+  for (const [before, after] of [[100, 0], [100, 30]]) {
+    test(`probes find 20 healthy messages between ${before} and ${after} that always fail`, async (open) => {
+      const { harness, client, calls, call, consumer } = await openOutage(open, 0, 0, { breaker: {} });
+      const payloads = [...Array(before).fill("poison"), ...Array(20).fill("healthy"), ...Array(after).fill("poison")];
+      await client.producer("t", V1).produceBatch(payloads.map((payload, n) => ({ payload, key: `k${n}` })));
+      await harness.runUntilIdle(consumer, call, { until: "30s" });
+      const first = calls.findIndex(({ id }) => payloads[id - 1] === "healthy");
+      assert.ok(first >= 20 && first < 26, `The first healthy one was call ${first}`);
+    });
+  }
+
   test("one key's failures and permanent ones do not open it", async (open) => {
     const { harness, client, consumer } = await openOutage(open, 3, 0, {
       breaker: { failures: 2 },
