@@ -3,7 +3,7 @@
  *
  * @module
  */
-export { createClient } from "./src/client.ts";
+export { createClient, createLeanClient } from "./src/client.ts";
 export { PgTopicError } from "./src/model/errors.ts";
 export { PermanentError, RetryLater } from "./src/model/handler-errors.ts";
 export { AnyMessage, defineMessage } from "./src/model/message-type.ts";

@@ -37,7 +37,8 @@ export function neonAdapter(sql: NeonSql): Database<never> {
 
 /** The driver wraps a failure to connect, but not that of reading a reply which was cut short. */
 function withOutageCode(error: unknown): unknown {
-  const { name, message } = Object(error) as Error;
-  if (name === "NeonDbError") return error;
+  const { name, message, code } = Object(error) as Error & { code?: string };
+  // An empty code marks an error of the proxy's own, such as a lost connection. Over a socket it sends those as XX000.
+  if (name === "NeonDbError") return code === "" ? Object.assign(error as Error, { code: "XX000" }) : error;
   return Object.assign(new Error(`The reply was cut short: ${message}`, { cause: error }), { code: "08006" });
 }

@@ -1,4 +1,5 @@
 import type { Database, Queryable } from "../src/model/database.ts";
+import { invalidArgument } from "../src/model/errors.ts";
 import { expectMethods, expectVersion } from "./expect.ts";
 import { adaptOrm, adaptOrmTransaction, type OrmOptions } from "./orm.ts";
 import { rethrowWithCode } from "./pg-client.ts";
@@ -44,7 +45,7 @@ export function prismaAdapter<Client extends PrismaQueryable>(
   options?: OrmOptions,
 ): Database<PrismaTransaction<Client>> {
   expectMethods(prisma, ["$queryRawUnsafe"], "prismaAdapter takes a PrismaClient, or one of its transactions");
-  if (!Object(prisma).$connect) return adaptOrmTransaction(prisma, queryOn(prisma));
+  if (!Object(prisma).$connect) return adaptOrmTransaction(prisma, queryIn(prisma));
   // Prisma 6.14 removed it.
   expectVersion(!Object(prisma).$use, "prismaAdapter", "Prisma 6.16");
   const client = prisma as unknown as PrismaClient<Client>;
@@ -54,7 +55,7 @@ export function prismaAdapter<Client extends PrismaQueryable>(
       inScope(
         {
           begin: (body) => client.$transaction(body, NO_LIMITS).catch(rethrow),
-          adapt: (tx: Client) => ({ native: tx, query: queryOn(tx) }),
+          adapt: (tx: Client) => ({ native: tx, query: queryIn(tx) }),
         },
         fn,
         call,
@@ -65,6 +66,33 @@ export function prismaAdapter<Client extends PrismaQueryable>(
 function queryOn(prisma: PrismaQueryable): Queryable["query"] {
   return async <Row>(text: string, params: unknown[] = []) => ({
     rows: await prisma.$queryRawUnsafe(text, ...params).then(undefined, rethrow) as Row[],
+  });
+}
+
+/** By transaction, since an application adapts the same one for each call. */
+const checks = new WeakMap<PrismaQueryable, Promise<void>>();
+
+/** An extension can send a transaction's statements in transactions of its own, where they outlive a rollback. */
+function queryIn(tx: PrismaQueryable): Queryable["query"] {
+  const query = queryOn(tx);
+  // The field is private. If it goes, every transaction is checked.
+  if (Object(tx)._extensions?.isEmpty?.()) return query;
+  return async <Row>(text: string, params?: unknown[]) => {
+    if (!checks.has(tx)) checks.set(tx, assertOneTransaction(query));
+    await checks.get(tx);
+    return await query<Row>(text, params);
+  };
+}
+
+/** A savepoint takes no snapshot, so the transaction can still choose its isolation level. */
+async function assertOneTransaction(query: Queryable["query"]): Promise<void> {
+  await query("SAVEPOINT pgtopic_check");
+  await query("RELEASE pgtopic_check").catch((error: unknown) => {
+    if (Object(error).code !== "3B001") throw error;
+    throw invalidArgument(
+      "A Prisma extension runs this transaction's raw queries outside it, so nothing was written",
+      "Limit the extension to $allModels, or begin the transaction on a client without it.",
+    );
   });
 }
 

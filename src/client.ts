@@ -14,6 +14,7 @@ import type { SeekPreview } from "./groups/seek-preview.ts";
 import { type TenantsOptions, type WaitingTenant, waitingTenants } from "./groups/tenants.ts";
 import type { Database, Transaction } from "./model/database.ts";
 import { assertCoherent } from "./model/entry.ts";
+import { invalidArgument } from "./model/errors.ts";
 import type { GroupLimits } from "./model/group-limits.ts";
 import { Lifetime } from "./model/lifetime.ts";
 import type { StoredMessage } from "./model/message.ts";
@@ -27,7 +28,7 @@ import type { HealthWarning } from "./observe/warning.ts";
 import { listWarnings } from "./observe/warnings.ts";
 import type { Context } from "./postgres/context.ts";
 import { migrate } from "./postgres/install/migrate.ts";
-import { RELEASE } from "./postgres/install/release.ts";
+import { RELEASE, RELEASE_WITHOUT_SQL } from "./postgres/install/release.ts";
 import { getTopic, listTopics } from "./postgres/lookup.ts";
 import { sqlStore } from "./postgres/store/sql-store.ts";
 import { Wakeups } from "./postgres/store/wakeups.ts";
@@ -135,7 +136,18 @@ export function createClient<Native>(database: Database<Native>, options: Client
   return clientOf(createContext(database, options, RELEASE));
 }
 
+/** A client whose `migrate` is refused. That leaves the schema's SQL, some 40 KiB gzipped, out of a bundle. */
+export function createLeanClient<Native>(database: Database<Native>, options: ClientOptions = {}): Client<Native> {
+  const hint = "Run `npx pgtopic migrate`, or use createClient.";
+  const refuse = (): Promise<never> => Promise.reject(invalidArgument("A lean client cannot migrate", hint));
+  return wire(createContext(database, options, RELEASE_WITHOUT_SQL), refuse);
+}
+
 export function clientOf<Native>(context: Context<Native>): Client<Native> {
+  return wire(context, () => migrate(context));
+}
+
+function wire<Native>(context: Context<Native>, runMigration: Client["migrate"]): Client<Native> {
   const lifetime = new Lifetime();
   const wakeups = new Wakeups(context);
   const store = sqlStore(context, wakeups);
@@ -167,7 +179,7 @@ export function clientOf<Native>(context: Context<Native>): Client<Native> {
 
   const client: Client<Native> = {
     ...withInternals({ context, lifetime, store, wakeups, substitute }),
-    migrate: () => migrate(context),
+    migrate: runMigration,
     repair: () => repairSequences(context),
     transaction: (fn) => context.database.transaction(fn),
     close: () => lifetime.close(),

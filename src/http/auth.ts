@@ -15,7 +15,7 @@ export interface Access {
   scopes: readonly Scope[];
   /** Exact names. Default: every topic. */
   topics?: readonly string[] | undefined;
-  /** It consumes as, sees and operates these groups alone. Default: every group. */
+  /** It consumes as, sees and operates these groups alone, and cannot change a topic or cancel. Default: every group. */
   groups?: readonly string[] | undefined;
   /** It produces, reads and streams these tenants' messages alone, and can do nothing else. */
   tenants?: readonly string[] | undefined;

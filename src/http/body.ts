@@ -1,5 +1,5 @@
 /** Reads a request's body as JSON values, whatever its content type says. */
-import type { HonoRequest } from "hono";
+import type { Context, HonoRequest } from "hono";
 import { LIMITS } from "../model/limits.ts";
 import { lazily } from "../util/checks.ts";
 import { JsonError } from "../util/json-reader/error.ts";
@@ -29,10 +29,22 @@ const DISCARD_MS = 1000;
 const SIZE_HINT = "Send fewer messages in each request, or raise the router's maxBodyBytes.";
 
 /** None for an empty body, and several for NDJSON. */
-export async function readValues(request: HonoRequest, maxBytes: number): Promise<BodyValue[]> {
+export async function readValues({ req: request, env }: Context, maxBytes: number): Promise<BodyValue[]> {
   const encoding = request.header("Content-Encoding") ?? "identity";
   if (encoding.toLowerCase() !== "identity") {
     throw new RouterError("UNSUPPORTED_ENCODING", `The body is encoded as ${quote(encoding)}`, "Send it uncompressed.");
+  }
+  // Hono's Node server gives Node's own request. What a parser has made of the body may have lost digits.
+  const incoming = Object(env?.incoming);
+  const isTaken = request.raw.bodyUsed
+    ? Object.keys(request.bodyCache).length === 0
+    : incoming.readableDidRead && !incoming.rawBody;
+  if (isTaken) {
+    throw new RouterError(
+      "BODY_ALREADY_READ",
+      "A middleware has read the request's body before the router",
+      "Mount the router before body parsers such as express.json(). Nothing was changed.",
+    );
   }
   const bytes = await readBytes(request, maxBytes);
   return parseSmall(bytes) ?? await parseValues(bytes, maxBytes);

@@ -5,6 +5,7 @@ import type { Log, LogFields } from "../model/logger.ts";
 import { isOutage, toPgTopicError } from "../postgres/database-errors.ts";
 
 const ROUTER_STATUS = {
+  BODY_ALREADY_READ: 500,
   BODY_TOO_LARGE: 413,
   FORBIDDEN: 403,
   INVALID_BODY: 400,

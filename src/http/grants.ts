@@ -17,6 +17,9 @@ export function authorize(access: Access, route: Route, { topic, group }: { topi
       "Use credentials without a list of tenants.",
     );
   }
+  if (route.affectsEveryGroup || (route.scope === "admin" && group === undefined)) {
+    requireEveryGroup(access, "use this route");
+  }
   if (topic !== undefined) requireTopic(access, topic);
   if (!mayUseGroup(access, group)) {
     throw forbidden(`You have no access to group ${quote(group!)}`, "GET /access lists your groups.");
@@ -32,6 +35,15 @@ export function mayUseGroup(access: Access, group: string | null | undefined): b
   return access.groups === undefined || typeof group !== "string" || access.groups.includes(group);
 }
 
+/** For what changes the topic, or takes a message away from all its groups. */
+export function requireEveryGroup({ groups }: Access, action: string): void {
+  if (!groups) return;
+  throw forbidden(
+    `A caller with a list of groups cannot ${action}, because it affects other groups`,
+    "Use credentials without a list of groups.",
+  );
+}
+
 export function requireTopic(access: Access, topic: string): void {
   if (mayUse(access, topic)) return;
   throw forbidden(`You have no access to topic ${quote(topic)}`, "GET /access lists your topics.");
@@ -43,13 +55,15 @@ export function requireTenant({ tenants }: Access, tenant: unknown): void {
   throw forbidden(`You have no access to ${what}`, "GET /access lists your tenants.");
 }
 
-/** All tenants share a topic's keys, so nothing that acts on a key's other messages can be kept to one. */
-export function requireTenantMessage(
+/** All tenants and groups share a topic's keys, so nothing that acts on a key's other messages can be kept to some. */
+export function requireMessage(
   access: Access,
   { tenant, replace }: { tenant?: unknown; replace?: unknown },
 ): void {
   requireTenant(access, tenant);
-  if (!access.tenants || !replace) return;
+  if (!replace) return;
+  requireEveryGroup(access, "use replace");
+  if (!access.tenants) return;
   throw forbidden("A caller with a list of tenants cannot use replace", "It could cancel another tenant's messages.");
 }
 

@@ -156,6 +156,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
     UpkeepResult: v.object({
       ran: v.array(v.object({ kind: text, topic: v.nullable(text), count: wholeNumber, error: v.nullable(text) })),
       more: flag,
+      nextDueAt: time,
     }),
     WaitingTenant: v.object({ tenant: text, waiting: wholeNumber, oldestId: wholeNumber, since: time }),
     Warning,

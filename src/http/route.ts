@@ -41,6 +41,8 @@ export interface Route<Name extends keyof Api = keyof Api, Query = unknown, Body
   scope: Scope | "any";
   /** Its handler keeps to the caller's `tenants`. Without this, a caller that has such a list is refused. */
   keepsToTenants?: true;
+  /** A caller that has a list of groups is refused. That goes without saying for an admin route that names no group. */
+  affectsEveryGroup?: true;
   query?: Schema<Part<Name, "query">, Query>;
   body?: Schema<Part<Name, "json">, Body>;
   /** Optional request headers, and what each is for. */

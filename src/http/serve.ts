@@ -149,7 +149,7 @@ function readQuery(route: Route, c: Context): unknown {
 
 async function readBody(route: Route, c: Context, maxBytes: number): Promise<unknown> {
   if (route.name.startsWith("GET ")) return undefined;
-  const values = await readValues(c.req, maxBytes);
+  const values = await readValues(c, maxBytes);
   if (route.parse) return route.parse(values, c);
   if (values.length > 1 || Array.isArray(values[0]?.value)) {
     throw new RouterError("INVALID_BODY", "The body must be one JSON object", "Send one request for each.");

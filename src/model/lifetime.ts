@@ -1,11 +1,13 @@
+import { perRequest } from "../util/per-request.ts";
 import { onAbort } from "../util/timers.ts";
 import { PgTopicError } from "./errors.ts";
 
 /** Tracks a client's running work, so that `close` can shut it down gracefully. */
 export class Lifetime {
-  readonly #loops = new Map<AbortController, Promise<unknown>>();
-  readonly #work = new Set<Promise<unknown>>();
-  readonly #watchers = new Set<() => void>();
+  readonly #running = perRequest(
+    () => ({ loops: new Set<Promise<unknown>>(), work: new Set<Promise<unknown>>(), stops: new Set<() => void>() }),
+    ({ loops, work, stops }) => loops.size + work.size + stops.size,
+  );
   #closing: Promise<void> | undefined;
   #closed = false;
 
@@ -13,30 +15,25 @@ export class Lifetime {
   async run<Result>(signal: AbortSignal | undefined, loop: (stop: AbortSignal) => Promise<Result>): Promise<Result> {
     if (this.#closing) throw closedError();
     const controller = new AbortController();
-    const forget = onAbort(signal, () => controller.abort());
+    const cleanups = [onAbort(signal, () => controller.abort()), this.onClose(() => controller.abort())];
     try {
-      const running = loop(controller.signal);
-      this.#loops.set(controller, running);
-      return await running;
+      return await keepIn(this.#running().loops, loop(controller.signal));
     } finally {
-      this.#loops.delete(controller);
-      forget();
+      for (const cleanup of cleanups) cleanup();
     }
   }
 
   /** Calls `watcher` when `close` is or has been called, unless the returned function is called first. */
   onClose(watcher: () => void): () => void {
+    const { stops } = this.#running();
     if (this.#closing) watcher();
-    else this.#watchers.add(watcher);
-    return () => void this.#watchers.delete(watcher);
+    else stops.add(watcher);
+    return () => void stops.delete(watcher);
   }
 
   /** Makes `close` wait for the work. */
   track<Result>(work: Promise<Result>): Promise<Result> {
-    const forget = (): void => void this.#work.delete(work);
-    this.#work.add(work);
-    work.then(forget, forget);
-    return work;
+    return keepIn(this.#running().work, work);
   }
 
   /** Handlers may still produce during a shutdown, so this throws only once they have all finished. */
@@ -46,13 +43,21 @@ export class Lifetime {
 
   close(): Promise<void> {
     return this.#closing ??= (async (): Promise<void> => {
-      for (const watcher of this.#watchers) watcher();
-      for (const controller of this.#loops.keys()) controller.abort();
-      await Promise.allSettled(this.#loops.values());
+      const { loops, stops } = this.#running();
+      for (const stop of stops) stop();
+      await Promise.allSettled(loops);
       this.#closed = true;
-      while (this.#work.size > 0) await Promise.allSettled(this.#work);
+      const { work } = this.#running();
+      while (work.size > 0) await Promise.allSettled(work);
     })();
   }
+}
+
+function keepIn<Result>(running: Set<Promise<unknown>>, work: Promise<Result>): Promise<Result> {
+  const forget = (): void => void running.delete(work);
+  running.add(work);
+  work.then(forget, forget);
+  return work;
 }
 
 function closedError(): PgTopicError {

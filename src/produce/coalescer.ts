@@ -41,6 +41,10 @@ export class Coalescer {
     this.#type = type;
   }
 
+  get isBusy(): boolean {
+    return this.#running;
+  }
+
   add(entries: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ entries, queuedAt: performance.now(), resolve, reject });

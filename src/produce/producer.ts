@@ -15,6 +15,7 @@ import { LIMITS } from "../model/limits.ts";
 import { checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
 import type { TopicStore } from "../model/store.ts";
 import { lazily, options } from "../util/checks.ts";
+import { perRequest } from "../util/per-request.ts";
 import { type AppendTarget, Coalescer } from "./coalescer.ts";
 import { optionSchemas, toEntry, withDefaults } from "./entry.ts";
 
@@ -79,7 +80,7 @@ export function createProducer(
   const type = checkMessageType(messageType);
   const id = typeId(type);
   const defaults = check(schemas().defaults, givenDefaults, "producer defaults");
-  const coalescer = new Coalescer(lifetime, topic, id);
+  const coalescer = perRequest(() => new Coalescer(lifetime, topic, id), (each) => each.isBusy);
 
   function prepare(payload: unknown, own: CheckedOptions): Entry | Promise<Entry> {
     return toEntry(type, payload, withDefaults(defaults, own), maxPayloadBytes, checkOptions);
@@ -94,7 +95,7 @@ export function createProducer(
   const send: Append = substitute ?? ((entries, tx) => topic.transactions!.append(tx!, id, entries));
 
   function append(tx: TransactionLike | undefined, entries: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
-    if (!tx && !substitute) return coalescer.add(entries);
+    if (!tx && !substitute) return coalescer().add(entries);
     return lifetime.track(Promise.resolve(entries).then((checked) => send(checked, tx)));
   }
 

@@ -8,6 +8,7 @@ export interface WireError extends Pick<PgTopicError, "message" | "hint" | "deta
 
 /** The router's own codes, and one that would blame the caller for a server that is shutting down. */
 const CODES: Partial<Record<string, ErrorCode>> = {
+  BODY_ALREADY_READ: "INVALID_ARGUMENT",
   BODY_TOO_LARGE: "PAYLOAD_TOO_LARGE",
   CLIENT_CLOSED: "DATABASE_UNAVAILABLE",
   INTERNAL_ERROR: "DATABASE_ERROR",

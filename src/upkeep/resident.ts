@@ -32,6 +32,10 @@ export class ResidentLoop {
     this.#serialize = serialize;
   }
 
+  get isRunning(): boolean {
+    return this.#running !== undefined;
+  }
+
   /** Keeps the loop running until `work` has ended. The last user stops the loop, and waits for it. */
   async runDuring(work: () => Promise<void>, user: User = {}): Promise<void> {
     this.#users.add(user);

@@ -29,7 +29,11 @@ export interface UpkeepResult {
   ran: ChoreRun[];
   /** Whether time ran out with work left. */
   more: boolean;
+  /** When to call again: now if there is more, or else at a schedule's next tick, and in an hour at the latest. */
+  nextDueAt: Date;
 }
+
+type RoundResult = Omit<UpkeepResult, "nextDueAt">;
 
 export interface Round {
   context: Context;
@@ -39,14 +43,14 @@ export interface Round {
   deadline: number;
 }
 
-export async function runRound(round: Round, candidates: Candidate[]): Promise<UpkeepResult> {
+export async function runRound(round: Round, candidates: Candidate[]): Promise<RoundResult> {
   const result = await runChores(round, candidates.filter(({ kind }) => kind !== "vacuum"));
   // Last, so that it finds the rows that the others have deleted.
   const vacuumed = await runChores(round, candidates.filter(({ kind }) => kind === "vacuum"));
   return { ran: [...result.ran, ...vacuumed.ran], more: result.more || vacuumed.more };
 }
 
-async function runChores(round: Round, candidates: Candidate[]): Promise<UpkeepResult> {
+async function runChores(round: Round, candidates: Candidate[]): Promise<RoundResult> {
   const queue = await filterDue(round.context, candidates);
   const ran = new Map<number, ChoreRun>();
   while (queue.length > 0 && !round.stop.aborted && (ran.size === 0 || performance.now() < round.deadline)) {

@@ -6,9 +6,11 @@ import { TransactionNeeded } from "../model/transaction-needed.ts";
 import type { Context } from "../postgres/context.ts";
 import { abortSignal, duration, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
+import { perRequest } from "../util/per-request.ts";
 import { onAbort, performance } from "../util/timers.ts";
 import { findCandidates } from "./candidates.ts";
 import { recordUpkeepRun } from "./instance.ts";
+import { nextNeeded } from "./next-needed.ts";
 import { ResidentLoop, type Serialize } from "./resident.ts";
 import { runRound, type UpkeepResult } from "./round.ts";
 import { listWorkers, type Worker } from "./workers.ts";
@@ -33,13 +35,7 @@ export interface Upkeep {
 }
 
 export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Upkeep; withUpkeep: WithUpkeep } {
-  let last: Promise<unknown> = Promise.resolve();
-  const serialize: Serialize = (round) => {
-    const result = last.then(round);
-    last = result.catch(() => {});
-    return result;
-  };
-  const resident = new ResidentLoop(context, serialize);
+  const own = perRequest(() => createRounds(context), (rounds) => rounds.isBusy());
 
   const upkeep: Upkeep = {
     async runOnce(given = {}): Promise<UpkeepResult> {
@@ -50,10 +46,11 @@ export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Up
       );
       const deadline = performance.now() + timeout;
       return await lifetime.run(signal, (stop) =>
-        serialize(async () => {
+        own().serialize(async () => {
           const { candidates, upkeepId, stale } = await findCandidates(context, false);
           if (stale) await recordUpkeepRun(context, upkeepId, undefined);
-          return await runRound({ context, resident: false, stop, deadline }, candidates);
+          const result = await runRound({ context, resident: false, stop, deadline }, candidates);
+          return { ...result, nextDueAt: await nextNeeded(context, result.more) };
         }));
     },
 
@@ -65,7 +62,7 @@ export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Up
           onAbort(stop, resolve);
           onFatal = reject;
         });
-        return resident.runDuring(() => ended, { onFatal });
+        return own().resident.runDuring(() => ended, { onFatal });
       });
     },
 
@@ -75,5 +72,18 @@ export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Up
     const refuse = (): Promise<never> => Promise.reject(new TransactionNeeded("Upkeep"));
     return { upkeep: { ...upkeep, runOnce: refuse, run: refuse }, withUpkeep: (work) => work() };
   }
-  return { upkeep, withUpkeep: (work) => resident.runDuring(work) };
+  return { upkeep, withUpkeep: (work) => own().resident.runDuring(work) };
+}
+
+function createRounds(context: Context): { serialize: Serialize; resident: ResidentLoop; isBusy(): boolean } {
+  let last: Promise<unknown> = Promise.resolve();
+  let queued = 0;
+  const serialize: Serialize = (round) => {
+    queued++;
+    const result = last.then(round).finally(() => queued--);
+    last = result.catch(() => {});
+    return result;
+  };
+  const resident = new ResidentLoop(context, serialize);
+  return { serialize, resident, isBusy: () => queued > 0 || resident.isRunning };
 }

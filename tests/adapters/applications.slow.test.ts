@@ -92,6 +92,25 @@ onEach("an application", (test, { name, server }) => {
     assert.deepEqual((await fixture.client.topics.read("t")).map(({ payload }) => payload), [0, "kept"]);
   });
 
+  if (name === "prisma on pg") {
+    test("refuses a transaction whose statements an extension sends in another", async (fixture) => {
+      await fill(fixture, 1);
+      const db = await wrap(await connect());
+      const producer = fixture.client.producer("t", V1);
+      const extended = (send) => db.$extends({ query: { $allOperations: ({ args, query }) => send(query(args)) } });
+      const rollBack = (client) =>
+        client.$transaction((tx) =>
+          producer.produce(1, { tx: adapt(tx) }).then(() => Promise.reject(new Error("stop")))
+        );
+      const escaping = extended(async (query) => (await db.$transaction([db.$executeRaw`SELECT 1`, query]))[1]);
+      await rejectsWith(rollBack(escaping), "INVALID_ARGUMENT", /extension/);
+      await rejectsWith(fixture.newClient({}, adapt(escaping)).topics.alter("t", {}), "INVALID_ARGUMENT", /extension/);
+      await assert.rejects(rollBack(extended((query) => query)), /stop/);
+      await fixture.newClient({}, adapt(extended((query) => query))).topics.rename("t", "u");
+      assert.equal((await fixture.client.topics.read("u")).length, 1);
+    });
+  }
+
   test("uses every part of the client", async ({ client }) => {
     await client.topics.register("a", { partitionSize: 4, retention: "1h" });
     await client.topics.register("values", { compacted: true });

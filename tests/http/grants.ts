@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { it } from "node:test";
 import { createRemoteClient } from "pgtopic/remote";
 import { onEach, rejectsWith, V1 } from "../support/fixture.ts";
 import { ALL_SCOPES, ids, message } from "./caller.ts";
@@ -6,15 +8,16 @@ import { serving } from "./serving.ts";
 
 /**
  * Every route, with its scope and the narrow grants that it refuses: "topics" and "groups" when they list other names
- * than the request's, and "tenants" always. It is stated apart from the route table, so that a mistake there fails here.
+ * than the request's, or the request names none, and "tenants" always.
+ * It is stated apart from the route table, so that a mistake there fails here.
  */
 const ROUTES = {
   "GET /topics": "read tenants",
   "GET /topics/:topic": "read topics tenants",
-  "PUT /topics/:topic": "admin topics tenants",
-  "PATCH /topics/:topic": "admin topics tenants",
-  "DELETE /topics/:topic": "admin topics tenants",
-  "POST /topics/:topic/rename": "admin topics tenants",
+  "PUT /topics/:topic": "admin topics groups tenants",
+  "PATCH /topics/:topic": "admin topics groups tenants",
+  "DELETE /topics/:topic": "admin topics groups tenants",
+  "POST /topics/:topic/rename": "admin topics groups tenants",
   "GET /topics/:topic/history": "read topics tenants",
   "GET /topics/:topic/health": "read topics tenants",
   "GET /topics/:topic/warnings": "read topics tenants",
@@ -24,7 +27,7 @@ const ROUTES = {
   "GET /topics/:topic/stream": "read topics",
   "GET /topics/:topic/keys/:key": "read topics tenants",
   "GET /topics/:topic/inspect": "read topics tenants",
-  "POST /topics/:topic/cancel": "produce topics tenants",
+  "POST /topics/:topic/cancel": "produce topics groups tenants",
 
   "POST /topics/:topic/groups/:group/pull": "consume topics groups tenants",
   "POST /topics/:topic/groups/:group/settle": "consume topics groups tenants",
@@ -57,13 +60,13 @@ const ROUTES = {
   "POST /topics/:topic/groups/:group/retries/run": "admin topics groups tenants",
 
   "GET /schedules": "read tenants",
-  "DELETE /schedules/:schedule": "admin topics tenants",
-  "POST /schedules/:schedule/pause": "admin topics tenants",
-  "POST /schedules/:schedule/resume": "admin topics tenants",
-  "POST /schedules/:schedule/run": "admin topics tenants",
+  "DELETE /schedules/:schedule": "admin topics groups tenants",
+  "POST /schedules/:schedule/pause": "admin topics groups tenants",
+  "POST /schedules/:schedule/resume": "admin topics groups tenants",
+  "POST /schedules/:schedule/run": "admin topics groups tenants",
   "GET /workers": "read tenants",
   "GET /metrics": "read tenants",
-  "POST /upkeep": "admin topics tenants",
+  "POST /upkeep": "admin topics groups tenants",
 
   "GET /access": "any",
   "GET /openapi.json": "any",
@@ -93,7 +96,8 @@ function isRefused(route: string, token: string) {
   if (kind === "only" || kind === "not") return (value === scope) === (kind === "not");
   // Upkeep works on every topic, and there is no schedule "x".
   const hasNoTopic = kind === "topics" && !route.includes(":topic");
-  return refuses.includes(kind) && (value !== "own" || kind === "tenants" || hasNoTopic);
+  const affectsOtherGroups = kind === "groups" && !route.includes(":group");
+  return refuses.includes(kind) && (value !== "own" || kind === "tenants" || hasNoTopic || affectsOtherGroups);
 }
 
 onEach("grants", (test) => {
@@ -129,6 +133,8 @@ onEach("grants", (test) => {
     const { ok, fails, send } = serving(client, { auth: () => access });
     assert.deepEqual(await ok("GET /access"), access);
     await fails("403 FORBIDDEN", /group "secret"/, "POST /topics/t/groups/secret/pull", { versions: [1] });
+    const replacing = message(1, { key: "k", delay: "1h", replace: true });
+    await fails("403 FORBIDDEN", /replace.*other groups/, "POST /topics/t/messages", replacing);
     const { lease } = await ok("POST /topics/t/groups/mine/pull", { versions: [1] });
     await ok("POST /topics/t/groups/mine/settle", { lease, failed: [{ id: 1, error: "No", permanent: true }] });
 
@@ -204,4 +210,10 @@ onEach("grants", (test) => {
       assert.deepEqual([a, new Set(ids(replies)).size], [rotated, 3], route);
     }
   });
+});
+
+it("docs/http.md says of each route whether a grant with groups is refused", () => {
+  const page = readFileSync(new URL("../../docs/http.md", import.meta.url), "utf8");
+  const refused = Array.from(page.matchAll(/^\| `([A-Z]+ \/\S*)`.*\| no +\|$/gm), ([, name]) => name);
+  assert.deepEqual(refused.sort(), Object.keys(ROUTES).filter((route) => isRefused(route, "groups-own")).sort());
 });

@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { hc } from "hono/client";
 import { etag } from "hono/etag";
 import { Hono as Hono4 } from "hono4";
-import { createClient, type Database, defineMessage } from "pgtopic";
+import { createClient, createLeanClient, type Database, defineMessage } from "pgtopic";
 import { createApiRouter, type Router } from "pgtopic/hono";
 import * as v from "valibot";
 import { onEach, range, rejectsWith, sleep, until, V1 } from "../support/fixture.ts";
@@ -91,6 +91,14 @@ onEach("the router in an application", (test) => {
     const resumed = await connect(resume);
     assert.deepEqual(ids(await resumed.take(1)), [1]);
     await resumed.close();
+  });
+
+  test("runs on a lean client, which only cannot migrate", async ({ database, schema }) => {
+    const lean = createLeanClient(database, { schema });
+    await rejectsWith(lean.migrate(), "INVALID_ARGUMENT", /lean client cannot migrate/);
+    const { ok } = serving(lean);
+    await ok("PUT /topics/t");
+    assert.equal((await ok("POST /topics/t/messages", message(1))).id, 1);
   });
 
   test("says what is wrong with its own set-up", async ({ client }) => {

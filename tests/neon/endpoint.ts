@@ -10,7 +10,7 @@ import pg from "pg";
 export type Fault = (run: () => Promise<[number, string]>, response: ServerResponse, query: string) => unknown;
 
 /** Points the driver at it. It does not keep the process alive. */
-export async function startEndpoint(databaseUrl: string) {
+export async function startEndpoint(databaseUrl: string, before?: (params: unknown[]) => unknown) {
   const pool = new pg.Pool({ connectionString: databaseUrl, allowExitOnIdle: true, idleTimeoutMillis: 2000 });
   const types = { getTypeParser: () => (text: string) => text };
   const statements: string[] = [];
@@ -39,6 +39,7 @@ export async function startEndpoint(databaseUrl: string) {
     const speaksProtocol = headers["neon-connection-string"] && headers["neon-raw-text-output"] === "true" &&
       headers["neon-array-mode"] === "true";
     if (!speaksProtocol) return response.writeHead(400).end('{"message":"invalid header"}');
+    await before?.(params);
     statements.push(query);
     const fault = faults.shift();
     if (fault) return await fault(() => run(query, params), response, query);

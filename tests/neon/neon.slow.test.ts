@@ -58,6 +58,9 @@ onServer("Neon's HTTP driver", (test) => {
       (run, response) => run().then(() => response.destroy()),
       (run, response) => run().then(([, body]) => response.write(body.slice(0, 9), () => response.destroy())),
       (run, response) => run().then(() => response.writeHead(502).end("Bad gateway")),
+      ...["connection closed", "Control plane request failed"].map((message): Fault => (run, response) =>
+        run().then(() => response.writeHead(400).end(JSON.stringify({ message, code: "", routine: null })))
+      ),
       (run) => run(),
     ];
     endpoint.faults.push(...faults, pass);

@@ -22,6 +22,17 @@ async function runAt(f: Fixture, time: string) {
 }
 
 onEach("schedules", (test) => {
+  test("runOnce is next needed at a tick, or in an hour if none comes sooner", async (f) => {
+    const neededAfter = async (time: string) => {
+      await setClock(f, `2031-01-01T${time}Z`);
+      return (await f.client.upkeep.runOnce()).nextDueAt.toISOString().slice(11, 16);
+    };
+    await scheduled(f, "2031-01-01T09:30Z");
+    assert.deepEqual([await neededAfter("09:30"), await neededAfter("10:05")], ["10:00", "11:00"]);
+    await f.client.schedules.pause("s");
+    assert.equal(await neededAfter("10:20"), "11:20");
+  });
+
   test("a tick is produced once, by the database's clock, and after downtime only the newest", async (f) => {
     const payload = { text: "nul \0 and \ud83d" };
     await scheduled(f, "2031-01-01T09:30Z", { payload, key: "k", routingKey: "a.b", headers: { own: "1" } });

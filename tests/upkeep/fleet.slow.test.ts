@@ -110,7 +110,8 @@ onEach("the fleet", (test) => {
     await runOnce({ client });
     await runOnce({ client });
     statements.length = 0;
-    assert.deepEqual(await client.upkeep.runOnce(), { ran: [], more: false });
+    const { ran, more } = await client.upkeep.runOnce();
+    assert.deepEqual([ran, more], [[], false]);
     assert.ok(statements.length <= 2, statements.join("\n\n"));
   });
 });

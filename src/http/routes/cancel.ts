@@ -11,6 +11,7 @@ export function cancelRoute(): Route {
     summary: "Cancel messages that are not due yet, by id, key, or key and name, and count them",
     // A caller that may produce can already cancel, with `replace`.
     scope: "produce",
+    affectsEveryGroup: true,
     body: options({
       id: nullish(wholeNumber(1)),
       key: nullish(text()),

@@ -46,5 +46,5 @@ export async function paddedPoll(
     start: (controller) => void poll(controller).catch(toPublicError).finally(release),
     cancel: () => gone.abort(),
   });
-  return c.body(body, 200, { "Content-Type": "application/json" });
+  return c.body(body, 200, { "Content-Type": "application/json", "Cache-Control": "no-store, no-transform" });
 }

@@ -10,7 +10,7 @@ import { flag, list, options } from "../../util/checks.ts";
 import type { BodyValue } from "../body.ts";
 import { RouterError } from "../errors.ts";
 import { duration, headers, isObject, nullish, text, time, typeFields, wholeNumber } from "../fields.ts";
-import { requireTenantMessage } from "../grants.ts";
+import { requireMessage } from "../grants.ts";
 import { digest, IDEMPOTENCY_HEADER, idempotencyKey } from "../idempotency.ts";
 import { replies } from "../replies.ts";
 import { type Call, type Route, route } from "../route.ts";
@@ -106,7 +106,7 @@ async function applyRequestKey(requestKey: string, messages: Incoming[]): Promis
 
 async function store(call: Call<unknown, Batch>): Promise<ProduceResult[]> {
   const { c, access, types, params: { topic }, body: { messages, locate } } = call;
-  for (const message of messages) requireTenantMessage(access, message);
+  for (const message of messages) requireMessage(access, message);
   const requestKey = idempotencyKey(c);
   const repeats = requestKey === undefined ? {} : await applyRequestKey(requestKey, messages);
 

@@ -13,6 +13,8 @@ export const RETRY_FIELD = "retry: 1000\n";
 export function eventsReply(c: Context, body: ReadableStream<Uint8Array> | string | null): Response {
   return c.newResponse(body, 200, {
     "Content-Type": EVENT_STREAM,
+    // Compression middleware would hold events back until its buffer is full.
+    "Cache-Control": "no-store, no-transform",
     "X-Accel-Buffering": "no",
     // Without one, Hono's etag() waits for the end of the body to make its own.
     ETag: `W/"${crypto.randomUUID()}"`,

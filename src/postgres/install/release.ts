@@ -29,10 +29,11 @@ function steps(scope: "system" | "topic"): MigrationStep[] {
   ];
 }
 
-export const RELEASE: Release = {
-  version: VERSION,
-  systemSteps: /* @__PURE__ */ steps("system"),
-  topicSteps: /* @__PURE__ */ steps("topic"),
-  files: SQL,
-  digest: SQL_DIGEST,
-};
+function release(files: Release["files"], digest: string): Release {
+  return { version: VERSION, systemSteps: steps("system"), topicSteps: steps("topic"), files, digest };
+}
+
+export const RELEASE: Release = /* @__PURE__ */ release(SQL, SQL_DIGEST);
+
+/** Enough to check a schema's version, but not to install it. */
+export const RELEASE_WITHOUT_SQL: Release = /* @__PURE__ */ release({}, "");

@@ -46,12 +46,52 @@ const tasks: Record<string, (remote: RemoteClient, given: Given) => Promise<unkn
   },
 };
 
+/** Made once, and then used by every request. */
+function keep(client: RemoteClient, topic: string) {
+  return {
+    client,
+    producer: client.producer(topic, V1),
+    consumer: client.consumer(topic, V1, { group: "g" }),
+    kv: client.kv(`${topic}-values`, V1),
+  };
+}
+const kept = new Map<string, ReturnType<typeof keep>>();
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+const sharedTasks: Record<string, (shared: ReturnType<typeof keep>, key: string) => Promise<unknown>> = {
+  async produce({ producer }, key) {
+    // The first is still under way at the second call, which must not overtake it.
+    const first = producer.produce("slow", { key });
+    await pause(20);
+    return await Promise.all([first, ...numbers(3).map((n) => producer.produce(n, { key }))]);
+  },
+  drain: ({ consumer }) => consumer.drain(() => pause(5)),
+  get: ({ kv }) => kv.get("k"),
+  /** It ends with work in flight, as a request does that is cancelled. */
+  async abandon({ producer, consumer }) {
+    producer.produce("slow").catch(() => {});
+    consumer.pull({ wait: "1m", max: 1 }).catch(() => {});
+    return await pause(20).then(() => null);
+  },
+  close: ({ client }) => client.close().then(() => null),
+};
+
+function sharedTask({ task, topic, router, token, neonUrl, neonEndpoint }: Given) {
+  const [, via, name, key] = task.split(" ");
+  neonConfig.fetchEndpoint = neonEndpoint;
+  const connect = () =>
+    via === "neon" ? createClient(neonAdapter(neon(neonUrl))) : createRemoteClient({ url: router, token });
+  if (!kept.has(topic)) kept.set(topic, keep(connect(), topic));
+  return sharedTasks[name](kept.get(topic)!, key);
+}
+
 export default {
   // These two are for Bun.
   hostname: "127.0.0.1",
   idleTimeout: 90,
   async fetch(request: Request) {
     const given = await request.json() as Given;
+    if (given.task.startsWith("shared")) return Response.json(await sharedTask(given));
     const remote = createRemoteClient({ url: given.router, token: given.token });
     return Response.json(await tasks[given.task](remote, given).finally(remote.close));
   },

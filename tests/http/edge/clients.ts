@@ -4,7 +4,7 @@ import { after, before, it } from "node:test";
 import { neonConfig } from "@neondatabase/serverless";
 import type { Client } from "pgtopic";
 import { startEndpoint } from "../../neon/endpoint.ts";
-import { range } from "../../support/fixture.ts";
+import { range, sleep, V1 } from "../../support/fixture.ts";
 import { listen } from "../../support/listen.ts";
 import { startReceiver } from "../../webhook/receiver.ts";
 import { serving } from "../serving.ts";
@@ -12,21 +12,27 @@ import type { Given } from "./clients-program.ts";
 import { bundleWorker, serveBundle } from "./programs.ts";
 
 const LIMIT = { timeout: 90_000 };
+/** How long a request with the payload "slow" is held up. */
+const SLOW_MS = 300;
 let bundle: Promise<{ code: string }> | undefined;
 
 async function start(runtime: Parameters<typeof serveBundle>[0], client: Client, databaseUrl: string) {
   // For a browser, so that a module of Node's would fail the build.
   bundle ??= bundleWorker({ entryPoints: ["tests/http/edge/clients-program.ts"], platform: "browser" });
   const host = await serveBundle(runtime, (await bundle).code);
-  const router = await listen(serving(client).router.fetch);
-  const endpoint = await startEndpoint(databaseUrl);
+  const app = serving(client).router;
+  const router = await listen(async (request) => {
+    if ((await request.clone().text()).includes("slow")) await sleep(SLOW_MS);
+    return await app.fetch(request);
+  });
+  const endpoint = await startEndpoint(databaseUrl, (params) => `${params}`.includes("slow") && sleep(SLOW_MS));
   const receiver = await startReceiver(({ body: { data } }, response) =>
     data === "silent" || response.writeHead(data as number, { Location: "/moved", "Retry-After": "600" }).end()
   );
   return {
     receiver,
-    async run(task: string) {
-      const { name: topic } = await client.topics.register(`${task}-on-${runtime}`);
+    async run(task: string, topic = `${task}-on-${runtime}`) {
+      await client.topics.register(topic);
       const neon = { neonUrl: endpoint.url, neonEndpoint: neonConfig.fetchEndpoint as string };
       const given: Given = {
         task,
@@ -46,7 +52,7 @@ async function start(runtime: Parameters<typeof serveBundle>[0], client: Client,
 }
 
 export function clientsOn(...args: Parameters<typeof start>) {
-  const [, client] = args;
+  const [runtime, client] = args;
   let rig: Awaited<ReturnType<typeof start>>;
   before(async () => void (rig = await start(...args)));
   after(() => rig?.stop());
@@ -66,6 +72,28 @@ export function clientsOn(...args: Parameters<typeof start>) {
     assert.match(errors(await client.deadLetters.list(topic, "g")), /^.* answered 410$/);
     assert.match(errors(await client.retries.list(topic, "g")), /redirect.*\n.*600000 ms.*\n.*no reply within/);
   });
+
+  for (const via of runtime === "workerd" ? ["remote", "neon"] : []) {
+    it(`a ${via} client at module level serves requests that overlap or end early`, LIMIT, async () => {
+      const topic = `shared-${via}`;
+      await client.topics.register(`${topic}-values`, { compacted: true });
+      await client.kv(`${topic}-values`, V1).set("k", 7);
+      const run = async (task: string) => (await rig.run(`shared ${via} ${task}`, topic)).result;
+      const overlapping = (task: string) => Promise.all(range(4).map((n) => run(`${task} k${n}`)));
+
+      await overlapping("produce");
+      const drains = await overlapping("drain");
+      assert.equal(drains.reduce((sum, { handled }) => sum + handled, 0), 16);
+      await overlapping("abandon");
+      await overlapping("produce");
+      assert.deepEqual(await overlapping("get"), [7, 7, 7, 7]);
+      for (const n of range(4)) {
+        const stored = await client.topics.read(topic, { key: `k${n}` });
+        assert.deepEqual(stored.map(({ payload }) => payload), ["slow", 0, 1, 2, "slow", 0, 1, 2]);
+      }
+      await run("close");
+    });
+  }
 
   it("Neon's driver produces and drains", LIMIT, async () => {
     const { result, group } = await rig.run("neon");

@@ -102,10 +102,11 @@ function wranglerConfig() {
   return ts.parseConfigFileTextToJson(path, readFileSync(path, "utf8")).config;
 }
 
-/** With wrangler.jsonc's date and binding, and workerd's own Hyperdrive binding, which passes bytes straight on. */
+/** With wrangler.jsonc's date and bindings, and workerd's own Hyperdrive binding, which passes bytes straight on. */
 async function startWorkerd({ databaseUrl, token }: HostOptions, bundling: BuildOptions = {}) {
   const [port, cronPort, database] = [await freePort(), await freePort(), new URL(databaseUrl)];
   const config = wranglerConfig();
+  const [alarm] = config.durable_objects.bindings;
   const home = mkdtempSync(join(scratch, "workerd-"));
   writeFileSync(join(home, "worker.js"), (await bundleWorker(bundling)).code);
   writeFileSync(
@@ -116,7 +117,10 @@ async function startWorkerd({ databaseUrl, token }: HostOptions, bundling: Build
         (name = "main", worker = (
           modules = [(name = "worker.js", esModule = embed "worker.js")],
           compatibilityDate = "${config.compatibility_date}",
+          durableObjectNamespaces = [(className = "${alarm.class_name}", uniqueKey = "alarm")],
+          durableObjectStorage = (inMemory = void),
           bindings = [
+            (name = "${alarm.name}", durableObjectNamespace = "${alarm.class_name}"),
             (name = "PGTOPIC_TOKEN", text = "${token}"),
             (name = "${config.hyperdrive[0].binding}", hyperdrive = (designator = "database", scheme = "postgres",
               database = "${

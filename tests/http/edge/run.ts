@@ -65,12 +65,23 @@ function onHost(runtime: keyof typeof runtimes, pooled: boolean) {
   httpSuite((title, body) => test(title, () => body(target)), { server: true });
 
   if (runtime === "workerd") {
-    test("runs upkeep and drains on its cron trigger", async () => {
+    test("drains when its cron, a produce or a due message wakes it, and leaves the database alone between", async () => {
+      const billed = (id: number) => until(() => host.output().includes(`Billing order ${id}\n`));
       await client.topics.register("orders");
-      const { id } = await client.producer("orders", V1).produce("tea");
+      const first = await client.producer("orders", V1).produce("tea");
       assert.equal((await host.triggerCron()).outcome, "ok");
-      assert.equal((await client.groups.list("orders"))[0].committed, id);
-      await until(() => host.output().includes(`Billing order ${id}`));
+      await billed(first.id);
+      const [now, later] = await ok("POST /topics/orders/messages", [
+        message("cake"),
+        message("bill", { delay: "3s" }),
+      ]);
+      await billed(now.id);
+      await billed(later.id);
+      await until(async () => (await client.groups.list("orders"))[0].committed === later.id);
+      await until(() => relay.connections() === 0, 20_000);
+      const { roundTrips } = relay.counts;
+      await sleep(3000);
+      assert.equal(relay.counts.roundTrips, roundTrips);
     });
 
     test("has closed the connection of every request and stream", () => until(() => relay.connections() === 0, 20_000));
@@ -171,7 +182,7 @@ describe("the entry files", () => {
       ];
       t.diagnostic(`createApiRouter: ${size(lean)}. createRouter: ${size(full)}`);
       assert.deepEqual([hasDashboard(lean), hasDashboard(full)], [false, true]);
-      assert.ok(gzipSync(lean.code).length < 224 * 1024, "The Worker's bundle has outgrown its budget");
+      assert.ok(gzipSync(lean.code).length < 160 * 1024, "The Worker's bundle has outgrown its budget");
     });
 
     it("needs no module of Node's for the router, so that a browser can run it", async () => {

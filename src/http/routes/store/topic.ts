@@ -10,7 +10,7 @@ import { list, options } from "../../../util/checks.ts";
 import type { BodyValue } from "../../body.ts";
 import { RouterError } from "../../errors.ts";
 import { isObject, queryName, queryNumber, text, wholeNumber } from "../../fields.ts";
-import { requireTenantMessage } from "../../grants.ts";
+import { requireMessage } from "../../grants.ts";
 import { toHex } from "../../idempotency.ts";
 import { replies } from "../../replies.ts";
 import { type Call, type Route, route } from "../../route.ts";
@@ -91,7 +91,7 @@ async function appendBatch(
   >,
 ): Promise<ProduceResult[]> {
   const { access, body, params, query, types } = call;
-  for (const message of body) requireTenantMessage(access, message);
+  for (const message of body) requireMessage(access, message);
   const type = types(params.topic, query);
   const time = parseInt(query.batch).toString(16).padStart(12, "0");
   // With these, a key cannot name another caller's or tenant's batch. Together they fit an index entry.
