@@ -189,7 +189,7 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
 
     const failed = [2, 3].map((id) => ({ id, error: "No card", permanent: true }));
     await ok(`POST ${group}/settle`, { lease, done: [1], failed });
-    await fails("409 LEASE_LOST", /settled already/, `POST ${group}/settle`, { lease, done: [4] });
+    await fails("409 LEASE_LOST", /It was settled/, `POST ${group}/settle`, { lease, done: [4] });
     const dead = await ok(`GET ${group}/dead`);
     assert.deepEqual(dead.map(({ id, error }) => [id, error]), [[2, "No card"], [3, "No card"]]);
     assert.deepEqual(ids(await ok(`GET ${group}/dead?ids=3,9`)), [3]);
