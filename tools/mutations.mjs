@@ -21,11 +21,11 @@ export const MUTATIONS = {
     checks: [suite("gaps"), chaos("cut-connections", /VIOLATION: lost.*/)],
   },
   "partition-cache": {
-    edits: [[
-      sql("shared/partition-cache"),
-      "ALTER TABLE ONLY pgtopic.message_log_$topic ALTER id SET STATISTICS -1;",
-      "",
-    ]],
+    edits: [[sql("topic/as-owner"), "IF v_drawn BETWEEN p_id AND v_known THEN", "IF true THEN"]],
+    checks: [suite("stale-partitions")],
+  },
+  "partition-probe": {
+    edits: [[sql("topic/draw-ids"), "IF NOT p_can_fail THEN", "IF false THEN"]],
     checks: [suite("stale-partitions")],
   },
   "lease-token": {
@@ -44,7 +44,7 @@ export const MUTATIONS = {
     checks: [suite("topics.test"), chaos("cut-connections", /VIOLATION: deadlock.*/)],
   },
   "batch-key": {
-    edits: [["src/postgres/store/append.ts", "entries, batchKey, sends", "entries, newBatchKey(), sends"]],
+    edits: [["src/postgres/store/append.ts", "entries, batchKey, mayRepeat", "entries, newBatchKey(), mayRepeat"]],
     checks: [suite("outages"), chaos("cut-after-commit", /VIOLATION: stored twice.*/)],
   },
   "key-hold": {

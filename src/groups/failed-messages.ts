@@ -8,6 +8,7 @@ import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { boundedPage, leasedIds, messageTupleSql } from "../postgres/fragments.ts";
 import type { TopicNames } from "../postgres/names.ts";
+import { readLog } from "../postgres/read-log.ts";
 import { ownTransaction, withRetry } from "../postgres/retry.ts";
 import { execute, idRanges, type Param, select } from "../postgres/sql.ts";
 import { type Cursor, requireCursor } from "../postgres/store/cursor.ts";
@@ -120,15 +121,17 @@ export async function listFailed(context: Context, set: FailedSet, given: DeadLe
          FROM (SELECT * FROM ${matchingRows(topic.names, set.kind)} ${FIRST_ROWS}) d,
            LATERAL (SELECT * FROM ${topic.names.messageLog} WHERE id = d.message_id LIMIT 1) m`,
       );
-      return await execute<{ tuple: string; failure: string }>(
+      return await readLog(
         db,
-        `SELECT ${messageTupleSql("m.attempts")} AS tuple, m.failure FROM ${page}`,
+        topic,
+        `SELECT concat('[', ${messageTupleSql("m.attempts")}, ',', m.failure, ']') AS json FROM ${page}`,
         matchParams(groupId, { ...filter, limit: filter.limit ?? 100 }),
       );
     }));
-  return rows.map(({ tuple, failure }) => {
-    const [error, stack, failedAt, dueAt] = JSON.parse(failure) as [string, string | null, string, string];
-    return { ...toMessage(JSON.parse(tuple)), error, stack, failedAt: new Date(failedAt), dueAt: new Date(dueAt) };
+  return rows.map((json) => {
+    const [tuple, failure] = JSON.parse(json);
+    const [error, stack, failedAt, dueAt] = failure as [string, string | null, string, string];
+    return { ...toMessage(tuple), error, stack, failedAt: new Date(failedAt), dueAt: new Date(dueAt) };
   });
 }
 

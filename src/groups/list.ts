@@ -3,8 +3,8 @@ import type { GroupLimits } from "../model/group-limits.ts";
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { leasedIds } from "../postgres/fragments.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
-import { select } from "../postgres/sql.ts";
 import { fromStoredTypes, type StoredTypes } from "../postgres/store/declaration.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
@@ -43,8 +43,9 @@ export function listGroups(context: Context, topicName: string): Promise<Group[]
 /** It reads only the two ends of the log. */
 export async function selectGroups(db: Queryable, topic: ResolvedTopic): Promise<Group[]> {
   const { names: n } = topic;
-  const rows = await select<Omit<Group, "types" | keyof Waiting> & StoredTypes & { waits: WaitState }>(
+  const rows = await selectLog<Omit<Group, "types" | keyof Waiting> & StoredTypes & { waits: WaitState }>(
     db,
+    topic,
     `SELECT g.name, c.versions, c.types,
        (SELECT coalesce(array_agg(pattern ORDER BY pattern), '{#}') FROM ${n.binding} WHERE group_id = g.id) AS bindings,
        c.claimed, c.committed,

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { check, checkName } from "../model/check.ts";
 import type { Context } from "../postgres/context.ts";
 import { groupLog, listsSkipped } from "../postgres/fragments.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { select } from "../postgres/sql.ts";
 import { requireCursor, withCursor } from "../postgres/store/cursor.ts";
@@ -44,8 +45,9 @@ function countReplayable(context: Context, topicName: string, group: string): Pr
     withRetry(context, async (db) => {
       const { names: n } = topic;
       const { groupId } = await requireCursor(db, topic, group, { lock: false });
-      const [row] = await select<{ count: number }>(
+      const [row] = await selectLog<{ count: number }>(
         db,
+        topic,
         `SELECT count(*) FROM ${n.skipped} s JOIN ${n.cursor} c USING (group_id), ${groupLog(n)} m
          WHERE group_id = $1::bigint AND ${
           listsSkipped(n)

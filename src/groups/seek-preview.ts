@@ -3,8 +3,8 @@ import type { Position } from "../model/position.ts";
 import type { Context } from "../postgres/context.ts";
 import { groupLog, leasedIds } from "../postgres/fragments.ts";
 import { cursorAt } from "../postgres/position.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
-import { select } from "../postgres/sql.ts";
 import { groupNotFound, requireCursor } from "../postgres/store/cursor.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 
@@ -26,8 +26,9 @@ export async function previewSeek(context: Context, name: string, group: string,
       const { names: n } = topic;
       const { groupId } = await requireCursor(db, topic, group, { lock: false });
       const before = await cursorAt(db, topic, to);
-      const [counts] = await select<Omit<SeekPreview, "id">>(
+      const [counts] = await selectLog<Omit<SeekPreview, "id">>(
         db,
+        topic,
         `SELECT counts.* FROM ${n.cursor} c,
            LATERAL (SELECT ${leasedIds(n, "c.group_id")} AS leased OFFSET 0) own,
            LATERAL (

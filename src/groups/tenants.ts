@@ -3,8 +3,8 @@ import { check, checkName } from "../model/check.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { Context } from "../postgres/context.ts";
 import { leasedIds } from "../postgres/fragments.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
-import { select } from "../postgres/sql.ts";
 import { requireCursor } from "../postgres/store/cursor.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import { integer, options } from "../util/checks.ts";
@@ -37,8 +37,9 @@ export async function waitingTenants(
     withRetry(context, async (db) => {
       const { names: n } = topic;
       const { groupId } = await requireCursor(db, topic, group, { lock: false });
-      return await select<Omit<WaitingTenant, "since"> & { since: string }>(
+      return await selectLog<Omit<WaitingTenant, "since"> & { since: string }>(
         db,
+        topic,
         `SELECT t.*, m.since FROM (
            SELECT tenant, count(*) AS waiting, min(message_id) AS "oldestId" FROM ${n.delivery}
            WHERE group_id = $1::bigint AND tenant IS NOT NULL AND state <> 'dead'

@@ -6,6 +6,7 @@ import type { Queryable } from "../model/database.ts";
 import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { leasedIds } from "../postgres/fragments.ts";
+import { idBefore } from "../postgres/position.ts";
 import { ownTransaction } from "../postgres/retry.ts";
 import { execute, select } from "../postgres/sql.ts";
 import type { Duration } from "../util/duration.ts";
@@ -97,8 +98,9 @@ async function stopReceiving(tx: Queryable, source: Share): Promise<void> {
   await lockPositions(tx, source);
   await execute(
     tx,
-    `UPDATE ${n.streamPosition} SET state = 'draining', last_id = (SELECT coalesce(max(id), 0) FROM ${n.messageLog})
+    `UPDATE ${n.streamPosition} SET state = 'draining', last_id = $1::bigint
      WHERE ${inShare(source)} AND state = 'receiving'`,
+    [await idBefore(tx, source.topic, "latest")],
   );
 }
 

@@ -1,16 +1,13 @@
 /** Warnings about the database itself: its sequences and its clock. */
 import type { Queryable } from "../model/database.ts";
 import { REPAIR_HINT } from "../postgres/database-errors.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { select } from "../postgres/sql.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { formatDuration } from "../util/duration.ts";
 import type { HealthWarning } from "./warning.ts";
 
-/** A role that may only read the tables cannot call the function, and does not get this warning. */
 export async function sequenceBehind(db: Queryable, { id, names: n }: ResolvedTopic): Promise<HealthWarning[]> {
-  if ((await select(db, `SELECT WHERE has_function_privilege('${n.asOwner}(text, bigint)', 'EXECUTE')`)).length === 0) {
-    return [];
-  }
   const rows = await select<{ drawn: number; seen: number }>(
     db,
     `SELECT * FROM ${n.schema}.id_state(${id}) WHERE drawn < seen`,
@@ -22,9 +19,11 @@ export async function sequenceBehind(db: Queryable, { id, names: n }: ResolvedTo
   }));
 }
 
-export async function clockBehind(db: Queryable, { names: n }: ResolvedTopic): Promise<HealthWarning[]> {
-  const rows = await select<{ seconds: number }>(
+export async function clockBehind(db: Queryable, topic: ResolvedTopic): Promise<HealthWarning[]> {
+  const { names: n } = topic;
+  const rows = await selectLog<{ seconds: number }>(
     db,
+    topic,
     `SELECT round(date_part('epoch', peak - ${n.now})) AS seconds FROM greatest(
        (SELECT max(greatest(clock_at, clock_peak)) FROM ${n.cursor}),
        (SELECT created_at FROM ${n.messageLog} ORDER BY id DESC LIMIT 1)) peak

@@ -3,7 +3,7 @@ import type { Queryable } from "../model/database.ts";
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { listedTypes } from "../postgres/fragments.ts";
-import { select } from "../postgres/sql.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { backlogSql } from "../postgres/store/backlog.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { counted, quote } from "../util/text.ts";
@@ -42,8 +42,9 @@ export function topicHealth(context: Context, name: string): Promise<TopicHealth
 /** One statement, and so one snapshot: a message that changes state meanwhile is counted once. */
 function countVersions(db: Queryable, topic: ResolvedTopic): Promise<Counts[]> {
   const { names: n } = topic;
-  return select<Counts>(
+  return selectLog<Counts>(
     db,
+    topic,
     `WITH backlog AS (
        SELECT g.name AS group_name, backlog.* FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id,
          LATERAL (${backlogSql(topic)}) backlog)

@@ -7,7 +7,7 @@ import { LIMITS } from "../model/limits.ts";
 import type { StoredMessage } from "../model/message.ts";
 import type { Context } from "../postgres/context.ts";
 import { gapHolders, groupLog } from "../postgres/fragments.ts";
-import { select } from "../postgres/sql.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import type { DeliveryLog } from "../postgres/topic-settings.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { readPage } from "../topics/read.ts";
@@ -96,8 +96,9 @@ function selectEvidence(db: Queryable, topic: ResolvedTopic, ids: number[]): Pro
   const sameDeclaration = `SELECT max(declared_at) < m.created_at
       OR (count(*) = 1 AND max(declared_at) < g.created_at + interval '1 second')
     FROM ${n.bindingLog} WHERE group_id = c.group_id`;
-  return select<Row>(
+  return selectLog<Row>(
     db,
+    topic,
     // Read once for all groups, because an upgraded delivery log has no index on the id until upkeep has built it.
     `WITH history AS MATERIALIZED (SELECT ctid AS place, * FROM ${n.deliveryLog} WHERE message_id = ANY ($1::bigint[]))
      SELECT m.id, m.deliver_at AS "deliverAt", m.cancelled IS TRUE AS cancelled,

@@ -7,6 +7,7 @@ import { hasCode } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { leasedIds } from "../postgres/fragments.ts";
 import { listTopics } from "../postgres/lookup.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { select } from "../postgres/sql.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
@@ -92,10 +93,11 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
   const oldest = `least(${dueSince(firstPendingDelivery)}, ${dueSince(`lower(${leasedIds(n, "c.group_id")})`)},
     (SELECT created_at FROM ${n.messageLog} WHERE id > c.claimed ORDER BY id LIMIT 1))`;
   type Figures = Omit<GroupMetrics, keyof Group>;
-  const [row] = await select<
+  const [row] = await selectLog<
     Omit<TopicMetrics, "name" | "groups"> & { figures: (Figures & { name: string })[] }
   >(
     db,
+    topic,
     `SELECT coalesce(sum(pg_total_relation_size(inhrelid)), 0)
          + (SELECT sum(pg_total_relation_size(name::regclass)) FROM unnest($1::text[]) name) AS bytes,
        count(*) AS partitions,

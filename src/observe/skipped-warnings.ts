@@ -2,7 +2,7 @@
 import type { Queryable } from "../model/database.ts";
 import { describeType, type TypeId } from "../model/message-type.ts";
 import { groupLog, listsSkipped } from "../postgres/fragments.ts";
-import { select } from "../postgres/sql.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { quote } from "../util/text.ts";
 import type { HealthWarning } from "./warning.ts";
@@ -19,8 +19,9 @@ export async function skippedTypes(db: Queryable, topic: ResolvedTopic): Promise
   const isRelevant = (name: string): string =>
     `(c.types IS NULL OR c.types = '"any"' OR c.types -> ${name} IS NOT NULL
       OR (${name} IS NULL AND c.versions <> '{}'))`;
-  const rows = await select<TypeId & { group: string; listed: boolean }>(
+  const rows = await selectLog<TypeId & { group: string; listed: boolean }>(
     db,
+    topic,
     `WITH found AS (
        SELECT c.group_id, m.name, m.schema_version, false AS listed FROM ${n.cursor} c,
          LATERAL (SELECT * FROM ${groupLog(n)} ORDER BY id DESC LIMIT ${SAMPLE_ROWS}) m

@@ -4,6 +4,7 @@ import type { Queryable } from "../model/database.ts";
 import type { GroupLimits } from "../model/group-limits.ts";
 import type { Context } from "../postgres/context.ts";
 import { gapHolders, leasedIds } from "../postgres/fragments.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { execute, millis, select } from "../postgres/sql.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
@@ -89,8 +90,9 @@ interface GroupState {
 
 async function groupWarnings(db: Queryable, topic: ResolvedTopic): Promise<HealthWarning[]> {
   const { names: n } = topic;
-  const groups = await select<GroupState>(
+  const groups = await selectLog<GroupState>(
     db,
+    topic,
     `SELECT g.name AS group, c.paused, t.retention_ms AS retention,
        coalesce(c.limits, '{}') AS limits, ${waitStateSql(topic)} AS waits,
        (SELECT id FROM (
@@ -145,10 +147,12 @@ function howToCatchUp({ paused, waits: { reached, breakerOpen } }: GroupState): 
 }
 
 /** Only when this topic has work that is overdue, so that an application which needs no upkeep is not warned. */
-async function upkeepNotRunning(db: Queryable, { id, names: n }: ResolvedTopic): Promise<HealthWarning[]> {
+async function upkeepNotRunning(db: Queryable, topic: ResolvedTopic): Promise<HealthWarning[]> {
+  const { id, names: n } = topic;
   const tenMinutesAgo = `${n.now} - interval '10 minutes'`;
-  const rows = await select<{ lastRunAt: string | null }>(
+  const rows = await selectLog<{ lastRunAt: string | null }>(
     db,
+    topic,
     `SELECT w.last_run_at AS "lastRunAt" FROM ${n.topic} t LEFT JOIN ${n.worker} w ON w.kind = 'upkeep'
      WHERE t.id = ${id} AND coalesce(w.last_run_at, t.created_at) <= ${tenMinutesAgo} AND least(
        (SELECT min(next_run_at) FROM ${n.cronJob} WHERE topic_id = t.id),

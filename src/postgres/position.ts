@@ -1,7 +1,7 @@
 /** Resolves a position to a message id. */
 import type { Queryable } from "../model/database.ts";
 import type { Position } from "../model/position.ts";
-import { select } from "./sql.ts";
+import { selectLog } from "./read-log.ts";
 import type { TopicShape } from "./topic-shape.ts";
 
 /** Timestamps are taken just after ids are allocated, so they deviate from id order by much less than this. */
@@ -12,7 +12,11 @@ const SCAN_IDS = 50_000;
 export async function idBefore(db: Queryable, topic: TopicShape, at: Position): Promise<number> {
   if (at === "earliest") return 0;
   if (at !== "latest" && "id" in at) return Math.max(0, at.id - 1);
-  const [row] = await select<{ id: number }>(db, `SELECT coalesce(max(id), 0) AS id FROM ${topic.names.messageLog}`);
+  const [row] = await selectLog<{ id: number }>(
+    db,
+    topic,
+    `SELECT coalesce(max(id), 0) AS id FROM ${topic.names.messageLog}`,
+  );
   return at === "latest" ? row!.id : await idBeforeTime(db, topic, at.time, row!.id);
 }
 
@@ -23,20 +27,23 @@ export async function cursorAt(db: Queryable, topic: TopicShape, at: Position): 
 }
 
 /** The log has no index on time, which every produce would pay for. A binary search by id narrows the scan instead. */
-async function idBeforeTime(db: Queryable, { names: n }: TopicShape, at: Date, lastId: number): Promise<number> {
+async function idBeforeTime(db: Queryable, topic: TopicShape, at: Date, lastId: number): Promise<number> {
+  const { names: n } = topic;
   let [low, high] = [0, lastId];
   while (high - low > SCAN_IDS) {
     const middle = low + Math.floor((high - low) / 2);
-    const [row] = await select<{ time: string }>(
+    const [row] = await selectLog<{ time: string }>(
       db,
+      topic,
       `SELECT created_at AS time FROM ${n.messageLog} WHERE id >= $1::bigint AND id <= $2::bigint ORDER BY id LIMIT 1`,
       [middle, high],
     );
     if (row && Date.parse(row.time) < at.getTime() - MAX_SKEW_MS) low = middle;
     else high = middle;
   }
-  const [first] = await select<{ id: number }>(
+  const [first] = await selectLog<{ id: number }>(
     db,
+    topic,
     `SELECT id FROM ${n.messageLog} WHERE id > $1::bigint AND created_at >= $2::timestamptz ORDER BY id LIMIT 1`,
     [low, at],
   );

@@ -26,8 +26,12 @@ export async function execute<Row = never>(db: TransactionLike, sql: string, par
  * ISO text for times, and column names exactly as given.
  */
 export async function select<Row>(db: TransactionLike, sql: string, params: Param[] = []): Promise<Row[]> {
-  const wrapped = `WITH result AS (${sql}) SELECT pg_catalog.to_json(result)::text AS json FROM result`;
-  return (await execute<{ json: string }>(db, wrapped, params)).map((row) => JSON.parse(row.json));
+  return (await execute<{ json: string }>(db, rowsAsJson(sql), params)).map((row) => JSON.parse(row.json));
+}
+
+/** SQL for the query's rows in the one column `json`. */
+export function rowsAsJson(sql: string): string {
+  return `WITH result AS (${sql}) SELECT pg_catalog.to_json(result)::text AS json FROM result`;
 }
 
 /**

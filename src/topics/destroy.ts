@@ -39,6 +39,8 @@ export async function destroyTopic(context: Context, name: string, given: Destro
 async function markDestroying(tx: Queryable, { id, name, names: n }: ResolvedTopic, force: boolean): Promise<void> {
   await limitLockWait(tx);
   await execute(tx, `LOCK TABLE ONLY ${n.messageLog} IN ACCESS EXCLUSIVE MODE`);
+  // Not selectLog, which needs a function that a topic lacks until it is migrated.
+  await execute(tx, `SELECT ${n.schema}.invalidate_log(${id})::text`);
   if (!force && (await select(tx, `SELECT FROM ${n.messageLog} LIMIT 1`)).length > 0) {
     throw new PgTopicError("TOPIC_NOT_EMPTY", `Topic ${quote(name)} holds messages`, {
       hint: "Pass { force: true } to destroy it with them.",

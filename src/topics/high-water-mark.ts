@@ -1,6 +1,7 @@
 /** Applies the gap rule for a reader that has no group, and so keeps its state in memory. */
 import type { Queryable } from "../model/database.ts";
 import { PgTopicError } from "../model/errors.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { assertVisible } from "../postgres/row-security.ts";
 import { select } from "../postgres/sql.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
@@ -46,12 +47,14 @@ export class HighWaterMark {
   /** Returns whether it is blocked by a transaction that is still open. */
   async advance(db: Queryable, topic: ResolvedTopic): Promise<boolean> {
     const { id, names: n } = topic;
-    const [seen] = await select<{ upTo: number; lastId: number | null; rowSecurity: boolean }>(
+    const [seen] = await selectLog<{ upTo: number; lastId: number | null; rowSecurity: boolean }>(
       db,
+      topic,
       `SELECT "lastId", row_security_active('${n.messageLog}'::regclass) AS "rowSecurity", CASE WHEN "lastId" IS NULL
          THEN $1::bigint ELSE ${n.schema}.consecutive_up_to(${id}, $1::bigint, $1::bigint + ${WINDOW}) END AS "upTo"
        FROM (SELECT max(id) AS "lastId" FROM ${n.messageLog} WHERE id > $1::bigint) log`,
       [this.safeId],
+      this.safeId,
     );
     const { upTo, lastId, rowSecurity } = seen!;
     if (rowSecurity) await assertVisible(db, topic);

@@ -7,8 +7,8 @@ import { type Position, position } from "../model/position.ts";
 import type { Context } from "../postgres/context.ts";
 import { boundedPage, messageTupleSql } from "../postgres/fragments.ts";
 import { idBefore } from "../postgres/position.ts";
+import { readLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
-import { execute } from "../postgres/sql.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import type { TopicShape } from "../postgres/topic-shape.ts";
 import { flag, integer, options, type Schema } from "../util/checks.ts";
@@ -93,8 +93,8 @@ export async function readPage(
     AND ($6 IS NULL OR coalesce(name, '') = $6) AND ($7 IS NULL OR tenant = $7)
     AND ($8 IS NULL OR tenant = ANY ($8::text[]))
     ORDER BY ${order} LIMIT $5::integer`;
-  const sql = `SELECT ${messageTupleSql()} AS tuple FROM ${boundedPage(rowsSql, order, page.maxBytes)}`;
-  const rows = await execute<{ tuple: string }>(db, sql, [
+  const sql = `SELECT ${messageTupleSql()} AS json FROM ${boundedPage(rowsSql, order, page.maxBytes)}`;
+  const rows = await readLog(db, topic, sql, [
     after,
     upTo,
     key,
@@ -103,6 +103,6 @@ export async function readPage(
     name === null ? "" : name,
     tenant,
     tenants,
-  ]);
-  return rows.map((row) => toStoredMessage(JSON.parse(row.tuple)));
+  ], after);
+  return rows.map((tuple) => toStoredMessage(JSON.parse(tuple)));
 }

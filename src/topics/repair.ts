@@ -21,7 +21,9 @@ export async function repairSequences(context: Context): Promise<RepairedSequenc
   }
   for (const { name } of topics) {
     await withTopic(context, name, async ({ id, names: n }) => {
-      repaired.push(...await repair(context, n.messageLog, n.messageIds, `${n.schema}.id_state(${id})`));
+      // The usual check for a stale list of partitions goes by the sequence, which is in doubt here.
+      const refresh = `SELECT ${n.schema}.invalidate_log(${id})::text`;
+      repaired.push(...await repair(context, n.messageLog, n.messageIds, `${n.schema}.id_state(${id})`, refresh));
       repaired.push(...await repairIdentity(context, n.bindingLog));
     });
   }
@@ -35,10 +37,17 @@ function repairIdentity(context: Context, table: string): Promise<RepairedSequen
   return repair(context, table, sequence, state);
 }
 
-/** `state` gives the row `drawn, seen`. A sound sequence costs its table no lock. */
-function repair(context: Context, table: string, sequence: string, state: string): Promise<RepairedSequence[]> {
+/** `state` gives the row `drawn, seen`, after the statement `first`. A sound sequence costs its table no lock. */
+function repair(
+  context: Context,
+  table: string,
+  sequence: string,
+  state: string,
+  first?: string,
+): Promise<RepairedSequence[]> {
   const behind = `FROM ${state} WHERE drawn < seen`;
   return ownTransaction(withoutQueryTimeout(context), async (tx) => {
+    if (first) await execute(tx, first);
     if ((await select(tx, `SELECT ${behind}`)).length === 0) return [];
     // Otherwise a writer could draw an id past `seen` just before the sequence is set to it.
     await limitLockWait(tx);

@@ -194,12 +194,25 @@ onServer("producing beside other connections", (test) => {
     await client.transaction(async (tx) => {
       const error = await rejectsWith(producer.produce(1, { key: "new", idempotencyKey: "i", tx }), "TOPIC_BUSY");
       assert.ok(error.retryable);
+      const { rows: [{ pid }] } = await blocker.tx.query<{ pid: number }>("SELECT pg_backend_pid() AS pid");
+      assert.match(error.message, new RegExp(`locked by the transaction of process ${pid}$`));
       await tx.query("SELECT 1");
     });
     assert.equal((await rows("SELECT FROM $.compaction_head_1")).length, 4);
     const waiting = producer.produce(1, { key: "new", idempotencyKey: "i" });
     await blocker.commit();
     assert.equal((await waiting).duplicate, false);
+  });
+
+  test("an open transaction leaves the spare partition to others, who go on past it", async ({ client, database }) => {
+    await client.topics.register("t", { partitionSize: 100 });
+    const producer = client.producer("t", V1);
+    await producer.produceBatch(batchOf(50));
+    const open = await openTransaction(database);
+    await producer.produceBatch(batchOf(30), { tx: open.tx });
+    for (const _ of range(4)) await producer.produceBatch(batchOf(100));
+    await open.commit();
+    assert.equal((await client.topics.read("t", { limit: 1000 })).length, 480);
   });
 
   test("long transactions cross partitions that others make", async ({ client }) => {

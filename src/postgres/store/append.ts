@@ -21,6 +21,8 @@ import type { ResolvedTopic } from "../topic-shape.ts";
 /** How many times an append outside a caller's transaction waits for a new partition, about two seconds each. */
 const PARTITION_TRIES = 5;
 const UNIQUE_VIOLATION = "23505";
+/** What an insert gets on a connection that has missed the new partition. */
+const NO_PARTITION = "23514";
 
 /** A duplicate has no id, and that of its original instead. */
 type Listed = { ids: (number | null)[]; originals: (number | null)[] };
@@ -71,20 +73,25 @@ export async function append(
   entries: readonly Entry[],
   givenKey?: string,
 ): Promise<ProduceResult[]> {
-  const batchKey = givenKey ?? newBatchKey();
+  // A client that was made on the caller's transaction never sends a batch again.
+  const batchKey = givenKey ?? (context.capabilities.inTransaction ? null : newBatchKey());
   let sends = givenKey === undefined ? 0 : 1;
+  async function attempt(db: TransactionLike): Promise<ProduceResult[]> {
+    const mayRepeat = sends++ > 0;
+    try {
+      return await send(context, db, topic, type, entries, batchKey, mayRepeat);
+    } catch (error) {
+      // A batch that is sent again has its connection check the list of partitions first.
+      if (driverCode(error) === NO_PARTITION && !mayRepeat) return await attempt(db);
+      if (driverCode(error) !== UNIQUE_VIOLATION) throw error;
+      await execute(db, `SELECT ${topic.names.schema}.assert_sequence(${topic.id})::text`);
+      // An earlier attempt, whose reply was lost, has committed meanwhile. The next one finds its result.
+      throw unavailable("an earlier try was still under way", error);
+    }
+  }
   for (let tries = 1;; tries++) {
     try {
-      return await roundTrip(
-        context,
-        (db) =>
-          send(context, db, topic, type, entries, batchKey, sends++ > 0).catch(async (error: unknown) => {
-            if (driverCode(error) !== UNIQUE_VIOLATION) throw error;
-            await execute(db, `SELECT ${topic.names.schema}.assert_sequence(${topic.id})::text`);
-            // An earlier attempt, whose reply was lost, has committed meanwhile. The next one finds its result.
-            throw unavailable("an earlier try was still under way", error);
-          }),
-      );
+      return await roundTrip(context, attempt);
     } catch (error) {
       if (!hasCode(error, "TOPIC_BUSY") || tries === PARTITION_TRIES) throw error;
     }
@@ -112,18 +119,22 @@ async function send(
   const [row] = await callTopic<{ reply: string }>(db, topic, ...produceCall(topic, common, unique, mayRepeat));
 
   const reply = JSON.parse(row!.reply) as ProduceReply;
-  if (reply === null) {
-    throw new PgTopicError("TOPIC_BUSY", `Topic ${quote(topic.name)} needs a new partition, and its log is locked`, {
-      hint: "Nothing was stored, and your transaction still works. Try again when the transaction that holds the " +
-        "lock has ended; a larger partitionSize makes this rarer.",
-    });
-  }
+  if (reply === null) throw await partitionBlocked(db, topic);
   let firstUnseen = 0;
   return indexes.map((index) => {
     const repeat = index < firstUnseen;
     if (!repeat) firstUnseen++;
     const id = typeof reply === "number" ? reply + index : reply.ids[index];
     return id ? { id, duplicate: repeat } : { id: (reply as Listed).originals[index]!, duplicate: true };
+  });
+}
+
+async function partitionBlocked(db: TransactionLike, { id, name, names: n }: ResolvedTopic): Promise<PgTopicError> {
+  const [row] = await execute<{ blockers: string }>(db, `SELECT ${n.schema}.partition_blockers(${id}) AS blockers`);
+  const message = `Topic ${quote(name)} needs a new partition, and its log is locked by ${row!.blockers}`;
+  return new PgTopicError("TOPIC_BUSY", message, {
+    hint: "Nothing was stored, and your transaction still works. Try again when that transaction has ended; a " +
+      "larger partitionSize makes this rarer.",
   });
 }
 

@@ -6,6 +6,7 @@ import { describeType, type TypeId } from "../../model/message-type.ts";
 import { quote } from "../../util/text.ts";
 import type { Context } from "../context.ts";
 import { cursorAt } from "../position.ts";
+import { selectLog } from "../read-log.ts";
 import { ownTransactionIfAny } from "../retry.ts";
 import { execute, type Param, select } from "../sql.ts";
 import type { ResolvedTopic } from "../topic-shape.ts";
@@ -147,8 +148,9 @@ async function assertNothingStranded(
   if (listed !== "any" && listed.every((type) => lists(next, type))) return;
   // The planner overestimates this query's cost, and JIT would spend seconds compiling it under the cursor's lock.
   await execute(tx, "SET LOCAL jit = off");
-  const backlog = await select<TypeId & { unread: number; unresolved: number }>(
+  const backlog = await selectLog<TypeId & { unread: number; unresolved: number }>(
     tx,
+    topic,
     `SELECT backlog.* FROM ${topic.names.cursor} c, LATERAL (${backlogSql(topic)}) backlog
      WHERE c.group_id = $1::bigint AND unread + unresolved > 0 ORDER BY name NULLS FIRST, version`,
     [cursor.groupId],

@@ -5,6 +5,7 @@ import { toMessage } from "../../model/message.ts";
 import type { Head, HeadPage, TopicStore } from "../../model/store.ts";
 import type { Context } from "../context.ts";
 import { boundedPage, messageTupleSql } from "../fragments.ts";
+import { readLog } from "../read-log.ts";
 import { ownTransaction, roundTrip } from "../retry.ts";
 import { execute, type Param } from "../sql.ts";
 import type { ResolvedTopic } from "../topic-shape.ts";
@@ -39,15 +40,16 @@ export function withKeyLock<Result>(
 
 async function selectHeads(
   db: Queryable,
-  { names: n }: ResolvedTopic,
+  topic: ResolvedTopic,
   where: string,
   params: Param[],
 ): Promise<Head[]> {
+  const { names: n } = topic;
   const page = boundedPage(
     `SELECT m.* FROM (SELECT h.head_id FROM ${n.compactionHead} h WHERE ${where}) h,
        LATERAL (SELECT * FROM ${n.messageLog} WHERE id = h.head_id LIMIT 1) m`,
     "key",
   );
-  const rows = await execute<{ tuple: string }>(db, `SELECT ${messageTupleSql()} AS tuple FROM ${page}`, params);
-  return rows.map((row) => toMessage(JSON.parse(row.tuple)) as Head);
+  const rows = await readLog(db, topic, `SELECT ${messageTupleSql()} AS json FROM ${page}`, params);
+  return rows.map((tuple) => toMessage(JSON.parse(tuple)) as Head);
 }

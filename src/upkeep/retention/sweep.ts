@@ -82,6 +82,7 @@ const REMOVED_IDS = "coalesce(range_agg(int8range(id, id + 1)), '{}')::text";
 async function remove(tx: Queryable, topic: ChoreTopic, after: number, upTo: number): Promise<Swept> {
   const { names: n, compacted } = topic;
   const tombstones = compacted ? await lockTombstones(tx, topic, after, upTo) : [];
+  if (tombstones.length > 0) await execute(tx, `SELECT ${n.schema}.refresh_log(${topic.id})::text`);
   // Heads are counted in the delete's own snapshot, so that one which is superseded just now is found again later.
   const heads = compacted ? `(SELECT count(*) FROM current WHERE NOT id <@ (SELECT ids FROM pinned))` : "0";
   const [row] = await execute<{ ids: string; removed: string; pinned: string }>(

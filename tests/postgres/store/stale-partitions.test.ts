@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { after, it } from "node:test";
+import { createClient, PermanentError } from "pgtopic";
 import { pgliteAdapter } from "pgtopic/pglite";
 import { postgresAdapter } from "pgtopic/postgres";
 import { findPostgres, startPostgres } from "../../../tools/postgres.mjs";
 import { type Backend, openPostgres, sharedPglite } from "../../support/databases.ts";
-import { type Fixture, onEach, openFixture, range, until, V1, V2 } from "../../support/fixture.ts";
+import { type Fixture, onEach, openFixture, range, rejectsWith, V1, V2 } from "../../support/fixture.ts";
 import { openTransaction } from "../../support/transactions.ts";
 import { DAY, runOnce } from "../../support/upkeep.ts";
 
@@ -110,26 +111,120 @@ onEach("a connection that has missed a new partition", (test) => {
     assert.deepEqual((await fixture.client.topics.read("t")).map(({ id }) => id), range(35, 11));
   });
 
-  test("learns of it before it has any rows", async (fixture) => {
-    await fixture.client.topics.register("t", { partitionSize: 80 });
-    await produce(fixture, 41);
+  const reads: Record<string, (client: Fixture["client"]) => Promise<unknown>> = {
+    read: async ({ topics }) => (await topics.read("t")).at(-1)!.id,
+    "a read in reverse": async ({ topics }) => (await topics.read("t", { reverse: true }))[0].id,
+    "a read from within it": async ({ topics }) => (await topics.read("t", { from: { id: 12 } }))[0].id,
+    inspect: async ({ topics }) => (await topics.inspect("t", { id: 12 }))[0].id,
+    "the list of groups": async ({ groups }) => (await groups.list("t"))[0].lag,
+    metrics: async ({ metrics }) => (await metrics.get()).topics[0].lastId,
+    health: async ({ topics }) => (await topics.health("t")).versions[0].rows,
+    async tail({ topics }) {
+      for await (const { id } of await topics.tail("t", { from: { id: 10 } })) if (id === 12) return id;
+    },
+  };
+  for (const [name, lastId] of Object.entries(reads)) {
+    test(`shows its rows to ${name}`, async (fixture) => {
+      const { consumer } = await setUp(fixture);
+      await consumer.pull({ max: 1 });
+      await forgetPartitions(fixture, 1);
+      assert.equal(await lastId(fixture.client), 12);
+    });
+  }
+
+  test("lists the dead letters in it", async (fixture) => {
+    const { consumer } = await setUp(fixture);
+    const { lease } = await consumer.pull({ max: 100 });
+    await consumer.settle(lease!, { done: range(11, 1), failed: [{ id: 12, error: new PermanentError("No") }] });
     await forgetPartitions(fixture, 1);
-    for (const _ of range(8)) await produce(fixture, 5);
-    assert.equal(await lastSeenId(fixture), 81);
+    assert.deepEqual((await fixture.client.deadLetters.list("t", "g")).map(({ id }) => id), [12]);
+  });
+
+  test("gets, lists and updates a value in it", async (fixture) => {
+    await fixture.client.topics.register("t", { partitionSize: 10, compacted: true });
+    const kv = fixture.client.kv("t", V1);
+    for (const value of range(12, 1)) await kv.set("k", value);
+    await forgetPartitions(fixture, 1);
+    assert.equal(await kv.get("k"), 12);
+    await forgetPartitions(fixture, 1);
+    assert.equal((await kv.list()).length, 1);
+    await forgetPartitions(fixture, 1);
+    await kv.update("k", (value = 0) => Number(value) + 1);
+    assert.equal(await kv.get("k"), 13);
+  });
+
+  test("cancels and replaces the messages in it", async (fixture) => {
+    const { client } = fixture;
+    await setUp(fixture);
+    const producer = client.producer("t", V1);
+    for (const key of ["a", "b", "c"]) await producer.produce(0, { key, delay: "1h" });
+    for (const target of [{ id: 13 }, { key: "b" }]) {
+      await forgetPartitions(fixture, 1);
+      assert.equal(await client.topics.cancel("t", target), 1);
+    }
+    await forgetPartitions(fixture, 1);
+    await producer.produce(1, { key: "c", delay: "1h", replace: true });
+    assert.equal(await client.topics.cancel("t", { key: "c" }), 1);
+  });
+
+  test("does not destroy the topic as empty", async (fixture) => {
+    await setUp(fixture);
+    await fixture.run("DELETE FROM $.message_log_1 WHERE id <= 10");
+    await forgetPartitions(fixture, 1);
+    await rejectsWith(fixture.client.topics.destroy("t"), "TOPIC_NOT_EMPTY");
+  });
+
+  test("repairs a sequence that is behind its rows", async (fixture) => {
+    await setUp(fixture);
+    await fixture.run("SELECT setval('$.message_id_1', 10)");
+    await forgetPartitions(fixture, 1);
+    assert.deepEqual((await fixture.client.repair()).map(({ to }) => to), [12]);
+  });
+
+  test("produces to it, alone, in a transaction and from SQL", async (fixture) => {
+    const { client } = fixture;
+    await setUp(fixture);
+    const producer = client.producer("t", V1);
+    for (
+      const send of [
+        () => producer.produce(0),
+        () => producer.produceBatch([{ payload: 0 }, { payload: 0 }]),
+        () => client.transaction((tx) => producer.produce(0, { tx })),
+        () => fixture.run("SELECT $.produce('t', 1, '0'::text)"),
+      ]
+    ) {
+      await forgetPartitions(fixture, 1);
+      await send();
+    }
+    assert.equal((await client.topics.read("t")).length, 17);
+  });
+
+  test("reads and produces in the caller's transaction, which goes on", async (fixture) => {
+    await setUp(fixture);
+    for (const readsFirst of [true, false]) {
+      await forgetPartitions(fixture, 1);
+      await fixture.database.transaction(async (tx) => {
+        const database = ("savepoint" in Object(tx.native) ? postgresAdapter : pgliteAdapter)(tx.native as never);
+        const client = createClient(database, { schema: fixture.schema });
+        if (readsFirst) assert.equal((await client.topics.read("t")).length, 12);
+        await client.producer("t", V1).produce(0);
+      });
+    }
+    assert.equal(await lastSeenId(fixture), 14);
   });
 }, oneConnection);
 
-it("while the log's lock is taken, such a connection waits to settle", { skip: !findPostgres() }, async () => {
+it("such a connection reads while the log's lock is taken, or is read-only", { skip: !findPostgres() }, async () => {
   const fixture = await openFixture(await connect());
-  const { consumer, pull } = await setUp(fixture);
-  const { lease } = await consumer.pull({ max: 100 });
+  await setUp(fixture);
   await forgetPartitions(fixture, 1);
   const other = await openTransaction(await connect());
   await other.tx.query(`LOCK TABLE ONLY ${fixture.schema}.message_log_1 IN SHARE UPDATE EXCLUSIVE MODE`);
-  const settled = consumer.settle(lease!, { done: range(11, 1), failed: [{ id: 12, error: "Once" }] });
-  await until(async () => (await server)!.log().includes("does not see the partition"));
+  assert.equal((await fixture.client.topics.read("t")).length, 12);
   await other.rollback();
-  await settled;
-  assert.deepEqual(await pull(), [12]);
+
+  await forgetPartitions(fixture, 1);
+  await fixture.run("SET default_transaction_read_only = on");
+  assert.equal((await fixture.client.topics.read("t")).length, 12);
   await fixture.close();
 });

@@ -78,7 +78,7 @@ DECLARE
   v_problem text;
   v_reply text COLLATE "C";
 BEGIN
-  SELECT t.compacted, 'pgtopic.produce_one_' || t.id AS produce INTO v_topic
+  SELECT t.id, t.compacted, 'pgtopic.produce_one_' || t.id AS produce INTO v_topic
   FROM pgtopic.topic t WHERE t.name = produce.topic COLLATE "C" AND NOT t.destroying;
   IF to_regproc(v_topic.produce) IS NULL THEN PERFORM pgtopic.refuse_topic(topic COLLATE "C"); END IF;
 
@@ -108,8 +108,8 @@ BEGIN
     CASE WHEN headers IS NOT NULL THEN pgtopic.headers_line(headers) END, rank, date_trunc('milliseconds', deliver_at),
     to_json(idempotency_key)::text;
   IF v_reply = 'null' THEN
-    RAISE 'Topic % needs a new partition, and its log is locked', to_json(topic) USING ERRCODE = 'lock_not_available',
-      HINT = 'Try again when the transaction that holds the lock has ended. A larger partitionSize makes this rarer.';
+    RAISE 'Topic % needs a new partition, and its log is locked by %', to_json(topic), pgtopic.partition_blockers(v_topic.id)
+    USING ERRCODE = 'lock_not_available', HINT = 'Try again when that transaction has ended. A larger partitionSize makes this rarer.';
   END IF;
   RETURN CASE WHEN starts_with(v_reply, '{') THEN v_reply::json #>> '{originals,0}' ELSE v_reply END::bigint;
 END $fn$;

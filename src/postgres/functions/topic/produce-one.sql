@@ -14,7 +14,7 @@ BEGIN
       nullif(ARRAY[p_idempotency_key], '{NULL}'), NULL, NULL, 1, false);
   END IF;
 
-  v_id := (pgtopic.draw_ids_$topic(1, p_notify))[1];
+  v_id := (pgtopic.draw_ids_$topic(1, p_notify, p_batch_key IS NOT NULL, p_batch_key IS NOT NULL))[1];
   IF v_id IS NULL THEN RETURN 'null'; END IF;
   v_now := pgtopic.now();
   INSERT INTO pgtopic.message_log_$topic

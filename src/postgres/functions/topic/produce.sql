@@ -57,7 +57,7 @@ BEGIN
   END IF;
 
   IF v_count > 0 THEN
-    v_ids := pgtopic.draw_ids_$topic(v_count, p_notify);
+    v_ids := pgtopic.draw_ids_$topic(v_count, p_notify, p_batch_key IS NOT NULL, p_batch_key IS NOT NULL AND NOT p_may_repeat);
     IF v_ids IS NULL THEN
       IF $compacted THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
       RETURN 'null';
