@@ -1,4 +1,3 @@
-import * as v from "valibot";
 import { check, messageIds } from "../model/check.ts";
 import { boundedText } from "../model/describe-error.ts";
 import { invalidArgument, noTransactions } from "../model/errors.ts";
@@ -10,6 +9,7 @@ import type { AnyMessageType, MessageType } from "../model/message-type.ts";
 import { abortSignal, anyText, duration, flag, integer, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
+import * as v from "../util/schema.ts";
 import { withTimeout } from "../util/timers.ts";
 import { Breaker } from "./breaker.ts";
 import { logFailures, toFailure } from "./failures.ts";

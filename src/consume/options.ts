@@ -1,4 +1,3 @@
-import * as v from "valibot";
 import { bindingPatterns } from "../model/bindings.ts";
 import { check, nameText } from "../model/check.ts";
 import { invalidArgument } from "../model/errors.ts";
@@ -10,6 +9,7 @@ import { type AnyMessageType, checkMessageType, type MessageType, type TypeId, t
 import { type Position, position } from "../model/position.ts";
 import { callback, duration, flag, integer, oneOf, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
+import * as v from "../util/schema.ts";
 
 export interface ConsumerOptions {
   /** Each group receives every message once, shared among its consumers. */

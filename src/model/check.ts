@@ -1,6 +1,6 @@
 /** Checks arguments where they enter, and the schemas of ids, keys and names. */
-import * as v from "valibot";
 import { fieldsHint, isUnknownField, type Schema } from "../util/checks.ts";
+import * as v from "../util/schema.ts";
 import { exceedsBytes, isStorableText, quote } from "../util/text.ts";
 import { invalidArgument } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
@@ -26,20 +26,20 @@ export function check<Output>(
       hint ?? fieldsHint((schema as v.GenericSchema & { entries: object }).entries),
     );
   }
-  const result = v.safeParse(schema, input);
-  if (result.success) return result.output;
+  const { value, issues } = v.run(schema, input);
+  if (!issues) return value as Output;
 
   // A misspelt option is the likely reason for a missing one, so it is reported first.
-  const unknown = result.issues.find(isUnknownField);
+  const unknown = issues.find(isUnknownField);
+  const issue = unknown ?? issues[0]!;
+  const path = issue.path?.map(({ key }) => key).join(".");
   if (unknown) {
     throw invalidArgument(
-      `Invalid ${what}: unknown option ${quote(v.getDotPath(unknown) ?? "")}`,
+      `Invalid ${what}: unknown option ${quote(path!)}`,
       hint ?? unknown.message,
     );
   }
-  const [issue] = result.issues;
-  const path = v.getDotPath(issue);
-  const missing = path !== null && issue.input === undefined;
+  const missing = path !== undefined && issue.input === undefined;
   const problem = missing ? "is required" : issue.message;
   throw invalidArgument(
     `Invalid ${what}: ${path ?? "it"} ${problem}`,

@@ -1,8 +1,8 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import * as v from "valibot";
 import { integer, options } from "../util/checks.ts";
 import { type Json, payloadPath } from "../util/json.ts";
 import { isThenable } from "../util/kinds.ts";
+import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import { check, nameText } from "./check.ts";
 import { describeError } from "./describe-error.ts";
@@ -68,7 +68,7 @@ export function checkMessageType(type: unknown): MessageType {
     "must be a Standard Schema, as valibot, zod and arktype make",
   );
   return check(
-    options({ name: v.nullish(nameText()), version: integer(1), schema: v.optional(schema) }),
+    options({ name: v.optional(v.nullable(nameText())), version: integer(1), schema: v.optional(schema) }),
     type,
     "message type",
     "Make a type with defineMessage({ name, version: 1, schema }). The name and the schema are optional.",

@@ -1,5 +1,4 @@
 /** Validates and serializes a message. Every check that does not depend on the topic happens here, before any I/O. */
-import * as v from "valibot";
 import { keyText, nameText } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
 import type { assertCoherent, CheckedOptions, Entry, MessageOptions } from "../model/entry.ts";
@@ -7,6 +6,7 @@ import { PgTopicError } from "../model/errors.ts";
 import { describeType, type MessageType, validate, type Validated } from "../model/message-type.ts";
 import { anyText, duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
+import * as v from "../util/schema.ts";
 import { exceedsBytes } from "../util/text.ts";
 
 type OptionSchemas = { [Name in keyof MessageOptions]-?: Schema<MessageOptions[Name], CheckedOptions[Name]> };

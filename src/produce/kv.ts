@@ -1,12 +1,12 @@
 /** A compacted topic, seen as a map from each key to its current value. */
-import * as v from "valibot";
 import { check, keyText } from "../model/check.ts";
 import type { ProduceResult } from "../model/entry.ts";
 import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { describeType, type MessageType, typeId, validate } from "../model/message-type.ts";
 import type { Head, Store, TopicStore } from "../model/store.ts";
-import { integer, options } from "../util/checks.ts";
+import { callback, integer, options } from "../util/checks.ts";
+import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import { toEntry } from "./entry.ts";
 import { createProducer, type ProduceOptions, type ProducerHost } from "./producer.ts";
@@ -102,7 +102,7 @@ export function createKv(host: ProducerHost, store: Store, topicName: string, ty
     async update(key, change): Promise<unknown> {
       lifetime.assertOpen();
       check(keyText(), key, "key");
-      check(v.function("must be a function"), change, "update function");
+      check(callback(), change, "update function");
       return await lifetime.track(update(key, change));
     },
   };

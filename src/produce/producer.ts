@@ -1,4 +1,3 @@
-import * as v from "valibot";
 import { check } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
 import {
@@ -16,6 +15,7 @@ import { checkMessageType, type MessageType, typeId } from "../model/message-typ
 import type { TopicStore } from "../model/store.ts";
 import { lazily, options } from "../util/checks.ts";
 import { perRequest } from "../util/per-request.ts";
+import * as v from "../util/schema.ts";
 import { type AppendTarget, Coalescer } from "./coalescer.ts";
 import { optionSchemas, toEntry, withDefaults } from "./entry.ts";
 

@@ -1,5 +1,4 @@
 /** Wires the library's producer and consumer to the store on HTTP. */
-import * as v from "valibot";
 import { type Consumer, createConsumer, type MessageOf } from "../consume/consumer.ts";
 import { checkConsumerWith, type ConsumerOptions } from "../consume/options.ts";
 import { check } from "../model/check.ts";
@@ -17,6 +16,7 @@ import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
 import { anyText, callback, duration, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
+import * as v from "../util/schema.ts";
 import { read, tail } from "./log.ts";
 import { remoteTopic } from "./store.ts";
 import type { Fetch, Transport } from "./transport.ts";

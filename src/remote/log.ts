@@ -1,5 +1,4 @@
 /** Reads and follows a topic's log. The router checks the options. */
-import * as v from "valibot";
 import { check } from "../model/check.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import type { StoredMessage } from "../model/message.ts";
@@ -7,6 +6,7 @@ import type { Position } from "../model/position.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
 import { abortSignal } from "../util/checks.ts";
+import * as v from "../util/schema.ts";
 import { onAbort, performance } from "../util/timers.ts";
 import { follow, pathOf, query, request, revive, type Transport } from "./transport.ts";
 

@@ -63,6 +63,8 @@ export interface Candidates {
   /** Whether its `last_run_at` should be written again. */
   stale: boolean;
   nextTickInMs: number | null;
+  /** The database's time. */
+  now: string;
 }
 
 /** Spare partitions help only concurrent transactions, and only while a resident loop replaces them. */
@@ -97,7 +99,7 @@ export async function findCandidates(context: Context, resident: boolean): Promi
     (SELECT id FROM ${n.worker} WHERE kind = 'upkeep') AS "upkeepId",
     NOT EXISTS (SELECT FROM ${n.worker} WHERE kind = 'upkeep'
       AND last_run_at > ${n.now} - ${millis(`${HEARTBEAT_MS}`)}) AS stale,
-    1000 * date_part('epoch', ${nextTick} - ${n.now}) AS "nextTickInMs",
+    1000 * date_part('epoch', ${nextTick} - ${n.now}) AS "nextTickInMs", ${n.now} AS now,
     ARRAY(
       SELECT json_build_object('id', w.id, 'kind', w.kind, 'topic', t, 'progress', w.progress, 'settings', ${planned},
         'applied', ${appliedSql(n, "t.id")}, 'failing', w.error IS NOT NULL, 'rowSecurity', ${

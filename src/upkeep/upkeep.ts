@@ -8,12 +8,16 @@ import { abortSignal, duration, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import { perRequest } from "../util/per-request.ts";
 import { onAbort, performance } from "../util/timers.ts";
-import { findCandidates } from "./candidates.ts";
+import { type Candidates, findCandidates } from "./candidates.ts";
 import { recordUpkeepRun } from "./instance.ts";
-import { nextNeeded } from "./next-needed.ts";
 import { ResidentLoop, type Serialize } from "./resident.ts";
 import { runRound, type UpkeepResult } from "./round.ts";
 import { listWorkers, type Worker } from "./workers.ts";
+
+/** Only ticks are urgent. The other chores delete, which a resident loop also puts off for as long as this. */
+const MAX_SLEEP_MS = 3_600_000;
+/** A tick that is still due after a round has failed, or another process is producing it. */
+const TICK_RETRY_MS = 60_000;
 
 export interface RunOptions {
   /** Stops it after the current batch. */
@@ -47,10 +51,14 @@ export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Up
       const deadline = performance.now() + timeout;
       return await lifetime.run(signal, (stop) =>
         own().serialize(async () => {
-          const { candidates, upkeepId, stale } = await findCandidates(context, false);
-          if (stale) await recordUpkeepRun(context, upkeepId, undefined);
-          const result = await runRound({ context, resident: false, stop, deadline }, candidates);
-          return { ...result, nextDueAt: await nextNeeded(context, result.more) };
+          const found = await findCandidates(context, false);
+          if (found.stale) await recordUpkeepRun(context, found.upkeepId, undefined);
+          const result = await runRound({ context, resident: false, stop, deadline }, found.candidates);
+          const hasTicked = result.ran.some(({ kind }) => kind === "schedules");
+          return {
+            ...result,
+            nextDueAt: nextNeeded(hasTicked ? await findCandidates(context, false) : found, result.more),
+          };
         }));
     },
 
@@ -73,6 +81,11 @@ export function createUpkeep(context: Context, lifetime: Lifetime): { upkeep: Up
     return { upkeep: { ...upkeep, runOnce: refuse, run: refuse }, withUpkeep: (work) => work() };
   }
   return { upkeep, withUpkeep: (work) => own().resident.runDuring(work) };
+}
+
+function nextNeeded({ now, nextTickInMs }: Candidates, more: boolean): Date {
+  const inMs = Math.min(nextTickInMs ?? Infinity, MAX_SLEEP_MS);
+  return new Date(Date.parse(now) + (more ? 0 : inMs > 0 ? Math.ceil(inMs) : TICK_RETRY_MS));
 }
 
 function createRounds(context: Context): { serialize: Serialize; resident: ResidentLoop; isBusy(): boolean } {

@@ -1,19 +1,28 @@
 /** Valibot schemas for common kinds of argument. */
-import * as v from "valibot";
+import {
+  array,
+  config,
+  type ErrorMessage,
+  type ObjectEntries,
+  picklist,
+  type StrictObjectIssue,
+  type StrictObjectSchema,
+} from "valibot";
 import { type Duration, DURATION_FORMS, durationAdvice, formatDuration, parseDuration } from "./duration.ts";
 import { isDate } from "./kinds.ts";
+import * as v from "./schema.ts";
 import { quote } from "./text.ts";
 
 export type Schema<Input, Output = Input> = v.GenericSchema<Input, Output>;
 
 /** An options object. An unknown key is an error. */
-export function options<const Entries extends v.ObjectEntries>(
+export function options<const Entries extends ObjectEntries>(
   entries: Entries,
-): v.StrictObjectSchema<Entries, v.ErrorMessage<v.StrictObjectIssue>> {
+): StrictObjectSchema<Entries, ErrorMessage<StrictObjectIssue>> {
   return v.strictObject(entries, (issue) => isUnknownField(issue) ? fieldsHint(entries) : "must be an object");
 }
 
-export function isUnknownField(issue: v.BaseIssue<unknown>): boolean {
+export function isUnknownField(issue: { type: string; expected?: string | null }): boolean {
   return issue.type === "strict_object" && issue.expected === "never";
 }
 
@@ -31,15 +40,13 @@ export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): Sch
 
 /** Gives milliseconds. */
 export function duration(minMs = 0): Schema<Duration, number> {
-  return v.pipe(
-    v.custom<Duration>(
-      (value) => (parseDuration(value) ?? -1) >= minMs,
-      ({ input }) =>
-        parseDuration(input) === undefined
-          ? `must be ${durationAdvice(input) ?? DURATION_FORMS}`
-          : `must be at least ${formatDuration(minMs)}`,
-    ),
-    v.transform((value) => parseDuration(value)!),
+  return v.custom<Duration, number>(
+    (value) => (parseDuration(value) ?? -1) >= minMs,
+    ({ input }) =>
+      parseDuration(input) === undefined
+        ? `must be ${durationAdvice(input) ?? DURATION_FORMS}`
+        : `must be at least ${formatDuration(minMs)}`,
+    (value) => parseDuration(value)!,
   );
 }
 
@@ -52,7 +59,7 @@ export function flag(): Schema<boolean> {
 }
 
 export function oneOf<const Values extends readonly string[]>(values: Values): Schema<Values[number]> {
-  return v.picklist(values, `must be one of ${values.map(quote).join(", ")}`);
+  return picklist(values, `must be one of ${values.map(quote).join(", ")}`);
 }
 
 export function time(): Schema<Date> {
@@ -78,7 +85,7 @@ export function list<Input, Output>(
   item: Schema<Input, Output>,
   message = "must be an array",
 ): Schema<Input[], Output[]> {
-  return v.config(v.array(item, message), { abortEarly: true });
+  return config(array(item, message), { abortEarly: true });
 }
 
 /** Builds a schema on first use, so that importing the library does no work. */
