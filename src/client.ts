@@ -7,10 +7,10 @@ import { checkConsumer, type ConsumerOptions } from "./consume/options.ts";
 import { TransactionalRunner } from "./consume/runners/transactional.ts";
 import { createDeadLetters, type DeadLetters } from "./groups/dead-letters.ts";
 import { type Group, listGroups } from "./groups/list.ts";
-import { deleteGroup, limitGroup, seekGroup, type SeekOptions, setPaused } from "./groups/operate.ts";
+import { deleteGroup, limitGroup, setPaused } from "./groups/operate.ts";
 import { type ReplayOptions, replaySkipped } from "./groups/replay-skipped.ts";
 import { createRetries, type Retries } from "./groups/retries.ts";
-import type { SeekPreview } from "./groups/seek-preview.ts";
+import { seekGroup, type SeekOptions, type SeekPreview } from "./groups/seek.ts";
 import { type TenantsOptions, type WaitingTenant, waitingTenants } from "./groups/tenants.ts";
 import type { Database, Transaction } from "./model/database.ts";
 import { assertCoherent } from "./model/entry.ts";
@@ -75,11 +75,8 @@ export interface Topics {
 
 export interface Groups {
   list(topic: string): Promise<Group[]>;
-  /** Changes nothing, and resolves to what the seek would do. */
-  seek(topic: string, group: string, position: Position, options: { dryRun: true }): Promise<SeekPreview>;
-  seek(topic: string, group: string, position: Position, options: SeekOptions | undefined): Promise<SeekPreview | void>;
-  /** Revokes the group's leases and discards its retries. The group resumes from the position. */
-  seek(topic: string, group: string, position: Position): Promise<void>;
+  /** Moves the group, and counts what that replays and abandons. A seek back abandons nothing. */
+  seek(topic: string, group: string, position: Position, options?: SeekOptions): Promise<SeekPreview>;
   /** Delivers the messages that the group skipped and whose type it now lists, once. Resolves to how many. */
   replaySkipped(topic: string, group: string, options?: ReplayOptions): Promise<number>;
   /** The tenants with the most messages waiting, in that order. */
@@ -200,9 +197,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     },
     groups: {
       list: (topic) => listGroups(context, topic),
-      seek:
-        ((topic: string, group: string, position: Position, options?: SeekOptions) =>
-          seekGroup(context, topic, group, position, options)) as Groups["seek"],
+      seek: (topic, group, position, options) => seekGroup(context, topic, group, position, options),
       replaySkipped: (topic, group, options) => replaySkipped(context, topic, group, options),
       tenants: (topic, group, options) => waitingTenants(context, topic, group, options),
       limit: (topic, group, limits) => limitGroup(context, topic, group, limits),

@@ -104,12 +104,24 @@ export const MUTATIONS = {
     ],
   },
   "cancel-mark": {
-    edits: [[sql("topic/queries"), "m.cancelled IS NULL AND ", ""]],
+    edits: [[sql("topic/queries"), "m.cancelled IS NULL AND bound", "bound"]],
     checks: [suite("topics/cancel"), simulation, chaos("cut-connections", /VIOLATION: cancelled and delivered.*/)],
   },
   "cancel-lock": {
     edits: [[sql("shared/cancel"), " FOR SHARE SKIP LOCKED", ""]],
     checks: [suite("topics/cancel"), chaos("cut-connections", /VIOLATION: cancelled and delivered.*/)],
+  },
+  "delay-order": {
+    edits: [[sql("topic/take-ready"), "ORDER BY message_id + shift LIMIT", "ORDER BY message_id LIMIT"], [
+      sql("shared/claim-delays"),
+      "claim.is_reordered := true;",
+      "",
+    ]],
+    checks: [suite("consume/delays"), simulation],
+  },
+  "seek-back": {
+    edits: [[sql("shared/seek"), "WHERE $3 AND (", "WHERE false AND ("]],
+    checks: [suite("consume/delays"), simulation],
   },
   "dead-hold": {
     edits: [[sql("shared/settle-stages"), "nullif(($1).holds_keys AND", "nullif(false AND"]],

@@ -6,7 +6,7 @@ import { LIMITS } from "../model/limits.ts";
 import { type Message, toMessage } from "../model/message.ts";
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
-import { boundedPage, leasedIds, messageTupleSql } from "../postgres/fragments.ts";
+import { boundedPage, leasedIdsOf, messageTupleSql } from "../postgres/fragments.ts";
 import type { TopicNames } from "../postgres/names.ts";
 import { readLog } from "../postgres/read-log.ts";
 import { ownTransaction, withRetry } from "../postgres/retry.ts";
@@ -71,7 +71,7 @@ const BATCH = 1000;
 function matchingRows(n: TopicNames, kind: FailedSet["kind"]): string {
   const isOfKind = kind === "dead-letter"
     ? "d.state = 'dead'"
-    : `d.state <> 'dead' AND d.error IS NOT NULL AND NOT d.message_id <@ ${leasedIds(n, "$1::bigint")}`;
+    : `d.state <> 'dead' AND d.error IS NOT NULL AND NOT d.message_id <@ ${leasedIdsOf(n, "$1::bigint")}`;
   return `${n.delivery} d WHERE d.group_id = $1::bigint AND ${isOfKind} AND d.message_id > $2::bigint
     AND ($3 IS NULL OR d.message_id IN (SELECT unnest($3::bigint[])))
     AND ($4 IS NULL OR d.failed_at >= $4::timestamptz) AND ($5 IS NULL OR d.failed_at <= $5::timestamptz)

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { check, checkName } from "../model/check.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { Context } from "../postgres/context.ts";
-import { leasedIds } from "../postgres/fragments.ts";
+import { leasedIdsOf } from "../postgres/fragments.ts";
 import { selectLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { requireCursor } from "../postgres/store/cursor.ts";
@@ -43,7 +43,7 @@ export async function waitingTenants(
         `SELECT t.*, m.since FROM (
            SELECT tenant, count(*) AS waiting, min(message_id) AS "oldestId" FROM ${n.delivery}
            WHERE group_id = $1::bigint AND tenant IS NOT NULL AND state <> 'dead'
-             AND due_at <= ${n.now} AND NOT message_id <@ ${leasedIds(n, "$1::bigint")}
+             AND due_at <= ${n.now} AND NOT message_id <@ ${leasedIdsOf(n, "$1::bigint")}
            GROUP BY tenant ORDER BY waiting DESC, "oldestId" LIMIT $2::integer) t,
            LATERAL (SELECT greatest(created_at, deliver_at) AS since FROM ${n.messageLog} WHERE id = t."oldestId" LIMIT 1) m
          ORDER BY waiting DESC, "oldestId"`,

@@ -5,7 +5,7 @@ import type { ConsumerOptions } from "../consume/options.ts";
 import type { Pulled } from "../consume/pull.ts";
 import type { DeadLetter, DeadLetterSelection, ErrorCount, Retry } from "../groups/failed-messages.ts";
 import type { Group } from "../groups/list.ts";
-import type { SeekPreview } from "../groups/seek-preview.ts";
+import type { SeekPreview } from "../groups/seek.ts";
 import type { WaitingTenant } from "../groups/tenants.ts";
 import type { MessageOptions, ProduceResult, TopicInfo } from "../model/entry.ts";
 import type { Settled, WireClaim } from "../model/lease.ts";
@@ -92,7 +92,7 @@ export interface Api {
   "DELETE /topics/:topic/groups/:group": { reply: Done };
   "POST /topics/:topic/groups/:group/seek": {
     json: { position: WirePosition } & Unset<{ dryRun: boolean }>;
-    reply: Done | SeekPreview;
+    reply: SeekPreview;
   };
   "POST /topics/:topic/groups/:group/replay-skipped": { json: Unset<{ dryRun: boolean }>; reply: number };
   "GET /topics/:topic/groups/:group/tenants": { query: Query<"limit">; reply: WaitingTenant[] };

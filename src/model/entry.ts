@@ -93,6 +93,12 @@ export function assertFits(topic: TopicInfo, entries: readonly Entry[]): void {
 function refusal(topic: TopicInfo, { options, refusedNull }: Entry): PgTopicError | undefined {
   if (!topic.compacted) return refusedNull;
   if (options.replace) return cannotCancel(topic);
+  if (options.delay || options.deliverAt) {
+    return invalidArgument(
+      `Topic ${quote(topic.name)} is compacted, so it takes no ${options.delay ? "delay" : "deliverAt"}`,
+      "A key's value is current once it is stored. Delay a message on an ordinary topic, and set the value in its handler.",
+    );
+  }
   if (options.key !== undefined) return undefined;
   return invalidArgument(
     `Topic ${quote(topic.name)} is compacted, and a message has no key`,
@@ -103,7 +109,7 @@ function refusal(topic: TopicInfo, { options, refusedNull }: Entry): PgTopicErro
 export function cannotCancel(topic: TopicInfo): PgTopicError {
   return invalidArgument(
     `Topic ${quote(topic.name)} is compacted, so its messages cannot be cancelled or replaced`,
-    "A key's next value supersedes one that is not due yet. To withdraw it, produce a tombstone.",
+    "A key's next value supersedes the last. To withdraw it, produce a tombstone.",
   );
 }
 

@@ -5,7 +5,7 @@
  * every retry, by any process. A batch is forgotten once the group has settled all its messages.
  */
 import type { Context } from "../postgres/context.ts";
-import { leasedIds } from "../postgres/fragments.ts";
+import { leasedIdsOf } from "../postgres/fragments.ts";
 import { roundTrip } from "../postgres/retry.ts";
 import { execute, idRanges } from "../postgres/sql.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
@@ -45,7 +45,7 @@ export async function recordBatch(
 function recordSql({ id, names: n }: ResolvedTopic): string {
   return `
     WITH own AS (
-      SELECT g.id, s.last_batch, s.batches, ${leasedIds(n, "g.id")} AS leased,
+      SELECT g.id, s.last_batch, s.batches, ${leasedIdsOf(n, "g.id")} AS leased,
         greatest(s.last_batch + 1, (extract(epoch FROM ${n.now}) * 1000000)::bigint) AS next_batch,
         left(encode(sha256(convert_to(concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), current_database(),
           '${n.streamSender}'::regclass::oid), 'UTF8')), 'hex'), 12) AS epoch

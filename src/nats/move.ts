@@ -117,7 +117,7 @@ async function releaseIfDrained(tx: Queryable, source: Share, isLast: boolean): 
   const behind = await select<{ name: string }>(
     tx,
     `SELECT g.name FROM ${n.consumerGroup} g JOIN ${n.cursor} c ON c.group_id = g.id
-     WHERE g.topic_id = ${id} AND (c.claimed < $1::bigint OR lower(${leasedIds(n, "g.id")}) <= $1::bigint OR EXISTS (
+     WHERE g.topic_id = ${id} AND (c.claimed < $1::bigint OR lower(${leasedIds(n, "c")}) <= $1::bigint OR EXISTS (
        SELECT FROM ${n.delivery} d WHERE d.group_id = g.id AND d.message_id <= $1::bigint AND (d.state <> 'dead' OR d.held)))
      ORDER BY g.name`,
     [lastId],

@@ -60,6 +60,8 @@ export interface Evidence {
   group: string;
   cancelled: boolean;
   reached: boolean;
+  /** It is delayed, and the group has yet to take it from the log. */
+  pending: boolean;
   paused: boolean;
   atGap: boolean;
   /** Why the group's present declaration would not receive it. */
@@ -117,7 +119,15 @@ function judge(id: number, evidence: Evidence, deliveryLog: DeliveryLog): Verdic
   if (lease?.expired) return ["leased", null, "Its lease has expired. The next claim takes it back.", lease.expiresAt];
   if (lease) return ["leased", null, "A consumer has it.", lease.expiresAt];
   if (delivery) return judgeSetAside(id, delivery, evidence);
-  return reached ? judgePassed(evidence, deliveryLog) : judgeUnread(evidence);
+  if (!reached) return judgeUnread(evidence);
+  return evidence.pending ? judgePending(evidence) : judgePassed(evidence, deliveryLog);
+}
+
+function judgePending({ deliverAt, paused, atGap }: Evidence): Verdict {
+  if (deliverAt) return ["waiting", "delay", "It is not due yet.", deliverAt];
+  if (paused) return ["waiting", "paused", "It is due, and the group is paused."];
+  if (atGap) return ["waiting", "gap", "It is due, and waits for a producer's open transaction."];
+  return ["waiting", null, "It is due, and waits for a consumer to claim it."];
 }
 
 function judgeUnread({ unwanted, paused, atGap, deliverAt }: Evidence): Verdict {

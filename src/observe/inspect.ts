@@ -84,7 +84,7 @@ function selectEvidence(db: Queryable, topic: ResolvedTopic, ids: number[]): Pro
       (SELECT message_id FROM ${n.delivery} WHERE group_id + 0 = d.group_id AND key = d.key AND held AND state = 'dead'
        LIMIT 1) AS "heldBy",
       (SELECT message_id FROM ${n.delivery} WHERE group_id + 0 = d.group_id AND key = d.key
-         AND state IN ('ready', 'waiting') ORDER BY group_id + 0, key, message_id LIMIT 1) AS first
+         AND state IN ('ready', 'waiting') ORDER BY group_id + 0, key, message_id + shift LIMIT 1) AS first
     FROM ${n.delivery} d WHERE d.group_id = c.group_id AND d.message_id = m.id`;
   const lease = `SELECT expires_at AS "expiresAt", expires_at <= clock.at AS expired, m.id <@ done AS done
     FROM ${n.lease} WHERE group_id = c.group_id AND m.id <@ message_ids LIMIT 1`;
@@ -110,6 +110,7 @@ function selectEvidence(db: Queryable, topic: ResolvedTopic, ids: number[]): Pro
              ELSE false END AS "atGap",
            (SELECT CASE WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type' WHEN NOT is_current THEN 'superseded' END
             FROM ${groupLog(n)} WHERE id = m.id) AS unwanted,
+           (SELECT is_pending FROM ${groupLog(n)} WHERE id = m.id) AS pending,
            (${sameDeclaration}) AS "sameDeclaration",
            EXISTS (SELECT FROM ${n.skipped} WHERE group_id = c.group_id AND name = coalesce(m.name, '')
              AND schema_version = m.schema_version AND m.id <@ ids) AS remembered,

@@ -90,8 +90,8 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
       AND (d.state <> 'delayed' OR d.due_at <= ${n.now}) ORDER BY d.message_id LIMIT 1)`;
   const dueSince = (id: string): string =>
     `(SELECT greatest(created_at, deliver_at) FROM ${n.messageLog} WHERE id = ${id})`;
-  const oldest = `least(${dueSince(firstPendingDelivery)}, ${dueSince(`lower(${leasedIds(n, "c.group_id")})`)},
-    (SELECT created_at FROM ${n.messageLog} WHERE id > c.claimed ORDER BY id LIMIT 1))`;
+  const oldest = `least(${dueSince(firstPendingDelivery)}, ${dueSince(`lower(${leasedIds(n, "c")})`)},
+    c.next_due_at, (SELECT greatest(created_at, deliver_at) FROM ${n.messageLog} WHERE id > c.claimed ORDER BY id LIMIT 1))`;
   type Figures = Omit<GroupMetrics, keyof Group>;
   const [row] = await selectLog<
     Omit<TopicMetrics, "name" | "groups"> & { figures: (Figures & { name: string })[] }
@@ -104,7 +104,7 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
        (SELECT min(id) FROM ${n.messageLog}) AS "firstId", (SELECT max(id) FROM ${n.messageLog}) AS "lastId",
        ARRAY(SELECT figures FROM (
          SELECT g.name, greatest(${ageSql(context, oldest)}, 0) AS "oldestUnsettledAge",
-           ${n.schema}.count_ids(${leasedIds(n, "c.group_id")}) AS "inFlight",
+           ${n.schema}.count_ids(${leasedIds(n, "c")}) AS "inFlight",
            (SELECT count(*) FROM ${n.workerInstance} i JOIN ${n.worker} w ON w.id = i.worker_id
             WHERE w.group_id = g.id AND i.waiting_for IS NULL AND i.expires_at > ${n.now}) AS consumers
          FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id WHERE g.topic_id = ${topic.id}

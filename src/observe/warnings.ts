@@ -96,9 +96,11 @@ async function groupWarnings(db: Queryable, topic: ResolvedTopic): Promise<Healt
     `SELECT g.name AS group, c.paused, t.retention_ms AS retention,
        coalesce(c.limits, '{}') AS limits, ${waitStateSql(topic)} AS waits,
        (SELECT id FROM (
-          SELECT id, created_at FROM ${n.messageLog} WHERE id >= least(c.claimed + 1, lower(${leasedIds(n, "g.id")}))
+          SELECT id, greatest(created_at, deliver_at) AS due_at FROM ${n.messageLog} WHERE id >= least(c.claimed + 1, lower(${
+      leasedIds(n, "c")
+    }))
           ORDER BY id LIMIT 1) m
-        WHERE NOT t.drop_unsettled AND created_at <= ${n.now} - ${millis("t.retention_ms")}) AS "pinnedId",
+        WHERE NOT t.drop_unsettled AND due_at <= ${n.now} - ${millis("t.retention_ms")}) AS "pinnedId",
        (SELECT count(*) FROM ${n.delivery} WHERE group_id = g.id AND state = 'dead') AS dead,
        ARRAY(SELECT waiter FROM (
          SELECT DISTINCT i.identity, i.waiting_for AS declaration FROM ${n.workerInstance} i

@@ -8,14 +8,31 @@ export function idsIn(ranges: string): string {
   return `ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(${ranges}) span)`;
 }
 
-/** The ids that the group's leases hold, as an `int8multirange`. */
-export function leasedIds(n: TopicNames, group: string): string {
-  return `(SELECT coalesce(range_agg(l.message_ids), '{}') FROM ${n.lease} l WHERE l.group_id = ${group})`;
+/** The topic's cursors, found without walking over their dead versions. It follows `FROM`, and needs an alias. */
+export function cursors({ id, names: n }: TopicShape): string {
+  return `(SELECT c.* FROM ${n.consumerGroup} g, LATERAL (
+    SELECT * FROM ${n.cursor} WHERE group_id = g.id ORDER BY epoch DESC LIMIT 1) c WHERE g.topic_id = ${id})`;
 }
 
-/** The log as the group with the cursor `c` sees it. `wanted` is whether it receives a row. It follows `FROM`. */
+/** The ids that the leases of the group with that cursor hold, as an `int8multirange`. */
+export function leasedIds(n: TopicNames, cursor: string): string {
+  return `(SELECT coalesce(range_agg(l.message_ids), '{}') FROM ${n.lease} l
+    WHERE l.group_id = ${cursor}.group_id AND l.token = ANY (${cursor}.leases))`;
+}
+
+/** As `leasedIds`, given the group's id. */
+export function leasedIdsOf(n: TopicNames, group: string): string {
+  return `(SELECT ${
+    leasedIds(n, "own")
+  } FROM ${n.cursor} own WHERE own.group_id = ${group} ORDER BY epoch DESC LIMIT 1)`;
+}
+
+/**
+ * The log as the group with the cursor `c` sees it. `wanted` is whether it receives a row, and `is_pending` whether the
+ * row is a delayed one that it has yet to take. It follows `FROM`.
+ */
 export function groupLog(n: TopicNames): string {
-  return `${n.groupLog}(c.versions, c.types, c.regex)`;
+  return `${n.groupLog}(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id)`;
 }
 
 /** Whether the group with the cursor `c` lists the type of the row `s` of `skipped`. */

@@ -23,11 +23,8 @@ CREATE TABLE pgtopic.message_log_$topic (
 ) PARTITION BY RANGE (id);
 CREATE TABLE pgtopic.message_log_$topic_p0 PARTITION OF pgtopic.message_log_$topic
 FOR VALUES FROM (1) TO ($partition_size + 1);
-IF $compacted THEN
-  CREATE INDEX ON pgtopic.message_log_$topic (key, schema_version);
-ELSE
-  EXECUTE 'CREATE INDEX ON pgtopic.message_log_$topic_p0 ' || pgtopic.pending_index();
-END IF;
+IF $compacted THEN CREATE INDEX ON pgtopic.message_log_$topic (key, schema_version); END IF;
+PERFORM pgtopic.index_partition('pgtopic.message_log_$topic_p0', $compacted);
 
 -- A user's idempotency key, hashed, with its message.
 CREATE TABLE pgtopic.idempotency_key_$topic (
@@ -55,8 +52,9 @@ CREATE TABLE pgtopic.quiet_period_$topic (
 );
 
 CREATE TABLE pgtopic.cursor_$topic (
-  group_id bigint PRIMARY KEY REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
-  -- Every id up to claimed has been leased, parked or skipped. Every id up to committed is also settled.
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  -- Every id up to claimed has been leased, parked, skipped, or left until it is due. No id up to committed is in a
+  -- lease or has an unresolved delivery row.
   claimed bigint NOT NULL,
   committed bigint NOT NULL,
   skipped bigint NOT NULL DEFAULT 0,
@@ -85,7 +83,26 @@ CREATE TABLE pgtopic.cursor_$topic (
   -- Until when a consumer's breaker is shown as open. That consumer's claims renew it.
   breaker_until timestamptz,
   -- Its bindings as one regular expression, or null if it receives every routing key.
-  regex text
+  regex text,
+
+  -- The second position, among delayed messages in the order of (deliver_at, id). Those up to the id delay_floor lie
+  -- before the group's start, or a seek has abandoned them.
+  delay_at timestamptz NOT NULL DEFAULT '-infinity',
+  delay_id bigint NOT NULL DEFAULT 0,
+  delay_floor bigint NOT NULL DEFAULT 0,
+  -- No delayed message that the group has left in the log falls due earlier. Null if it has left none.
+  next_due_at timestamptz,
+  -- A new message's place in the group's order is its id plus shift, which grows as delayed ones come between.
+  shift bigint NOT NULL DEFAULT 0,
+
+  -- While a snapshot holds vacuum back, these keep a look-up from walking over dead rows. Leases are found by their
+  -- tokens, and ready or delayed delivery rows from ready_from on. The group's one live cursor is the first from the
+  -- highest epoch down. That rises with every 32nd revision, so the other updates stay HOT.
+  leases uuid[] NOT NULL DEFAULT '{}',
+  ready_from timestamptz NOT NULL DEFAULT '-infinity',
+  revision bigint NOT NULL DEFAULT 0,
+  epoch bigint NOT NULL DEFAULT 0,
+  PRIMARY KEY (group_id, epoch)
 ) WITH (fillfactor = 20);
 
 CREATE TABLE pgtopic.lease_$topic (
@@ -104,7 +121,9 @@ CREATE TABLE pgtopic.lease_$topic (
   message_ids int8multirange NOT NULL,
   -- The ids that a transactional handler has committed, together with its own writes.
   done int8multirange NOT NULL DEFAULT '{}',
-  -- Between vacuums the table is mostly dead rows, which the index lets a claim step over.
+  -- A message that has no delivery row has the place place_base plus its id, or else plus its index in merged_ids.
+  place_base bigint NOT NULL DEFAULT 0,
+  merged_ids bigint[],
   PRIMARY KEY (group_id, token)
 ) WITH (fillfactor = 50);
 
@@ -130,7 +149,7 @@ CREATE TABLE pgtopic.delivery_$topic (
   attempts integer NOT NULL DEFAULT 0,
   -- How many leases in a row have expired with this message in them.
   expiries integer NOT NULL DEFAULT 0,
-  -- delayed  not yet due, and not yet in its key's order
+  -- delayed  about to join its key's order: redriven, replayed, or locked by a cancel when it fell due
   -- ready    can be claimed from its queue; a free key has exactly one such row, if it has any waiting
   -- waiting  in its key's order: behind the ready row or a lease, or in the lease that has the key
   -- leased   in a lease, and without a key
@@ -150,13 +169,15 @@ CREATE TABLE pgtopic.delivery_$topic (
   -- retry    it is due at due_at
   -- tenant   it is due, and waits for its tenant's turn
   queue text COLLATE "C" NOT NULL,
+  -- A key's messages run in the order of their places, message_id + shift.
+  shift bigint NOT NULL DEFAULT 0,
   PRIMARY KEY (group_id, message_id)
 );
 CREATE INDEX delivery_$topic_ready ON pgtopic.delivery_$topic (group_id, queue, due_at, message_id) WHERE state = 'ready';
 CREATE INDEX delivery_$topic_delayed ON pgtopic.delivery_$topic (group_id, due_at, message_id) WHERE state = 'delayed';
 -- Look-ups by key or tenant say "group_id + 0", which only these indexes serve. With the plain column, a plan cached
 -- while the table was empty may read the group's every row through the primary key, once for each key.
-CREATE INDEX ON pgtopic.delivery_$topic ((group_id + 0), key, message_id)
+CREATE INDEX delivery_$topic_keys ON pgtopic.delivery_$topic ((group_id + 0), key, (message_id + shift))
   WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
 CREATE INDEX ON pgtopic.delivery_$topic ((group_id + 0), key) WHERE held;
 CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
@@ -177,14 +198,16 @@ CREATE INDEX ON pgtopic.delivery_log_$topic (message_id);
 -- A published table without a replica identity refuses UPDATE and DELETE. All others have a primary key.
 ALTER TABLE pgtopic.delivery_log_$topic REPLICA IDENTITY FULL;
 
--- Each key's current value. A head_id of 0 is a placeholder that a writer locks, and that never commits.
+-- Each key's current value. A row whose head_id is 0 is only there to be locked. On a compacted topic it never commits.
 CREATE TABLE pgtopic.compaction_head_$topic (
   schema_version bigint NOT NULL DEFAULT 0,
   compaction_rank bigint NOT NULL DEFAULT 0,
   head_id bigint NOT NULL DEFAULT 0,
   tombstone boolean NOT NULL DEFAULT true,
   key text COLLATE "C" PRIMARY KEY,
-  name text COLLATE "C"
+  name text COLLATE "C",
+  -- No message of the key with a lower id can be cancelled any more.
+  pending_from bigint
 ) WITH (fillfactor = 80);
 
 CREATE TABLE pgtopic.binding_$topic (

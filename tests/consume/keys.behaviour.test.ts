@@ -68,7 +68,7 @@ onEachHarness("order per key", (test) => {
     assert.deepEqual(idsOf(await consumer.pull()), [1]);
   });
 
-  test("a message that falls due or is redriven does not wait for the retry of a later one", async (open) => {
+  test("a redriven message goes ahead of a later one's retry, and one that falls due goes behind", async (open) => {
     const { client, clock } = await open();
     await produce(client, "a");
     await client.producer("t", V1).produce(0, { key: "a", delay: "10s" });
@@ -83,10 +83,10 @@ onEachHarness("order per key", (test) => {
     await drain();
     await client.deadLetters.redrive("t", "g", { all: true });
     await drain();
-    assert.deepEqual(seen, [2, 1]);
+    assert.deepEqual(seen, [1]);
     await clock.advance("1h");
     await drain();
-    assert.deepEqual(seen, [2, 1, 3, 4]);
+    assert.deepEqual(seen, [1, 3, 4, 2]);
   });
 
   test("one key's handlers run in turn, and different keys' at once", async (open) => {

@@ -102,7 +102,7 @@ onEach("operating a group", (test) => {
     assert.deepEqual(idsOf(await consumer.pull()), [4]);
   });
 
-  test("a seek voids leases, forgets retries, and keeps only earlier dead letters", async (fixture) => {
+  test("a seek back voids leases, and keeps only the earlier retries and dead letters", async (fixture) => {
     await fill(fixture, 6);
     const { client } = fixture;
     const consumer = client.consumer("t", V1, { group: "g", retry: { backoff: "1h" } });
@@ -114,12 +114,12 @@ onEach("operating a group", (test) => {
     await consumer.settle((await consumer.pull({ max: 4 })).lease!, { done: [3], failed });
     const open = await consumer.pull();
 
-    await client.groups.seek("t", "g", { id: 3 });
+    assert.deepEqual(await client.groups.seek("t", "g", { id: 3 }), { id: 3, replayed: 2, abandoned: 0 });
     await rejectsWith(consumer.settle(open.lease!, { done: [5, 6] }), "LEASE_LOST");
     assert.deepEqual((await client.groups.list("t")).map((g) => [g.committed, g.lag, g.retrying, g.dead]), [[
-      2,
-      4,
-      0,
+      1,
+      5,
+      1,
       1,
     ]]);
     assert.deepEqual((await consumer.pull()).messages.map(({ id, attempt }) => [id, attempt]), [

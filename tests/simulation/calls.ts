@@ -21,6 +21,7 @@ export async function pull(
   let group = world.groups.get(name);
   if (group && [...group.leases.values()].length >= MAX_LEASES && !hasExpired(group)) return undefined;
   const declaration = world.declaration(wanted ?? group?.declaration ?? first);
+  if (group?.isUnclearUnder(declaration)) return undefined;
   const start = world.position(place);
   const consumer = world.consumer(name, declaration, start);
   const label = `lease ${world.held.length + 1}`;

@@ -20,7 +20,8 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     // A group that takes tenants in turn needs a pull for each message of a key.
     const isCheap = world.scenario.topic.partitionSize >= 20 && ![...groups.values()].some((g) => g.limits.tookTurns);
     const batch = Array.from({ length: flood && isCheap ? FLOOD : messages.length }, (_, index) => {
-      const { payload, due, key, rank, replace, ...options } = messages[index % messages.length]!;
+      const { payload, due: anyDue, key, rank, replace, ...options } = messages[index % messages.length]!;
+      const due = log.compacted ? undefined : anyDue;
       return {
         payload: { good: ++world.serial, bad: -world.serial, null: null }[payload],
         key: key ?? (log.compacted ? "k" : undefined),
@@ -28,7 +29,7 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
         ...options,
         delay: due?.delay,
         deliverAt: due?.at === undefined ? undefined : new Date(log.now + due.at),
-        replace: replace && key && due && !log.compacted ? true : undefined,
+        replace: replace && key && due ? true : undefined,
       };
     });
     const results = await world.call(
@@ -82,7 +83,7 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     const held = choose(world.held.filter((each) => world.isOpen(each)), lease);
     if (!held) return;
     if (!stranger) return await settle(world, held, outcomes);
-    const done = [...held.ids, held.ids.at(-1)! + 1];
+    const done = [...held.ids, Math.max(...held.ids) + 1];
     const call = world.call(
       `${held.group}.settle`,
       [held.label, { done }],
@@ -139,8 +140,8 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
   async seek(world, { group, position }) {
     if (!world.groups.has(group)) return;
     const to = world.position(position);
-    await world.call("groups.seek", [group, to], () => world.client.groups.seek(world.topic, group, to));
-    world.groups.get(group)!.seek(world.log.idBefore(to));
+    const counts = await world.call("groups.seek", [group, to], () => world.client.groups.seek(world.topic, group, to));
+    world.groups.get(group)!.seek(to, counts);
   },
 
   async pause(world, { group }) {
@@ -182,6 +183,7 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     const group = world.groups.get(name);
     if (!group) return;
     const replay = async () => {
+      if (group.isReplayUnclear) return Infinity;
       const call = () => world.client.groups.replaySkipped(world.topic, name);
       const count = await world.call("groups.replaySkipped", [name], call);
       assert.equal(count, group.replaySkipped(), "a replay must count the skipped rows that it lists");

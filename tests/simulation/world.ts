@@ -124,7 +124,7 @@ export class World {
   position(place: Place): Position {
     if (typeof place === "string") return place;
     if ("msBack" in place) return { time: new Date(this.log.now - place.msBack) };
-    return { id: Math.max(1, this.log.highestId - place.idsBack) };
+    return { id: Math.max(1, this.log.drawn - place.idsBack) };
   }
 
   isOpen({ group, token }: Held): boolean {

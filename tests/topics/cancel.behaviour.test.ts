@@ -45,7 +45,7 @@ onEach("cancel", (test) => {
       true,
       true,
     ]);
-    assert.deepEqual((await groups.list("t")).map(({ lag, delayed }) => [lag, delayed]), [[1, 1]]);
+    assert.deepEqual((await groups.list("t")).map(({ lag, delayed }) => [lag, delayed]), [[0, 1]]);
 
     await fixture.advance(HOUR);
     assert.equal(await topics.cancel("t", { key: "b" }), 0);
@@ -83,7 +83,6 @@ onEach("cancel", (test) => {
     await reminders.produce("a duplicate replaces nothing", { idempotencyKey: "i" });
     await fixture.advance(HOUR);
     assert.deepEqual(await drained(fixture), ["other name", "third"]);
-    assert.deepEqual(await fixture.rows("SELECT FROM $.compaction_head_1"), []);
   });
 
   test("refuses what makes no sense", async (fixture) => {

@@ -4,7 +4,7 @@ import { type Columns, count, toJson } from "../format.ts";
 import { subcommand } from "../help.ts";
 import { typesText } from "../message-types.ts";
 import { type Session, withSession } from "../session.ts";
-import { confirm } from "../terminal.ts";
+import { confirm, note } from "../terminal.ts";
 import { position, TIME_FORMS, wholeNumber } from "../values.ts";
 import { addLimit, limitsText } from "./group-limit.ts";
 
@@ -41,7 +41,7 @@ export function addGroup(program: Command): void {
   subcommand(
     group,
     "seek <topic> <group>",
-    "Move a group to a position, voiding its leases and retries",
+    "Move a group to a position, voiding its leases",
     "pgtopic group seek orders billing earliest",
     "pgtopic group seek orders billing 1042 --dry-run",
     "pgtopic group seek orders billing 2030-01-31T09:00:00Z",
@@ -49,12 +49,12 @@ export function addGroup(program: Command): void {
     .argument("<position>", `earliest, latest, a message id, ${TIME_FORMS}`, position)
     .option("--dry-run", "change nothing, and say how many messages would be replayed and abandoned")
     .action(withSession(async (session, topic: string, name: string, to: Position, options: { dryRun?: true }) => {
+      const counts = await session.client.groups.seek(topic, name, to, { dryRun: options.dryRun ?? false });
+      const effect = `replay ${count(counts.replayed, "message")} and abandon ${counts.abandoned}`;
       if (options.dryRun) {
-        const preview = await session.client.groups.seek(topic, name, to, { dryRun: true });
-        const effect = `replay ${count(preview.replayed, "message")} and abandon ${preview.abandoned}`;
-        return await session.print(preview, `Group ${toJson(name)} would resume from id ${preview.id}, ${effect}.`);
+        return await session.print(counts, `Group ${toJson(name)} would resume from id ${counts.id}, ${effect}.`);
       }
-      await session.client.groups.seek(topic, name, to);
+      note(`The group resumes from id ${counts.id}, to ${effect}.`);
       await report(session, "Moved", topic, name);
     }));
 

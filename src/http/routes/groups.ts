@@ -53,12 +53,13 @@ export function groupRoutes(): Route[] {
     route({
       name: "POST /topics/:topic/groups/:group/seek",
       id: "seekGroup",
-      summary: "Move a group to a position, voiding its leases; or with dryRun, say what that would do",
+      summary:
+        "Move a group to a position, voiding its leases, and count what that replays and abandons; or with dryRun, only count",
       scope: "admin",
       body: options({ position: position(), dryRun: nullish(flag()) }),
-      reply: v.union([SeekPreview, Done]),
+      reply: SeekPreview,
       handle: async ({ client, params, body: { position, dryRun } }) =>
-        await (await client()).groups.seek(params.topic, params.group, position, { dryRun }) ?? {},
+        await (await client()).groups.seek(params.topic, params.group, position, { dryRun }),
     }),
     route({
       name: "POST /topics/:topic/groups/:group/replay-skipped",

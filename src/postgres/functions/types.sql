@@ -36,6 +36,7 @@ CREATE TYPE pgtopic.claim_state AS (
   committed bigint,
   final_id bigint,
   gap_id bigint,
+  gap_since timestamptz,
   gap_holders text[],
   clock_at timestamptz,
   clock_peak timestamptz,
@@ -43,6 +44,16 @@ CREATE TYPE pgtopic.claim_state AS (
   rate_window bigint[],
   by_tenant boolean,
   retries_turn boolean,
+  delay_at timestamptz,
+  delay_id bigint,
+  delay_floor bigint,
+  next_due_at timestamptz,
+  shift bigint,
+  leases uuid[],
+  ready_from timestamptz,
+  -- Whether the cursor has to be written. proven_id is the next claim's final_id.
+  has_changed boolean,
+  proven_id bigint,
 
   -- What waits for the group. due_at is the earliest of the three times, and next_expiry is of other callers' leases.
   now timestamptz,
@@ -51,6 +62,7 @@ CREATE TYPE pgtopic.claim_state AS (
   retry_at timestamptz,
   delayed_at timestamptz,
   due_at timestamptz,
+  first_ready_at timestamptz,
   next_expiry timestamptz,
   in_flight bigint,
   has_large_lease boolean,
@@ -59,6 +71,11 @@ CREATE TYPE pgtopic.claim_state AS (
   due int8multirange,
   new int8multirange,
   keys text[],
+  -- The order of due, and of new if delayed messages are among it. is_reordered is whether that may not be by id.
+  due_order bigint[],
+  merged_ids bigint[],
+  place_base bigint,
+  is_reordered boolean,
   -- Those among due that the group may no longer receive.
   unwanted int8multirange,
   max_bytes bigint,
@@ -79,6 +96,7 @@ CREATE TYPE pgtopic.claim_state AS (
   one_per_key boolean,
   -- The room that tenants share, whether any still waits, and when the next can be served.
   tenant_room integer,
+  queued int8multirange,
   tenants_wait boolean,
   tenant_due_at timestamptz,
 
@@ -108,6 +126,8 @@ CREATE TYPE pgtopic.settle_state AS (
   max_backoff_ms bigint,
   ordered boolean,
   isolated boolean,
+  place_base bigint,
+  merged_ids bigint[],
   -- Null if the lease has no keys.
   holds_keys boolean,
   -- The topic's delivery_log setting.

@@ -24,8 +24,8 @@ UPDATE pgtopic.lease_$topic SET expires_at = pgtopic.now() WHERE expires_at = '-
 
 DROP TRIGGER IF EXISTS free_held_key ON pgtopic.delivery_$topic;
 DROP INDEX pgtopic.delivery_$topic_group_id_state_due_at_message_id_idx,
-  pgtopic.delivery_$topic_expr_coalesce_coalesce1_message_id_idx;
-ALTER TABLE pgtopic.delivery_$topic ADD queue text COLLATE "C" NOT NULL DEFAULT 'retry';
+  pgtopic.delivery_$topic_expr_coalesce_coalesce1_message_id_idx, pgtopic.delivery_$topic_expr_key_message_id_idx;
+ALTER TABLE pgtopic.delivery_$topic ADD queue text COLLATE "C" NOT NULL DEFAULT 'retry', ADD shift bigint NOT NULL DEFAULT 0;
 ALTER TABLE pgtopic.delivery_$topic ALTER queue DROP DEFAULT;
 -- A row that had not failed was due a thousand years back, and one in its tenant's queue at infinity.
 UPDATE pgtopic.delivery_$topic SET queue = CASE due_at WHEN 'infinity' THEN 'tenant' ELSE 'fresh' END,
@@ -33,6 +33,8 @@ UPDATE pgtopic.delivery_$topic SET queue = CASE due_at WHEN 'infinity' THEN 'ten
 WHERE state <> 'delayed' AND (due_at = 'infinity' OR due_at < pgtopic.now() - interval '4383000 hours');
 CREATE INDEX delivery_$topic_ready ON pgtopic.delivery_$topic (group_id, queue, due_at, message_id) WHERE state = 'ready';
 CREATE INDEX delivery_$topic_delayed ON pgtopic.delivery_$topic (group_id, due_at, message_id) WHERE state = 'delayed';
+CREATE INDEX delivery_$topic_keys ON pgtopic.delivery_$topic ((group_id + 0), key, (message_id + shift))
+  WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
 CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
   ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), failed_at, message_id)
   WHERE state = 'ready' AND queue = 'tenant';
@@ -49,6 +51,17 @@ ALTER TABLE pgtopic.cursor_$topic DROP passed, DROP passed_as, ADD regex text;
 UPDATE pgtopic.cursor_$topic c
 SET regex = (SELECT '^(?:' || string_agg(b.regex, '|') || ')$' FROM pgtopic.binding_$topic b WHERE b.group_id = c.group_id);
 ALTER TABLE pgtopic.binding_$topic DROP regex;
+
+-- The delayed messages that a group has reached have their delivery rows, and are delivered from those.
+ALTER TABLE pgtopic.cursor_$topic ADD delay_at timestamptz NOT NULL DEFAULT '-infinity', ADD delay_id bigint NOT NULL DEFAULT 0,
+  ADD delay_floor bigint NOT NULL DEFAULT 0, ADD next_due_at timestamptz, ADD shift bigint NOT NULL DEFAULT 0,
+  ADD leases uuid[] NOT NULL DEFAULT '{}', ADD ready_from timestamptz NOT NULL DEFAULT '-infinity',
+  ADD revision bigint NOT NULL DEFAULT 0, ADD epoch bigint NOT NULL DEFAULT 0,
+  DROP CONSTRAINT cursor_$topic_pkey, ADD PRIMARY KEY (group_id, epoch);
+UPDATE pgtopic.cursor_$topic c
+SET delay_floor = claimed, leases = ARRAY(SELECT token FROM pgtopic.lease_$topic WHERE group_id = c.group_id);
+ALTER TABLE pgtopic.lease_$topic ADD place_base bigint NOT NULL DEFAULT 0, ADD merged_ids bigint[];
+ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint;
 
 -- A batch's key begins with its time, and only the newest can still be sent again. The rest expire where they are.
 -- A reply gave a duplicate as the negated id of its original.

@@ -12,12 +12,15 @@ export function backlogSql(topic: TopicShape): string {
   return `
     SELECT name, version, count(*) FILTER (WHERE kind = 'unread') AS unread,
       count(*) FILTER (WHERE kind = 'unresolved') AS unresolved, count(*) FILTER (WHERE kind = 'dead') AS dead
-    FROM (SELECT ${leasedIds(n, "c.group_id")} AS leased OFFSET 0) own,
+    FROM (SELECT ${leasedIds(n, "c")} AS leased OFFSET 0) own,
       LATERAL (SELECT ${idsIn("own.leased")} AS ids OFFSET 0) leased,
       LATERAL (
         SELECT *, 'declared' AS kind FROM (${listedTypes("c")}) listed
         UNION ALL
         SELECT m.name, m.schema_version, 'unread' FROM ${groupLog(n)} m WHERE m.id > c.claimed AND wanted
+        UNION ALL
+        SELECT m.name, m.schema_version, 'unresolved' FROM ${groupLog(n)} m
+        WHERE m.deliver_at >= c.next_due_at AND m.id <= c.claimed AND is_pending
         UNION ALL
         SELECT m.name, m.schema_version, 'unresolved' FROM ${n.messageLog} m WHERE m.id = ANY (leased.ids)
         UNION ALL

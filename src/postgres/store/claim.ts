@@ -22,6 +22,8 @@ export interface SqlClaim extends Claim {
   overdue: boolean;
   /** How far the database's clock is behind a time that it gave this group earlier. */
   clockBehindMs: number | null;
+  /** The ids in delivery order, if that may not be ascending. Those that it leaves out come last. */
+  order: number[] | null;
 }
 
 /** The last row that the claim function returns. The rows before it are comma-separated message tuples. */
@@ -117,7 +119,7 @@ function send(
       topic,
       compacted,
       settled,
-      takeMessages: () => takeMessages(parts),
+      takeMessages: () => inOrder(takeMessages(parts), reply.order),
       sentAt,
       receivedAt: performance.now(),
     };
@@ -131,4 +133,12 @@ function takeMessages(parts: string[]): Message[] {
     for (const tuple of JSON.parse(`[${part}]`) as MessageTuple[]) messages.push(toMessage(tuple));
   }
   return messages;
+}
+
+function inOrder(messages: Message[], order: number[] | null): Message[] {
+  if (!order || (order.length >= messages.length && order.every((id, index) => id > (order[index - 1] ?? 0)))) {
+    return messages;
+  }
+  const places = new Map(order.map((id, place) => [id, place]));
+  return messages.sort((a, b) => (places.get(a.id) ?? order.length) - (places.get(b.id) ?? order.length));
 }

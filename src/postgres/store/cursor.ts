@@ -30,7 +30,7 @@ export async function findCursor(
     db,
     `SELECT group_id AS "groupId", claimed, versions, types, declaration FROM ${n.cursor}
      WHERE group_id = (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${topic.id} AND name = $1)
-     ${lock ? "FOR UPDATE" : ""}`,
+     ORDER BY epoch DESC LIMIT 1 ${lock ? "FOR UPDATE" : ""}`,
     [group],
   );
   return cursor;

@@ -59,8 +59,8 @@ async function createGroup(
       ON CONFLICT (topic_id, name) DO NOTHING RETURNING id),
     worker AS (INSERT INTO ${n.worker} (kind, group_id) SELECT 'consume', id FROM declared),
     cursor AS (
-      INSERT INTO ${n.cursor} (group_id, claimed, committed, versions, types, declaration, regex)
-      SELECT id, $8::bigint, $8::bigint, $1::bigint[], $2::jsonb, $3, $5 FROM declared)`;
+      INSERT INTO ${n.cursor} (group_id, claimed, committed, delay_floor, versions, types, declaration, regex)
+      SELECT id, $8::bigint, $8::bigint, $8::bigint, $1::bigint[], $2::jsonb, $3, $5 FROM declared)`;
   return await write(context, tx, topic, request, sql, [request.group, await cursorAt(tx, topic, request.start)]);
 }
 
@@ -74,7 +74,10 @@ function changeGroup(
 ): Promise<boolean> {
   const { names: n } = topic;
   const sql = `declared AS (
-      UPDATE ${n.cursor} SET versions = $1::bigint[], types = $2::jsonb, declaration = $3, regex = $5
+      UPDATE ${n.cursor} SET versions = $1::bigint[], types = $2::jsonb, declaration = $3, regex = $5,
+        (delay_at, delay_id, next_due_at) = (
+          SELECT greatest(delay_at, at), CASE WHEN at > delay_at THEN ${Number.MAX_SAFE_INTEGER} ELSE delay_id END, greatest(delay_at, at)
+          FROM ${n.schema}.delays_decided_until(${topic.id}, claimed, next_due_at))
       WHERE group_id = $7::bigint AND declaration = $8 AND claimed = $9::bigint
       RETURNING group_id AS id, ${n.schema}.close_skipped(${topic.id}, group_id, claimed)),
     unbound AS (DELETE FROM ${n.binding} WHERE group_id = (SELECT id FROM declared) AND pattern <> ALL ($4::text[]))`;

@@ -10,8 +10,8 @@ import { type Chore, type ChoreTopic, DUE_NOW, ownsSql } from "./chore.ts";
 
 interface Missing {
   table: string;
-  definition: string;
-  invalid: string | null;
+  definition: string | null;
+  toDrop: string | null;
 }
 
 /** How often a pass that waits for a build looks whether it should return. */
@@ -40,7 +40,7 @@ export const indexesChore: Chore<ChoreTopic> = {
         const [next] = await roundTrip(context, (db) =>
           select<Missing & { busy: boolean }>(
             db,
-            `SELECT on_table AS table, definition, invalid, is_busy AS busy FROM ${n.schema}.missing_indexes(${id})
+            `SELECT on_table AS table, definition, to_drop AS "toDrop", is_busy AS busy FROM ${n.schema}.missing_indexes(${id})
              ORDER BY is_busy LIMIT 1`,
           ));
         if (!next) {
@@ -71,7 +71,9 @@ export const indexesChore: Chore<ChoreTopic> = {
 /** An interrupted build leaves an invalid index, which the next one drops. */
 async function buildIndex({ database }: Context, index: Missing, signal: AbortSignal | undefined): Promise<true> {
   const options = signal && { signal };
-  if (index.invalid) await database.query(`DROP INDEX CONCURRENTLY IF EXISTS ${index.invalid}`, [], options);
-  await database.query(`CREATE INDEX CONCURRENTLY ON ${index.table} ${index.definition}`, [], options);
+  if (index.toDrop) await database.query(`DROP INDEX CONCURRENTLY IF EXISTS ${index.toDrop}`, [], options);
+  if (index.definition) {
+    await database.query(`CREATE INDEX CONCURRENTLY ON ${index.table} ${index.definition}`, [], options);
+  }
   return true;
 }

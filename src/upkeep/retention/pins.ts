@@ -1,4 +1,5 @@
 /** SQL for what keeps an expired row in the log. Arguments are SQL expressions, and a range is (after, upTo]. */
+import { cursors } from "../../postgres/fragments.ts";
 import { millis } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 
@@ -21,14 +22,19 @@ export function deliveriesIn({ names: n }: ChoreTopic, after: string, upTo: stri
 
 /**
  * The ids in the range that a group has reached and still needs, as an `int8multirange`: those in a lease or with a
- * `delivery` row. Even `dropUnsettled` keeps a message whose lease has not expired.
+ * `delivery` row. Even `dropUnsettled` keeps a message whose lease has not expired. Retention of a delayed
+ * message counts from when it falls due.
  */
 export function pinnedSql(topic: ChoreTopic, after: string, upTo: string): string {
   const { names: n, dropUnsettled } = topic;
   const leased = `(SELECT coalesce(range_agg(message_ids), '{}') * int8multirange(int8range(${after}, ${upTo}, '(]'))
     FROM ${n.lease} ${dropUnsettled ? `WHERE expires_at > ${n.now}` : ""})`;
-  if (dropUnsettled) return leased;
-  return `(SELECT coalesce(range_agg(int8range(d.message_id, d.message_id + 1)), '{}') + ${leased}
+  const awaited = dropUnsettled ? "NULL" : `(SELECT min(next_due_at) FROM ${cursors(topic)} c)`;
+  const delayed = `(SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM ${n.messageLog}
+    WHERE id > ${after} AND id <= ${upTo} AND ${!topic.compacted} AND deliver_at > created_at AND cancelled IS NULL
+      AND deliver_at >= (SELECT least(${cutoffSql(topic)} + interval '1 us', ${awaited})))`;
+  if (dropUnsettled) return `(${leased} + ${delayed})`;
+  return `(SELECT coalesce(range_agg(int8range(d.message_id, d.message_id + 1)), '{}') + ${leased} + ${delayed}
     FROM ${deliveriesIn(topic, after, upTo)})`;
 }
 

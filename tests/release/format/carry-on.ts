@@ -50,8 +50,18 @@ async function findCatalog({ client }: Application): Promise<void> {
     { change: "rename", name: "orders", declaredBy: "before" },
   ]);
   assertRows(await client.groups.list("orders"), [
-    { name: "archive", versions: [1, 2], claimed: 1, committed: 1, lag: 10, paused: true },
-    { name: "billing", versions: [1], bindings: ["#"], claimed: 9, committed: 1, lag: 9, retrying: 1, dead: 1 },
+    { name: "archive", versions: [1, 2], claimed: 1, committed: 1, lag: 9, delayed: 1, paused: true },
+    {
+      name: "billing",
+      versions: [1],
+      bindings: ["#"],
+      claimed: 9,
+      committed: 1,
+      lag: 8,
+      delayed: 1,
+      retrying: 1,
+      dead: 1,
+    },
     { name: "europe", bindings: ["*.refunded", "eu.#"], claimed: 11, committed: 10, skipped: 9 },
   ]);
   assertRows(await client.topics.read("orders", { limit: 1 }), [{
@@ -147,7 +157,8 @@ async function keepUp({ client, setClock, hasJobs }: Application): Promise<void>
   await setClock("2026-03-09T12:15:00Z");
   await runOnce({ client });
   const ids = async (topic: string) => (await client.topics.read(topic)).map(({ id }) => id);
-  assert.deepEqual(await ids("orders"), [12, 13, 14, 15, 16, 17]);
+  // Retention of the delayed message counts from 12:30.
+  assert.deepEqual(await ids("orders"), [5, 12, 13, 14, 15, 16, 17]);
   assert.deepEqual(await ids("prices"), [4, 7, 9]);
   assert.deepEqual((await client.upkeep.workers()).flatMap(({ instances }) => instances), []);
   const again = await client.producer("orders", V1).produce("again", { idempotencyKey: "order-1" });

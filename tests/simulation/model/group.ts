@@ -3,10 +3,10 @@
  * due messages it takes, so a pull is not predicted: `pull.ts` judges the one that happened.
  */
 import assert from "node:assert/strict";
-import type { Group as Listed } from "pgtopic";
+import type { Group as Listed, Position, SeekPreview } from "pgtopic";
 import { matchesAny } from "./bindings.ts";
 import { GROUP, Limits } from "./limits.ts";
-import type { Log, Row } from "./log.ts";
+import { comesBefore, isDelayed, type Log, type Row } from "./log.ts";
 import { Skipped } from "./skipped.ts";
 import { ALL_TYPES, type Type, typeOf, TYPES } from "./types.ts";
 
@@ -24,10 +24,10 @@ export interface Settings {
   retry: { attempts: number; backoff: number; maxBackoff: number };
 }
 
-/** A message that the cursor has passed, and that is not done. */
 /** The suspects of a larger lease first run in small leases. */
 const LARGEST_TO_RUN_ALONE = 64;
 
+/** A message that the cursor has passed, and that is not done. */
 export interface Owed {
   row: Row;
   state: "waiting" | "leased" | "dead";
@@ -66,13 +66,13 @@ export class Group {
   /** For each tenant that could be served, how many pulls in a row have served only others. */
   readonly passedOver = new Map<string | null, number>();
   readonly #remembered = new Skipped();
-  /** Where the last pull ended, and under which declaration. */
-  #lastPull: string | undefined;
-  /** The `committed` from before a cancel, which does not move it. */
-  #committedBeforeCancel = Infinity;
+  /** Delayed messages up to this id lie before the group's start, or a seek has abandoned them. */
+  #floor: number;
+  /** The group may still be looking for delayed messages from this time on. An empty pull makes it exact. */
+  expectsFrom = Infinity;
 
   constructor(readonly log: Log, readonly settings: Settings, public declaration: Declaration, start: number) {
-    this.claimed = start;
+    this.claimed = this.#floor = start;
     this.limits = new Limits(log, () => this.having("leased").map(({ row }) => row));
   }
 
@@ -84,6 +84,11 @@ export class Group {
   /** The key by which the message is ordered. A replay does not know whether the group's consumers want that. */
   keyOf({ row, replayed }: Owed): string | null {
     return this.settings.ordering === "key" || replayed ? row.key : null;
+  }
+
+  /** Where a replay puts a message among delayed ones is open. */
+  precedes(a: Owed, b: Owed): boolean | undefined {
+    return this.log.hasDelays && (a.replayed || b.replayed) ? undefined : comesBefore(a.row, b.row);
   }
 
   /** The dead letters that keep their keys. */
@@ -110,26 +115,69 @@ export class Group {
     return this.log.isSuperseded(row) ? "a superseded row is skipped" : undefined;
   }
 
-  /** Each pull begins with this, also while the group is paused. */
-  declare(declaration: Declaration): void {
-    this.declaration = declaration;
-    if (this.#lastPull !== this.#place()) this.#remembered.endStretches(this.claimed);
-    this.#lastPull = this.#place();
+  /** The delayed rows behind the cursor. */
+  #delayed(): Row[] {
+    return [...this.log.rows.values()].filter((row) =>
+      isDelayed(row) && row.id > this.#floor && row.id <= this.claimed
+    );
   }
 
-  #place(): string {
-    return JSON.stringify([this.claimed, this.declaration]);
+  /** Whether the group takes a delayed row behind its cursor, when it gets to its time. */
+  #takesLater(row: Row, declaration = this.declaration): boolean {
+    return this.lists(typeOf(row), declaration) && matchesAny(declaration.bindings, row.routingKey) && !row.cancelled &&
+      !this.#remembered.has(row);
+  }
+
+  /** Nothing shows whether the group has got to a message that is due, and so which declaration will judge it. */
+  isUnclearUnder(declaration: Declaration): boolean {
+    const next = [...this.log.rows.values()].find(({ id }) => id > this.claimed);
+    const from = Math.min(this.expectsFrom, next?.createdAt ?? Infinity);
+    return this.#delayed().some((row) =>
+      row.dueAt >= from && row.dueAt <= this.log.now && this.#takesLater(row) !== this.#takesLater(row, declaration)
+    );
+  }
+
+  /** Nor whether a replay gives it a row of its own, with its key. */
+  get isReplayUnclear(): boolean {
+    return this.#delayed().some((row) => row.dueAt <= this.log.now && this.#remembered.has(row)) &&
+      (this.settings.ordering === "none" || this.expectsFrom <= this.log.now);
+  }
+
+  /** Each pull begins with this, also while the group is paused. */
+  declare(declaration: Declaration): void {
+    if (JSON.stringify(declaration) === JSON.stringify(this.declaration)) return;
+    this.declaration = declaration;
+    this.#remembered.endStretches(this.claimed);
+    this.#expectAfter(this.log.now);
+  }
+
+  /** The delayed messages that fall due after this time are judged anew. */
+  #expectAfter(time: number): void {
+    this.expectsFrom = -Infinity;
+    for (const row of this.#delayed().filter(({ dueAt }) => dueAt > time)) {
+      if (this.#takesLater(row)) this.#owe(row, false);
+      else this.owed.delete(row.id);
+    }
+  }
+
+  /** After an empty pull that no limit held back. */
+  caughtUp(): void {
+    this.expectsFrom = Math.min(
+      ...this.having("waiting").filter((each) => this.#isNotDue(each)).map(({ row }) => row.dueAt),
+    );
+  }
+
+  #isNotDue({ row, started }: Owed): boolean {
+    return !started && row.dueAt > this.log.now;
   }
 
   /** The rows that the cursor passes are owed from now on, or skipped. Returns how many are skipped. */
   moveCursor(claimed: number): number {
     const { log } = this;
-    assertBetween("claimed", claimed, [this.claimed, log.highestId]);
+    assertBetween("claimed", claimed, [this.claimed, log.drawn]);
     const rows = [...log.rows.values()].filter(({ id }) => id > this.claimed && id <= claimed);
     if (rows.length < claimed - this.claimed) log.reach("a cursor passes a gap");
     this.claimed = claimed;
-    this.#lastPull = this.#place();
-    this.#committedBeforeCancel = Infinity;
     let skipped = 0;
     for (const row of rows) {
       const why = this.whySkipped(row);
@@ -147,20 +195,20 @@ export class Group {
   #owe(row: Row, replayed: boolean): void {
     const fresh = { attempts: 0, expiries: 0, started: false, failed: false, redriven: false, doubtful: false };
     this.owed.set(row.id, { row, state: "waiting", dueFrom: row.dueAt, dueBy: row.dueAt, replayed, ...fresh });
+    if (isDelayed(row)) this.expectsFrom = Math.min(this.expectsFrom, row.dueAt);
   }
 
   /** Returns how many rows it has to deliver. */
   replaySkipped(): number {
     const rows = this.#remembered.take((row) => row.id <= this.claimed && this.lists(typeOf(row)))
       .filter((row) => this.log.rows.has(row.id) && !this.whySkipped(row));
-    for (const row of rows) this.#owe(row, true);
+    for (const row of rows) this.#owe(row, row.dueAt <= this.log.now);
     return rows.length;
   }
 
   dropCancelled(): void {
     for (const { row } of this.having("waiting").filter(({ row }) => row.cancelled)) {
       this.log.reach("a message that a group has set aside is cancelled");
-      this.#committedBeforeCancel = Math.min(this.#committedBeforeCancel, row.id - 1);
       this.owed.delete(row.id);
     }
   }
@@ -248,13 +296,35 @@ export class Group {
     if (!permanent) this.log.reach("a message runs out of attempts");
   }
 
-  seek(idBefore: number): void {
-    if (this.leases.size > 0) this.log.reach("a seek voids a lease");
-    const before = this.claimed;
+  seek(position: Position, counts: SeekPreview): void {
+    const { log, claimed } = this;
+    const idBefore = log.idBefore(position);
+    const time = typeof position === "object" && "time" in position ? position.time.getTime() : undefined;
+    const isBack = time === undefined
+      ? position === "earliest" || (position as { id: number }).id <= claimed
+      : time <= log.now && idBefore <= claimed;
+    const wanted = () => this.left().filter((row) => log.rows.has(row.id) && !this.whySkipped(row));
+    const before = wanted();
+
+    if (this.leases.size > 0) log.reach("a seek voids a lease");
+    for (const token of this.leases.keys()) this.#end(token, () => {});
     this.claimed = idBefore;
-    if (this.unread().some(({ id }) => id <= before)) this.log.reach("a seek replays");
-    this.leases.clear();
-    for (const [id, { state }] of this.owed) if (state !== "dead" || id > idBefore) this.owed.delete(id);
+    this.#floor = isBack ? Math.min(this.#floor, idBefore) : idBefore;
+    this.#remembered.endStretches(idBefore);
+    for (const [id, { state }] of this.owed) if (id > idBefore || (!isBack && state !== "dead")) this.owed.delete(id);
+    const next = [...log.rows.values()].find(({ id }) => id > idBefore);
+    if (isBack) this.#expectAfter(time === undefined ? next?.createdAt ?? log.now : time - 0.5);
+
+    const after = wanted();
+    const replayed = after.filter((row) => !before.includes(row));
+    const abandoned = before.filter((row) => !after.includes(row));
+    if (replayed.length > 0) log.reach("a seek replays");
+    if (replayed.some(({ id }) => id <= idBefore)) {
+      log.reach("a seek replays a message that fell due after its position");
+    }
+    if (isBack && this.having("waiting").length > 0) log.reach("a seek back keeps an earlier message");
+    if (abandoned.length > 0) log.reach("a seek abandons");
+    assert.deepEqual(counts, { id: idBefore + 1, replayed: replayed.length, abandoned: abandoned.length });
   }
 
   /** Returns how many of the dead letters are changed. */
@@ -305,15 +375,17 @@ export class Group {
     const open = this.having("waiting", "leased");
     const below = (first: Owed | undefined) => first ? first.row.id - 1 : claimed;
     assertBetween(`committed of ${name}`, committed, [
-      Math.min(below(open[0]), this.#committedBeforeCancel),
+      below(open[0]),
       below(open.find(({ doubtful }) => !doubtful)),
     ]);
     assertBetween(`retrying of ${name}`, retrying, countRange(open.filter(({ failed }) => failed)));
-    const notDue = open.filter(({ row, started }) => !started && row.dueAt > log.now);
-    assertBetween(`delayed of ${name}`, delayed, countRange(notDue));
-    const [least, most] = countRange(open);
-    const ahead = [...log.rows.keys()].filter((id) => id > claimed).length;
-    assertBetween(`lag of ${name}`, lag, [least + ahead, most + Math.max(0, log.lastId - claimed)]);
+    const isLater = ({ dueAt }: Row) => dueAt > log.now;
+    const notDue = open.filter((message) => this.#isNotDue(message));
+    assert.equal(delayed, notDue.length + this.unread().filter(isLater).length, `delayed of ${name}`);
+    const [least, most] = countRange(open.filter((message) => !notDue.includes(message)));
+    const ahead = [...log.rows.values()].filter(({ id }) => id > claimed);
+    const later = ahead.filter(isLater).length;
+    assertBetween(`lag of ${name}`, lag + later, [least + ahead.length, most + Math.max(0, log.lastId - claimed)]);
   }
 }
 

@@ -19,15 +19,23 @@ export interface Row {
 
 export type Sent = Omit<Row, "id" | "createdAt" | "cancelled"> & { idempotencyKey?: string; replace?: boolean };
 
+export const isDelayed = ({ dueAt, createdAt }: Row): boolean => dueAt > createdAt;
+
+/** The order of a key's messages. A delayed one has its place at its due time, before what is produced at that time. */
+export function comesBefore(a: Row, b: Row): boolean {
+  const timeOf = (row: Row) => isDelayed(row) ? row.dueAt - 0.5 : row.createdAt;
+  return (timeOf(a) - timeOf(b) || a.id - b.id) < 0;
+}
+
 export const IDEMPOTENCY_KEY_TTL = 60_000;
 
 export class Log {
   /** In id order. */
   readonly rows = new Map<number, Row>();
-  /** The highest id that was ever committed. */
-  highestId = 0;
+  /** Whether it has ever had a delayed message. */
+  hasDelays = false;
   /** The highest id that was ever drawn, also by a transaction that rolled back. */
-  #drawn = 0;
+  drawn = 0;
   readonly #heads = new Map<string, Row>();
   #keys = new Map<string, { id: number; expiresAt: number }>();
 
@@ -48,8 +56,8 @@ export class Log {
         return this.reach("a duplicate is not stored");
       }
       if (first) this.reach("an expired idempotency key is used again");
-      assert.ok(!duplicate && id > this.#drawn, `message ${id} must be new, with an id above ${this.#drawn}`);
-      this.#drawn = id;
+      assert.ok(!duplicate && id > this.drawn, `message ${id} must be new, with an id above ${this.drawn}`);
+      this.drawn = id;
       if (idempotencyKey !== undefined) keys.set(idempotencyKey, { id, expiresAt: this.now + IDEMPOTENCY_KEY_TTL });
       if (!committed) return;
       if (replace && this.cancel({ key: sent.key!, name: sent.name }) > 0) this.reach("a message is replaced");
@@ -60,7 +68,7 @@ export class Log {
 
   #store(row: Row): void {
     this.rows.set(row.id, row);
-    this.highestId = row.id;
+    this.hasDelays ||= isDelayed(row);
     if (!this.compacted) return;
     const head = this.#heads.get(row.key!);
     if (!head || (row.version - head.version || row.rank - head.rank) >= 0) this.#heads.set(row.key!, row);

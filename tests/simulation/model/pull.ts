@@ -37,13 +37,20 @@ export function judgePull(group: Group, seen: Seen): void {
 
   const ids = messages.map(({ id }) => id);
   assert.ok(ids.length <= seen.max, "a pull must keep to its max");
-  assert.ok(ids.every((id, index) => index === 0 || id > ids[index - 1]!), "a pull's messages must be in id order");
+  const isAscending = ids.every((id, index) => index === 0 || id > ids[index - 1]!);
+  assert.ok(isAscending || log.hasDelays, "without delays, a pull's messages must be in id order");
   const refusedIds = seen.deadIds.filter((id) => group.owed.get(id)?.state !== "dead");
   const taken = [...ids, ...refusedIds].map((id) => {
     const message = group.owed.get(id);
     assert.ok(!log.rows.get(id)?.cancelled, `message ${id} was taken, and is cancelled`);
     assert.ok(message, `message ${id} was taken, and the group is not owed it`);
     return message;
+  });
+  taken.slice(0, ids.length).forEach((message, index, leased) => {
+    const early = leased.slice(0, index).find((other) =>
+      rivals(group, message).includes(other) && group.precedes(message, other)
+    );
+    assert.ok(!early, `message ${early?.row.id} comes ahead of message ${message.row.id} of its key in the lease`);
   });
   const dropped = new Set(taken.flatMap((message) => assertFree(group, message, taken, stale)));
 
@@ -79,7 +86,7 @@ function tenantsInLine(group: Group, due: Owed[]): (string | null)[] {
   const free = due.filter((message) =>
     message.dueBy <= group.log.now && !group.isHeld(message.row) &&
     group.limits.mayBeReached(message.row.tenant).length === 0 &&
-    rivals(group, message).every(({ state, row }) => state === "waiting" && row.id > message.row.id)
+    rivals(group, message).every((other) => other.state === "waiting" && group.precedes(message, other))
   );
   return [...new Set(free.map(({ row }) => row.tenant))];
 }
@@ -118,10 +125,13 @@ function assertFree(group: Group, message: Owed, taken: Owed[], stale: Owed[]): 
   const others = rivals(group, message);
   const holder = others.find(({ state }) => state === "leased");
   assert.ok(!holder, `message ${id} was taken while message ${holder?.row.id} of its key is in a lease`);
-  if (!message.started && others.some(({ row, started }) => started && row.id > id)) {
+  if (!message.started && others.some((other) => other.started && group.precedes(message, other))) {
     log.reach("a message joins its key ahead of others");
   }
-  const overtaken = others.filter((other) => other.row.id < id && !taken.includes(other));
+  if (others.some((other) => other.row.id < id && group.precedes(message, other))) {
+    log.reach("a message goes ahead of a delayed one of its key");
+  }
+  const overtaken = others.filter((other) => group.precedes(other, message) && !taken.includes(other));
   const wronged = overtaken.find((other) => !stale.includes(other));
   assert.ok(!wronged, `message ${id} has overtaken message ${wronged?.row.id} of its key`);
   return overtaken;
@@ -137,17 +147,21 @@ function assertNothingFree(group: Group, { waitingFor }: Listed): Owed[] {
     return [];
   }
   assert.ok(group.claimed >= log.lastId, `the pull is empty, and has not reached message ${log.lastId}`);
+  group.caughtUp();
   return group.having("waiting").filter((message) => {
     if (message.dueBy > log.now) return false;
     if (group.isHeld(message.row)) return log.reach("a message waits for a held key");
     const others = rivals(group, message);
     if (others.some(({ state }) => state === "leased")) return log.reach("a message waits for a lease on its key");
-    if (others.some(({ row, dueBy }) => row.id < message.row.id && dueBy > log.now)) {
+    if (others.some((other) => group.precedes(other, message) !== false && other.dueBy > log.now)) {
       return log.reach("a message waits for a retry of its key");
     }
     // The pull may have dropped superseded messages from the front of the key's order.
-    const queue = [...others.map(({ row }) => row).filter(({ id }) => id < message.row.id), message.row];
-    const mayBeFirst = queue.filter((_, index) => queue.slice(0, index).every((row) => log.isSuperseded(row)));
+    const queue = [...others.filter((other) => group.precedes(other, message) !== false), message];
+    const mayBeFirst = queue.filter((one) =>
+      queue.every((other) => !group.precedes(other, one) || log.isSuperseded(other.row))
+    )
+      .map(({ row }) => row);
     const first = mayBeFirst.find(({ tenant }) => limits.mayBeReached(tenant).length > 0);
     if (first && waitingFor.includes("tenant")) {
       const [tenantLimit] = limits.mayBeReached(first.tenant);

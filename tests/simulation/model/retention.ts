@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { StoredMessage } from "pgtopic";
 import type { State } from "../states.ts";
 import type { Group } from "./group.ts";
-import type { Log, Row } from "./log.ts";
+import { isDelayed, type Log, type Row } from "./log.ts";
 import { asStored } from "./pull.ts";
 
 export interface Retention {
@@ -14,13 +14,19 @@ export interface Retention {
 export function judgeRetention(log: Log, groups: Group[], settings: Retention, left: StoredMessage[]): void {
   const leftIds = new Set(left.map(({ id }) => id));
   for (const row of [...log.rows.values()]) {
-    const expired = settings.retention !== null && row.createdAt + settings.retention <= log.now;
+    const since = row.cancelled ? row.createdAt : Math.max(row.createdAt, row.dueAt);
+    const expired = settings.retention !== null && since + settings.retention <= log.now;
     const reason = keptByCompaction(log, row, left) ??
       groups.map((group) => keptByGroup(group, row, settings.dropUnsettled)).find(Boolean);
     if (leftIds.has(row.id)) {
+      if (!expired && row.createdAt + (settings.retention ?? Infinity) <= log.now) {
+        log.reach("retention counts from the due time");
+      }
       if (!expired) continue;
       if (reason) log.reach(reason);
-      const doubtful = groups.some((group) => group.owed.get(row.id)?.doubtful);
+      const doubtful = groups.some((group) =>
+        group.owed.get(row.id)?.doubtful || (isDelayed(row) && group.expectsFrom <= row.dueAt)
+      );
       assert.ok(reason || doubtful, `message ${row.id} has expired and nothing keeps it, yet it is still there`);
       continue;
     }

@@ -24,6 +24,10 @@ export class Skipped {
     this.take(({ id }) => id > claimed);
   }
 
+  has(row: Row): boolean {
+    return this.#rows.includes(row);
+  }
+
   /** Forgets these rows, and returns them. */
   take(chosen: (row: Row) => boolean): Row[] {
     const taken = this.#rows.filter(chosen);

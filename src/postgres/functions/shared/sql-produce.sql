@@ -95,6 +95,7 @@ BEGIN
     WHEN deliver_at < '0001-01-01T00:00:00Z' OR deliver_at >= '10000-01-01T00:00:00Z'
       THEN 'deliver_at must be a time in the years 1 to 9999'
     WHEN v_topic.compacted AND key IS NULL THEN 'topic ' || to_json(topic) || ' is compacted, so it needs a key'
+    WHEN v_topic.compacted AND deliver_at IS NOT NULL THEN 'topic ' || to_json(topic) || ' is compacted, so it takes no deliver_at'
   END;
   IF v_problem IS NOT NULL THEN RAISE 'Invalid message: %', v_problem USING ERRCODE = 'invalid_parameter_value'; END IF;
   -- jsonb prints as one line, and 512 bytes cannot nest too deep.

@@ -70,7 +70,7 @@ BEGIN
   PERFORM pgtopic.install_topic_functions(p_topic, true);
 END $fn$;
 
--- Applies the steps that a topic lacks, and gives it the current functions. Indexes that are missing on its logs are
+-- Applies the steps that a topic lacks, and gives it the current functions. Indexes that are missing on large logs are
 -- left to upkeep.
 CREATE FUNCTION pgtopic.migrate_topic(p_topic_id bigint, p_identity text) RETURNS void LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $fn$
@@ -95,6 +95,5 @@ BEGIN
   PERFORM pgtopic.set_access_like(v_new_tables::regclass[], ('pgtopic.delivery_' || p_topic_id)::regclass);
   PERFORM pgtopic.install_topic_functions(v_topic);
   PERFORM pgtopic.record_topic_steps(p_topic_id, p_identity);
-  INSERT INTO pgtopic.worker (kind, topic_id) SELECT 'indexes', p_topic_id FROM pgtopic.missing_indexes(p_topic_id) LIMIT 1
-  ON CONFLICT DO NOTHING;
+  PERFORM pgtopic.complete_indexes(p_topic_id);
 END $fn$;

@@ -1,5 +1,6 @@
 -- Leases messages to the caller: those that are due first, then new rows. p_request has the first fields of a
--- claim_state. The last row is the JSON of the reply. Each one before it has some messages, in id order.
+-- claim_state. The last row is the JSON of the reply. Each one before it has some messages, in id order, and
+-- the reply has the order in which they run, if that may be another.
 --
 -- This is the whole of a claim that finds only new rows. Each expression that runs here keeps a plan on the connection
 -- for each topic, so all else is in shared stages. The planner settings are those of produce, for the same reason.
@@ -16,13 +17,16 @@ DECLARE
 BEGIN
   -- The cursor's lock serializes the group's claims, settles, seeks and redrives. All else is read in later
   -- statements, whose snapshots include what the lock's previous holder did.
-  SELECT declaration, group_id, versions, types, regex, paused, claimed, claimed, committed, final_id, gap_id,
-    gap_holders, clock_at, clock_peak, limits, rate_window, by_tenant, retries_turn
+  SELECT declaration, group_id, versions, types, regex, paused, claimed, claimed, committed, final_id, gap_id, gap_since,
+    gap_holders, clock_at, clock_peak, limits, rate_window, by_tenant, retries_turn, delay_at, delay_id, delay_floor,
+    next_due_at, shift, shift, leases, ready_from
   INTO v_declaration, claim.group_id, claim.versions, claim.types, claim.regex, claim.paused, claim.claimed_before,
-    claim.claimed, claim.committed, claim.final_id, claim.gap_id, claim.gap_holders, claim.clock_at, claim.clock_peak,
-    claim.limits, claim.rate_window, claim.by_tenant, claim.retries_turn
+    claim.claimed, claim.committed, claim.final_id, claim.gap_id, claim.gap_since, claim.gap_holders, claim.clock_at,
+    claim.clock_peak, claim.limits, claim.rate_window, claim.by_tenant, claim.retries_turn, claim.delay_at, claim.delay_id,
+    claim.delay_floor, claim.next_due_at, claim.shift, claim.place_base, claim.leases, claim.ready_from
   FROM pgtopic.cursor_$topic
-  WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group) FOR UPDATE;
+  WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group)
+  ORDER BY epoch DESC LIMIT 1 FOR UPDATE;
 
   -- Hidden rows would look like an empty log, or like a gap that the cursor may pass.
   IF v_declaration IS DISTINCT FROM p_declaration OR row_security_active('pgtopic.message_log_$topic'::regclass)
@@ -44,22 +48,22 @@ BEGIN
         AND heartbeat_at > claim.now - claim.instance_ms / 3 * interval '1 ms'),
     -- A generic plan locks every partition. Past this many, it is cheaper to plan each read of the log anew.
     EXISTS (SELECT FROM pg_inherits WHERE inhparent = 'pgtopic.message_log_$topic'::regclass OFFSET 16)
-  INTO claim.has_fresh, claim.retry_at, claim.delayed_at, claim.due_at, claim.next_expiry, claim.in_flight,
+  INTO claim.has_fresh, claim.retry_at, claim.delayed_at, claim.due_at, claim.first_ready_at, claim.next_expiry, claim.in_flight,
     claim.has_large_lease, claim.needs_heartbeat, v_has_many_partitions
-  FROM pgtopic.next_due_$topic(claim.group_id, claim.now, NULL) due, (
+  FROM pgtopic.next_due_$topic(claim.group_id, claim.now, claim.ready_from, NULL) due, (
     SELECT min(expires_at) FILTER (WHERE token <> ALL (claim.own_leases)),
       coalesce(sum(pgtopic.count_ids(message_ids)) FILTER (WHERE claim.limits IS NOT NULL), 0),
       bool_or(upper(message_ids) - lower(message_ids) >= 256
         AND EXISTS (SELECT FROM pgtopic.key_lease_$topic WHERE group_id = l.group_id AND token = l.token))
-    FROM pgtopic.lease_$topic l WHERE group_id = claim.group_id) leases;
+    FROM pgtopic.lease_$topic l WHERE group_id = claim.group_id AND token = ANY (claim.leases)) leases;
   claim := pgtopic.before_new_rows(claim);
 
   IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_custom_plan', true); END IF;
   IF claim.takes_new THEN
-    -- Usually the next rows follow the cursor without a gap and are all wanted, and one pass over them shows it. With
+    -- Usually the next rows follow the cursor without a gap and are all wanted now, and one pass shows it. With
     -- bindings they seldom are, so the pass only looks whether there are any.
-    SELECT count(*) FILTER (WHERE in_run AND wanted) AS rows, coalesce(sum(bytes) FILTER (WHERE in_run), 0) AS bytes,
-      bool_or(in_run AND ((claim.ordered AND key IS NOT NULL) OR deliver_at IS NOT NULL)) IS TRUE AS may_wait, max(id) AS last_id
+    SELECT count(*) FILTER (WHERE in_run AND wanted AND deliver_at IS NULL) AS rows, coalesce(sum(bytes) FILTER (WHERE in_run), 0) AS bytes,
+      bool_or(in_run AND claim.ordered AND key IS NOT NULL) IS TRUE AS may_wait, max(id) AS last_id
     INTO v_run FROM (
       SELECT bytes, key, deliver_at, wanted, id, id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL AS in_run
       FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL) WHERE id >= claim.claimed
@@ -70,7 +74,7 @@ BEGIN
   IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant THEN
     claim := pgtopic.after_new_rows(claim);
     SELECT due_at INTO claim.due_at
-    FROM pgtopic.next_due_$topic(claim.group_id, claim.now, CASE WHEN claim.awaits_cancel THEN claim.now END);
+    FROM pgtopic.next_due_$topic(claim.group_id, claim.now, claim.ready_from, CASE WHEN claim.awaits_cancel THEN claim.now END);
   END IF;
 
   IF NOT isempty(claim.due + claim.new) THEN
@@ -91,7 +95,7 @@ BEGIN
           ELSE ']'
         END), ',') AS messages
       FROM (
-        SELECT *, CASE WHEN id < upper(claim.due)
+        SELECT *, CASE WHEN id <@ claim.due
           THEN (SELECT attempts + 1 FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id = id)
           ELSE 1 END AS attempt
         FROM pgtopic.message_log_$topic
@@ -102,23 +106,18 @@ BEGIN
     WHERE part.messages IS NOT NULL;
     IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_generic_plan', true); END IF;
 
-    INSERT INTO pgtopic.lease_$topic
-      (token, group_id, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, message_ids)
+    INSERT INTO pgtopic.lease_$topic (token, group_id, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms,
+      ordered, isolated, message_ids, place_base, merged_ids)
     VALUES (gen_random_uuid(), claim.group_id, claim.now + claim.lease_ms * interval '1 ms', claim.lease_ms,
       claim.max_attempts, claim.backoff_ms, claim.max_backoff_ms, claim.ordered,
-      claim.isolated AND upper(claim.due) - lower(claim.due) = 1, claim.due + claim.new)
-    RETURNING token, ctid INTO v_token, v_row;
+      claim.isolated AND upper(claim.due) - lower(claim.due) = 1, claim.due + claim.new, claim.place_base,
+      CASE WHEN claim.keys IS NOT NULL THEN claim.merged_ids END)
+    RETURNING token, ctid, claim.leases || token INTO v_token, v_row, claim.leases;
     IF claim.keys IS NOT NULL THEN
       INSERT INTO pgtopic.key_lease_$topic VALUES (claim.group_id, v_token, claim.keys, claim.holds_keys);
     END IF;
   END IF;
   claim := pgtopic.finish_claim(claim);
-
-  -- An idle group's claim leaves its cursor as it is.
-  IF claim.count > 0 OR claim.due_at IS NOT NULL OR claim.claimed <> claim.claimed_before OR claim.skipped > 0
-    OR (claim.committed < claim.claimed AND claim.own_leases = '{}')
-  THEN
-    PERFORM pgtopic.advance_cursor_$topic(claim.group_id, claim.claimed, claim.skipped, claim.rate_window, claim.retries_turn);
-  END IF;
+  IF claim.has_changed THEN PERFORM pgtopic.advance_cursor_$topic(claim.group_id, claim); END IF;
   RETURN NEXT pgtopic.claim_reply(claim, v_token, v_row);
 END $fn$;

@@ -25,7 +25,9 @@ BEGIN
   IF starts_with(v_checked, '$schema $topic ') IS NOT TRUE THEN
     PERFORM pgtopic.assert_sequence($topic) FROM (SELECT pg_sequence_last_value('pgtopic.message_id_$topic') AS drawn) ids
     WHERE drawn IS NULL OR CASE WHEN current_setting('transaction_isolation') <> 'serializable'
-      THEN EXISTS (SELECT FROM pgtopic.cursor_$topic WHERE greatest(claimed, final_id, gap_id) > drawn) END;
+      THEN EXISTS (
+        SELECT FROM pgtopic.consumer_group g WHERE topic_id = $topic AND drawn < (
+          SELECT greatest(claimed, final_id, gap_id) FROM pgtopic.cursor_$topic WHERE group_id = g.id ORDER BY epoch DESC LIMIT 1)) END;
   END IF;
 
   IF p_count = 1 THEN

@@ -1,4 +1,4 @@
--- Parks the claim's new messages that cannot run yet. One becomes a delivery row if it is delayed, or if its key is
+-- Parks the claim's new messages that cannot run yet. One becomes a delivery row if a cancel has it locked, or if its key is
 -- leased, held or has rows outside this lease. In p_mode 'needed' that is all. In 'run', none is parked after the first
 -- that can run. In 'all', those that can run join their tenants' queues.
 --
@@ -7,11 +7,13 @@ CREATE FUNCTION pgtopic.park_$topic(INOUT claim pgtopic.claim_state, p_mode text
 BEGIN
   WITH message AS MATERIALIZED (
     SELECT m.* FROM unnest(claim.new) span, LATERAL (
-      SELECT id, schema_version, name, tenant, bytes, deliver_at, CASE WHEN claim.ordered THEN key END AS key
-      FROM pgtopic.message_log_$topic
+      SELECT id, schema_version, name, tenant, bytes, deliver_at, may_be_cancelled OR cancelled AS is_in_doubt,
+        CASE WHEN claim.ordered THEN key END AS key,
+        claim.place_base + coalesce(((SELECT pgtopic.index_ids(claim.merged_ids)) -> id::text)::bigint, id) AS place
+      FROM pgtopic.group_log_$topic(NULL, NULL, NULL)
       WHERE id >= lower(span) AND id < upper(span) AND id >= lower(claim.new) AND id < upper(claim.new) ORDER BY id) m),
   busy AS (
-    SELECT unnest(keys) AS key FROM pgtopic.key_lease_$topic WHERE group_id = claim.group_id
+    SELECT unnest(keys) AS key FROM pgtopic.key_lease_$topic WHERE group_id = claim.group_id AND token = ANY (claim.leases)
     UNION ALL
     SELECT unnest(claim.keys) WHERE claim.one_per_key
     UNION ALL
@@ -23,33 +25,35 @@ BEGIN
       OFFSET 0) fresh
     WHERE (
       SELECT true FROM pgtopic.delivery_$topic WHERE group_id + 0 = claim.group_id AND key = fresh.key
-        AND state IN ('ready', 'waiting') AND NOT message_id <@ claim.due LIMIT 1)
+        AND message_id + shift > claim.committed AND state IN ('ready', 'waiting') AND NOT message_id <@ claim.due LIMIT 1)
     UNION ALL
     SELECT key FROM message WHERE EXISTS (SELECT FROM pgtopic.delivery_$topic WHERE group_id + 0 = claim.group_id AND held)
       AND (SELECT true FROM pgtopic.delivery_$topic WHERE group_id + 0 = claim.group_id AND held AND key = message.key LIMIT 1)),
   judged AS (
     SELECT *, CASE
+      -- The clock has stepped back, or an earlier release stored it in a compacted topic.
       WHEN deliver_at > claim.now THEN 'delayed'
-      WHEN deliver_at IS NOT NULL AND id <@ (
+      WHEN is_in_doubt AND id <@ (
         SELECT cancelled + locked
-        FROM pgtopic.lock_due_messages($topic, ARRAY(SELECT id FROM message WHERE deliver_at <= claim.now))) THEN 'delayed'
+        FROM pgtopic.lock_due_messages($topic, ARRAY(SELECT id FROM message WHERE is_in_doubt AND deliver_at <= claim.now))) THEN 'delayed'
       WHEN key IN (SELECT key FROM busy) THEN 'waiting'
       WHEN claim.one_per_key AND id IN (
         SELECT id FROM (
-          SELECT id, min(id) FILTER (WHERE deliver_at IS NULL) OVER (PARTITION BY key) AS first_id
+          SELECT id, place, min(place) FILTER (WHERE (is_in_doubt OR deliver_at > claim.now) IS NOT TRUE) OVER (PARTITION BY key) AS first
           FROM message WHERE key IS NOT NULL) keyed
-        WHERE id > first_id) THEN 'waiting' END AS state
+        WHERE place > first) THEN 'waiting' END AS state
     FROM message),
   placed AS (
-    SELECT *, state AS place FROM judged WHERE state IS NOT NULL
+    SELECT *, state AS new_state FROM judged WHERE state IS NOT NULL
       AND (p_mode <> 'run' OR (id > (SELECT min(id) FROM judged WHERE state IS NULL)) IS NOT TRUE)
     UNION ALL
-    SELECT *, CASE WHEN key IS NULL OR id = min(id) OVER (PARTITION BY key) THEN 'ready' ELSE 'waiting' END
+    SELECT *, CASE WHEN key IS NULL OR place = min(place) OVER (PARTITION BY key) THEN 'ready' ELSE 'waiting' END
     FROM judged WHERE p_mode = 'all' AND state IS NULL),
   parked AS (
-    INSERT INTO pgtopic.delivery_$topic (group_id, message_id, schema_version, name, tenant, bytes, key, state, queue, due_at)
-    SELECT claim.group_id, id, schema_version, name, tenant, bytes, key, place,
-      CASE place WHEN 'ready' THEN 'tenant' ELSE 'fresh' END, CASE place WHEN 'delayed' THEN deliver_at ELSE claim.now END
+    INSERT INTO pgtopic.delivery_$topic (group_id, message_id, schema_version, name, tenant, bytes, key, state, queue, due_at, shift)
+    SELECT claim.group_id, id, schema_version, name, tenant, bytes, key, new_state,
+      CASE new_state WHEN 'ready' THEN 'tenant' ELSE 'fresh' END, CASE new_state WHEN 'delayed' THEN greatest(deliver_at, claim.now) ELSE claim.now END,
+      place - id
     FROM placed
     RETURNING message_id, state)
   SELECT claim.new - coalesce(range_agg(int8range(message_id, message_id + 1)), '{}'),

@@ -19,7 +19,7 @@ BEGIN
     UPDATE pgtopic.delivery_$topic SET queue = 'tenant' WHERE ctid = ANY (ARRAY(
       SELECT d.ctid FROM (VALUES ('fresh', 'infinity'), ('retry', claim.now)) due (queue, until), LATERAL (
         SELECT ctid FROM pgtopic.delivery_$topic
-        WHERE group_id = claim.group_id AND state = 'ready' AND queue = due.queue AND due_at <= due.until
+        WHERE group_id = claim.group_id AND state = 'ready' AND queue = due.queue AND due_at BETWEEN claim.ready_from AND due.until
         ORDER BY due_at LIMIT 2500) d
       LIMIT 2500))
     RETURNING tenant, message_id)
@@ -27,9 +27,9 @@ BEGIN
   SELECT claim.group_id, coalesce(tenant, ''), claim.now, v_turn FROM (
     TABLE queued
     UNION ALL
-    SELECT tenant, message_id FROM (
-      SELECT * FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id > claim.claimed_before
-      ORDER BY message_id OFFSET 0) parked
+    SELECT tenant, message_id FROM unnest(claim.queued) span, LATERAL (
+      SELECT * FROM pgtopic.delivery_$topic
+      WHERE group_id = claim.group_id AND message_id >= lower(span) AND message_id < upper(span) OFFSET 0) parked
     WHERE state = 'ready') message
   GROUP BY 2 ORDER BY min(message_id)
   ON CONFLICT (group_id, name) DO UPDATE SET waiting = true, next_at = claim.now, turn = excluded.turn WHERE NOT t.waiting;
@@ -43,7 +43,9 @@ BEGIN
     WITH leased AS MATERIALIZED (
       SELECT coalesce(jsonb_object_agg(tenant, count), '{}') AS counts FROM (
         SELECT m.tenant, count(*)
-        FROM unnest((SELECT coalesce(range_agg(message_ids), '{}') + v_chosen FROM pgtopic.lease_$topic WHERE group_id = claim.group_id)) span,
+        FROM unnest((
+            SELECT coalesce(range_agg(message_ids), '{}') + v_chosen FROM pgtopic.lease_$topic
+            WHERE group_id = claim.group_id AND token = ANY (claim.leases))) span,
           LATERAL (SELECT tenant FROM pgtopic.message_log_$topic WHERE id >= lower(span) AND id < upper(span) OFFSET 0) m
         WHERE v_limits -> 'inFlight' IS NOT NULL AND m.tenant IS NOT NULL GROUP BY 1) each),
     -- The scan passes only tenants that are at their limit in flight, so never more than there are such messages.
@@ -86,7 +88,7 @@ BEGIN
         retries_turn = t.retries_turn <> excluded.retries_turn, turn = excluded.turn, next_at = excluded.next_at),
     -- One that the claim does not take after all joins its tenant's queue again at the next claim.
     chosen AS (
-      UPDATE pgtopic.delivery_$topic SET queue = 'fresh' WHERE ctid = ANY (ARRAY(SELECT unnest(row_ids) FROM served))
+      UPDATE pgtopic.delivery_$topic SET queue = 'fresh', due_at = claim.now WHERE ctid = ANY (ARRAY(SELECT unnest(row_ids) FROM served))
       RETURNING message_id)
     SELECT coalesce(range_agg(int8range(message_id, message_id + 1)), '{}') AS ids, count(*),
       EXISTS (TABLE servable) AS any_servable, EXISTS (SELECT FROM offered WHERE suspects IS NOT NULL) AS met_suspect

@@ -10,7 +10,7 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
 DECLARE
   settle pgtopic.settle_state;
-  v_claimed bigint;
+  v_ready_from timestamptz;
   v_committed bigint;
   v_clock_at timestamptz;
   v_limits jsonb;
@@ -20,20 +20,21 @@ DECLARE
   v_refusal json;
 BEGIN
   -- The cursor's lock serializes the group's claims, settles, seeks and redrives.
-  SELECT group_id, claimed, committed, clock_at, limits INTO settle.group_id, v_claimed, v_committed, v_clock_at, v_limits
+  SELECT group_id, ready_from, committed, clock_at, limits INTO settle.group_id, v_ready_from, v_committed, v_clock_at, v_limits
   FROM pgtopic.cursor_$topic
-  WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group) FOR UPDATE;
+  WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group)
+  ORDER BY epoch DESC LIMIT 1 FOR UPDATE;
   settle.now := pgtopic.follow_clock($topic, settle.group_id, v_clock_at);
 
   -- Waiting here for a transactional handler would block the whole group.
-  SELECT $topic, message_ids, done, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated,
+  SELECT $topic, message_ids, done, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, place_base, merged_ids,
     (p_done + done) * message_ids, p_keep * message_ids - p_done - done, p_mode = 'expired', p_notify,
     (SELECT delivery_log FROM pgtopic.topic WHERE id = $topic),
     (SELECT true FROM pgtopic.delivery_$topic
      WHERE group_id = l.group_id AND message_id > v_committed AND state <> 'dead' ORDER BY message_id LIMIT 1)
   INTO settle.topic_id, settle.message_ids, settle.committed_ids, settle.max_attempts, settle.backoff_ms,
-    settle.max_backoff_ms, settle.ordered, settle.isolated, settle.done, settle.keep, settle.expired,
-    settle.notify, settle.logging, v_has_rows
+    settle.max_backoff_ms, settle.ordered, settle.isolated, settle.place_base, settle.merged_ids, settle.done, settle.keep,
+    settle.expired, settle.notify, settle.logging, v_has_rows
   FROM pgtopic.lease_$topic l WHERE group_id = settle.group_id AND token = p_token FOR UPDATE SKIP LOCKED;
   IF NOT FOUND OR isempty(settle.message_ids) OR p_mode = 'strict' THEN
     v_refusal := pgtopic.refuse_settle($topic, settle.group_id, p_token, settle.message_ids, p_done, p_failed);
@@ -51,8 +52,10 @@ BEGIN
       SELECT d.ctid FROM unnest(settle.done) span, LATERAL (
         SELECT ctid FROM pgtopic.delivery_$topic
         WHERE group_id = settle.group_id AND message_id >= lower(span) AND message_id < upper(span) OFFSET 0) d));
-    IF v_keys IS NOT NULL THEN PERFORM pgtopic.free_keys($topic, settle.group_id, v_keys, settle.kept_keys); END IF;
-    SELECT due_at INTO v_due_at FROM pgtopic.next_due_$topic(settle.group_id, settle.now, NULL);
+    IF v_keys IS NOT NULL THEN
+      PERFORM pgtopic.free_keys($topic, settle.group_id, settle.now, v_committed, v_keys, settle.kept_keys);
+    END IF;
+    SELECT due_at INTO v_due_at FROM pgtopic.next_due_$topic(settle.group_id, settle.now, least(v_ready_from, settle.now), NULL);
   END IF;
 
   IF isempty(settle.keep) THEN
@@ -63,6 +66,6 @@ BEGIN
     INSERT INTO pgtopic.key_lease_$topic SELECT settle.group_id, p_token, settle.kept_keys, settle.holds_keys
     WHERE settle.kept_keys IS NOT NULL;
   END IF;
-  PERFORM pgtopic.advance_cursor_$topic(settle.group_id, v_claimed);
+  PERFORM pgtopic.advance_cursor_$topic(settle.group_id);
   RETURN pgtopic.settle_reply(settle, v_due_at, v_limits, p_mode = 'strict');
 END $fn$;

@@ -1,0 +1,105 @@
+-- Counts of a group's messages in the log, at a bounded cost. Large ones are estimates.
+
+-- How many rows m with ids in (p_after, p_up_to] pass p_test, which is SQL that may use the group's cursor c, and p_time
+-- as $2. A range of more than p_limit ids is judged by 32 evenly spaced runs of p_run ids.
+CREATE FUNCTION pgtopic.count_rows(
+  p_topic_id bigint, p_group_id bigint, p_after bigint, p_up_to bigint, p_test text, p_time timestamptz, p_limit bigint, p_run integer,
+  OUT count bigint
+) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $fn$
+DECLARE
+  v_span CONSTANT bigint := greatest(p_up_to - p_after, 0);
+  v_is_exact CONSTANT boolean := v_span <= greatest(p_limit, 32 * p_run);
+BEGIN
+  IF v_span = 0 THEN count := 0; RETURN; END IF;
+  EXECUTE pgtopic.for_topic(p_topic_id, format($$
+    SELECT count(*) FROM (SELECT * FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1) c, unnest($3) after, LATERAL (
+      SELECT FROM pgtopic.group_log_$topic(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id) m
+      WHERE id > after AND id <= after + $4 AND id > $5 AND id <= $6 AND (%s) OFFSET 0) m
+  $$, p_test)) INTO count
+  USING p_group_id, p_time, ARRAY(SELECT p_after + (2 * n + 1) * (v_span - p_run) / 64 * (NOT v_is_exact)::integer FROM generate_series(0, CASE WHEN v_is_exact THEN 0 ELSE 31 END) n),
+    CASE WHEN v_is_exact THEN v_span ELSE p_run END, p_after, p_up_to;
+  IF NOT v_is_exact THEN count := round(count::numeric * v_span / (32 * p_run)); END IF;
+END $fn$;
+
+-- The same for delayed messages, which an index finds. They are estimated only where they are many, and dense.
+CREATE FUNCTION pgtopic.count_delayed(
+  p_topic_id bigint, p_group_id bigint, p_after bigint, p_up_to bigint, p_test text, p_time timestamptz, OUT count bigint, OUT first_id bigint
+) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $fn$
+BEGIN
+  IF p_up_to - p_after > 10000 THEN
+    count := pgtopic.count_rows(p_topic_id, p_group_id, p_after, p_up_to, p_test, p_time, 0, 16);
+    first_id := p_after + 1;
+    IF count > greatest(10000, (p_up_to - p_after) / 16) THEN RETURN; END IF;
+  END IF;
+  EXECUTE pgtopic.for_topic(p_topic_id, format($$
+    SELECT count(*), min(id) FROM (SELECT * FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1) c, LATERAL (
+      SELECT id FROM pgtopic.group_log_$topic(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id) m
+      WHERE id + 0 > $3 AND id + 0 <= $4 AND %s OFFSET 0) m
+  $$, p_test)) INTO count, first_id USING p_group_id, p_time, p_after, p_up_to;
+END $fn$;
+
+-- For groups.list. p_before and p_last_id are the ends of the log. Of the delayed messages that the group has left
+-- there, due are those that it could take, and first_id is no higher than any. not_due are all that it is yet to get,
+-- and unread_not_due the rows beyond its cursor that are no lag.
+CREATE FUNCTION pgtopic.group_delays(
+  p_topic_id bigint, p_group_id bigint, p_claimed bigint, p_floor bigint, p_next_due_at timestamptz, p_before bigint, p_last_id bigint,
+  p_now timestamptz, OUT due bigint, OUT not_due bigint, OUT unread_not_due bigint, OUT first_id bigint
+) LANGUAGE plpgsql STABLE AS $fn$
+DECLARE
+  v_after CONSTANT bigint := greatest(p_floor, p_before);
+  v_first_id bigint;
+BEGIN
+  SELECT 0, 0, 0 INTO due, not_due, unread_not_due;
+  IF p_next_due_at <= p_now THEN
+    SELECT * INTO due, v_first_id
+    FROM pgtopic.count_delayed(p_topic_id, p_group_id, v_after, p_claimed, 'is_pending AND deliver_at BETWEEN c.next_due_at AND $2', p_now);
+  END IF;
+  IF p_next_due_at IS NOT NULL OR p_last_id > p_claimed THEN
+    SELECT * INTO not_due, first_id
+    FROM pgtopic.count_delayed(p_topic_id, p_group_id, v_after, p_last_id, 'is_pending AND deliver_at > $2', p_now);
+    first_id := least(first_id, v_first_id);
+  END IF;
+  -- A long backlog is read only if some of it is known to be delayed.
+  IF not_due > 0 OR p_last_id - p_claimed <= 1000 THEN
+    unread_not_due := pgtopic.count_rows(p_topic_id, p_group_id, greatest(p_claimed, p_before), p_last_id, 'deliver_at > $2', p_now, 50000, 16);
+  END IF;
+END $fn$;
+
+-- What seek_group would do, among the messages that the group receives.
+CREATE FUNCTION pgtopic.count_seek(
+  p_topic_id bigint, p_group_id bigint, p_claimed bigint, p_time timestamptz, p_is_back boolean,
+  OUT replayed bigint, OUT abandoned bigint
+) LANGUAGE plpgsql SET jit = off AS $fn$
+DECLARE
+  v_rewind_at CONSTANT timestamptz := pgtopic.rewind_time(p_topic_id, p_claimed, p_time, p_is_back);
+  v_group record;
+BEGIN
+  -- Those that are under way: all of them, and those that a seek back would take from the log again.
+  EXECUTE pgtopic.for_topic(p_topic_id, $$
+    SELECT c.claimed, c.delay_floor, c.delay_at, c.next_due_at, (SELECT min(id) - 1 FROM pgtopic.message_log_$topic) AS before, open.*
+    FROM pgtopic.cursor_$topic c, LATERAL (
+      SELECT count(*) AS under_way, count(*) FILTER (WHERE id > $2 OR (is_delayed AND deliver_at > $3 AND id > c.delay_floor)) AS again
+      FROM unnest(
+        (SELECT coalesce(range_agg(message_ids), '{}') FROM pgtopic.lease_$topic WHERE group_id = $1)
+        + (SELECT coalesce(range_agg(int8range(message_id, message_id + 1)), '{}') FROM pgtopic.delivery_$topic WHERE group_id = $1 AND state <> 'dead')
+      ) span, LATERAL (
+        SELECT * FROM pgtopic.group_log_$topic(c.versions, c.types, c.regex) WHERE id >= lower(span) AND id < upper(span) AND wanted OFFSET 0) m) open
+    WHERE c.group_id = $1
+  $$) INTO v_group USING p_group_id, p_claimed, v_rewind_at;
+  IF v_group.before IS NULL THEN
+    SELECT 0, 0 INTO replayed, abandoned;
+  ELSIF v_rewind_at IS NULL THEN
+    replayed := 0;
+    abandoned := v_group.under_way
+      + pgtopic.count_rows(p_topic_id, p_group_id, greatest(v_group.claimed, v_group.before), p_claimed, 'wanted', NULL, 200000, 2000)
+      + CASE WHEN v_group.next_due_at IS NULL THEN 0 ELSE (pgtopic.count_delayed(p_topic_id, p_group_id,
+        greatest(v_group.delay_floor, v_group.before), v_group.claimed, 'is_pending AND deliver_at >= c.next_due_at', NULL)).count END;
+  ELSE
+    abandoned := 0;
+    replayed := greatest(0, - v_group.again
+      + pgtopic.count_rows(p_topic_id, p_group_id, greatest(p_claimed, v_group.before), v_group.claimed, 'wanted AND NOT is_pending', NULL, 200000, 2000)
+      + CASE WHEN v_rewind_at >= v_group.delay_at THEN 0 ELSE (pgtopic.count_delayed(p_topic_id, p_group_id,
+        greatest(v_group.delay_floor, v_group.before), p_claimed,
+        'deliver_at > created_at AND cancelled IS NULL AND deliver_at > $2 AND deliver_at <= c.delay_at AND wanted AND NOT is_ahead', v_rewind_at)).count END);
+  END IF;
+END $fn$;
