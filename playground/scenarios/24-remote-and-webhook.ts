@@ -37,15 +37,13 @@ export default async function ({ client, step, say, check, advance }: Stage): Pr
   check("It packs", packed, ["tea", "scone", "teapot"]);
   await remote.close();
 
-  await step("A partner is sent signed webhooks. It accepts one, is too busy for one, and refuses one.");
-  const replies = [{ status: 200 }, { status: 429, headers: { "Retry-After": "60" } }, { status: 422 }, {
-    status: 200,
-  }];
+  await step("A partner is sent signed webhooks. It refuses one as unprocessable, and then asks for a minute's pause.");
+  const replies = [{ status: 422 }, { status: 429, headers: { "Retry-After": "60" } }];
   const ids: (string | null)[] = [];
   const partner = client.consumer("orders", OrderPlaced, { group: "partner", concurrency: 1, onError() {} });
   const push = webhook({
     url: "https://partner.example/hooks",
-    secret: `whsec_${btoa("only for this scenario")}`,
+    secret: `whsec_${btoa("a secret only for this scenario")}`,
     fetch(_url, { headers }) {
       const reply = new Response(null, replies[ids.length]);
       ids.push(new Headers(headers).get("webhook-id"));
@@ -54,11 +52,11 @@ export default async function ({ client, step, say, check, advance }: Stage): Pr
     },
   });
   await partner.drain(push);
-  check("Waiting for a retry", (await client.retries.list("orders", "partner")).map(({ id }) => id), [2]);
-  check("Dead", (await client.deadLetters.list("orders", "partner")).map(({ id }) => id), [3]);
+  check("Dead", (await client.deadLetters.list("orders", "partner")).map(({ id }) => id), [1]);
+  check("Requests. The whole consumer waits, so the third order is not sent", ids.length, 2);
 
   await step("The minute that Retry-After asked for passes.");
   await advance("1m");
-  check("Delivered", (await partner.drain(push)).handled, 1);
-  check("The retry has the same webhook-id, so the partner can drop a duplicate", ids[3], ids[1]);
+  check("Delivered", (await partner.drain(push)).handled, 2);
+  check("The retry has the same webhook-id, so the partner can drop a duplicate", ids.lastIndexOf(ids[1]!) > 1, true);
 }

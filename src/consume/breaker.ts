@@ -5,6 +5,7 @@
 import type { Claim, ClaimRequest, Failure } from "../model/lease.ts";
 import type { Message } from "../model/message.ts";
 import { performance } from "../util/timers.ts";
+import { logBounded } from "./failure-log.ts";
 import { logFields, type Member } from "./member.ts";
 import type { BreakerSettings } from "./options.ts";
 
@@ -27,6 +28,8 @@ export class Breaker {
   /** By the store's clock. The first claim after an opening or a probe sets it. */
   #probeAt: number | undefined;
   #probeIsDue = false;
+  /** Unless 0, how long the service has asked to wait for the next probe. */
+  #pauseMs = 0;
   #probe: Claim | undefined;
   /** How many have been sent since it opened. */
   #probes = 0;
@@ -50,6 +53,7 @@ export class Breaker {
       return claim;
     }
     const max = this.#probeIsDue && request.max > 0 ? this.#hasLimits ? 1 : PROBE_CHOICES : 0;
+    if (max > 0) this.#pauseMs = 0;
     this.#probeIsDue = false;
     this.#reported = true;
     const breakerOpenMs = this.#settings.probeEvery + settings.lease + 2 * settings.pollInterval;
@@ -73,7 +77,8 @@ export class Breaker {
 
   #awaitProbe(claim: Claim): Claim {
     const now = Date.parse(claim.now);
-    const probeAt = this.#probeAt = Math.min(this.#probeAt ?? Infinity, now + this.#settings.probeEvery);
+    const waitMs = this.#pauseMs || this.#settings.probeEvery;
+    const probeAt = this.#probeAt = Math.min(this.#probeAt ?? Infinity, now + waitMs);
     this.#probeIsDue = now >= probeAt;
     if (this.#probeIsDue) return claim;
     const dueAt = claim.more || claim.atGap ? claim.now : claim.nextDueAt;
@@ -108,6 +113,16 @@ export class Breaker {
     return failure;
   }
 
+  /** Opens at once, and sends no probe for this long. */
+  pause(ms: number, reason: string): void {
+    if (!this.#open) this.#beginOpen();
+    if (ms < this.#pauseMs) return;
+    this.#pauseMs = ms;
+    this.#probeAt = undefined;
+    this.#probeIsDue = false;
+    logBounded(this.#member, "warn", "The consumer has paused", reason, () => ({ reason, pauseMs: ms }));
+  }
+
   /** Returns whether the lease was the probe's. */
   onLeaseClosed(claim: Claim): boolean {
     if (claim !== this.#probe) return false;
@@ -126,11 +141,16 @@ export class Breaker {
     return first.get(id)! < this.#successes;
   }
 
-  #trip(): void {
+  #beginOpen(): void {
     this.#open = true;
     this.#probes = 0;
+    this.#pauseMs = 0;
     this.#probeIsDue = false;
     this.#probe = this.#probeAt = undefined;
+  }
+
+  #trip(): void {
+    this.#beginOpen();
     const { failures, probeEvery } = this.#settings;
     const line = "The breaker has opened. The consumer tries one message at a time until one succeeds";
     this.#member.log("warn", line, { ...logFields(this.#member), failures, probeEveryMs: probeEvery });

@@ -13,7 +13,7 @@ import * as v from "../util/schema.ts";
 import { withTimeout } from "../util/timers.ts";
 import { Breaker } from "./breaker.ts";
 import { logFailures, toFailure } from "./failures.ts";
-import { checkHandler, type Handler, type HandlerContext } from "./handler.ts";
+import { checkHandler, type Handler, type HandlerContext, policyOf } from "./handler.ts";
 import { consume, drain, type DrainResult, type LoopMember } from "./loop.ts";
 import { pull, type Pulled } from "./pull.ts";
 
@@ -84,16 +84,34 @@ export function createConsumer(member: LoopMember, lifetime: Lifetime, withUpkee
     throw noTransactions("A transactional consumer", "Leave transactional out, and make the handler idempotent.");
   }
   const signal = v.optional(abortSignal());
-  const breaker = member.settings.breaker && new Breaker(member, member.settings.breaker);
+  let breaker = member.settings.breaker && new Breaker(member, member.settings.breaker);
+
+  function adopt(given: unknown): Handler {
+    const handler = checkHandler(given);
+    const policy = policyOf(handler);
+    if (!policy) return handler;
+    member.settings.retry = member.settings.retryWith(policy.retry);
+    breaker ??= new Breaker(member, policy.breaker);
+    return async (message, context) => {
+      try {
+        return await (handler as Extract<Handler, CallableFunction>)(message, context);
+      } catch (error) {
+        const pause = policy.pauseFor(error);
+        if (pause) breaker!.pause(pause.ms, pause.reason);
+        throw error;
+      }
+    };
+  }
+
   return {
     async consume(givenHandler, given = {}): Promise<void> {
-      const handler = checkHandler(givenHandler);
+      const handler = adopt(givenHandler);
       const checked = check(options({ signal }), given, "consume options");
       await lifetime.run(checked.signal, (stop) => withUpkeep(() => consume(member, breaker, handler, stop)));
     },
 
     async drain(givenHandler, given = {}): Promise<DrainResult> {
-      const handler = checkHandler(givenHandler);
+      const handler = adopt(givenHandler);
       const checked = check(
         options({ signal, timeout: v.optional(duration()), max: v.optional(integer(1)) }),
         given,

@@ -24,6 +24,20 @@ export type Handler<Received = Message, Context = HandlerContext> =
   | ((message: Received, context: Context) => unknown)
   | { batch(messages: Received[], context: BatchContext<Context>): unknown };
 
+/** What a handler that calls a service knows of it. A consumer keeps to it from the first time that it runs the handler. */
+export interface HandlerPolicy {
+  /** These two apply where the consumer's options are silent. Durations are in milliseconds. */
+  readonly retry: { attempts: number; maxBackoff: number };
+  readonly breaker: { failures: number; probeEvery: number };
+  /** Whether an error asks the whole consumer to wait, which uses no attempts. The reason is logged. */
+  pauseFor(error: unknown): { ms: number; reason: string } | undefined;
+}
+
+/** A function that wraps the handler takes its policy with `Object.assign`. */
+export function policyOf(handler: Handler): HandlerPolicy | undefined {
+  return typeof handler === "function" ? (handler as { policy?: HandlerPolicy }).policy : undefined;
+}
+
 export function checkHandler(handler: unknown): Handler {
   if (typeof handler === "function" || typeof (handler as { batch?: unknown } | null)?.batch === "function") {
     return handler as Handler;

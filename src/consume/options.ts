@@ -10,6 +10,7 @@ import { type Position, position } from "../model/position.ts";
 import { callback, duration, flag, integer, oneOf, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import * as v from "../util/schema.ts";
+import type { HandlerPolicy } from "./handler.ts";
 
 export interface ConsumerOptions {
   /** Each group receives every message once, shared among its consumers. */
@@ -28,11 +29,11 @@ export interface ConsumerOptions {
   /** With `"key"`, the default, messages of one key run one at a time and in order, across all processes. */
   ordering?: "key" | "none";
   retry?: {
-    /** Including the first. Default 5. */
+    /** Including the first. Default 5, or 40 for `webhook()`. */
     attempts?: number;
     /** The wait after the first failure, doubled after each further one. Default 1 second. */
     backoff?: Duration;
-    /** Default 1 hour. */
+    /** Default 1 hour, or 4 for `webhook()`. */
     maxBackoff?: Duration;
   };
   /** How long a handler may run before its signal aborts and the attempt fails. Default 5 minutes. */
@@ -73,6 +74,8 @@ export interface BreakerSettings {
 export interface ConsumerSettings extends GroupSettings {
   /** The listed type of a message, or `undefined` for `AnyMessage`. */
   typeOf(message: TypeId): MessageType | undefined;
+  /** The stated `retry`, completed from other defaults. */
+  retryWith(defaults: HandlerPolicy["retry"]): GroupSettings["retry"];
   concurrency: number;
   /** False if `concurrency` is the default. */
   statesConcurrency: boolean;
@@ -127,7 +130,7 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
       ordering: v.optional(group.ordering, "key"),
       retry: v.optional(
         options({
-          attempts: v.optional(integer(1, 1_000_000_000), 5),
+          attempts: v.optional(integer(1, 1_000_000_000)),
           backoff: v.optional(duration(), "1s"),
           maxBackoff: v.optional(duration()),
         }),
@@ -150,14 +153,19 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
     givenOptions,
     "consumer options",
   );
-  const { attempts, backoff, maxBackoff = Math.max(backoff, 3_600_000) } = checked.retry;
+  const retryWith: ConsumerSettings["retryWith"] = (defaults) => {
+    const { attempts = defaults.attempts, backoff, maxBackoff = Math.max(backoff, defaults.maxBackoff) } =
+      checked.retry;
+    return { attempts, backoff, maxBackoff };
+  };
   return {
     ...checked,
     concurrency: checked.concurrency ?? 16,
     statesConcurrency: checked.concurrency !== undefined,
     batchSize: checked.batchSize ?? 1000,
     maxBatchSize: checked.batchSize ?? 5000,
-    retry: { attempts, backoff, maxBackoff },
+    retry: retryWith({ attempts: 5, maxBackoff: 3_600_000 }),
+    retryWith,
     ...types,
   };
 }

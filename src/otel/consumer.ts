@@ -7,7 +7,7 @@ import {
   trace,
 } from "@opentelemetry/api";
 import type { Consumer } from "../consume/consumer.ts";
-import { type BatchContext, checkHandler, type Handler } from "../consume/handler.ts";
+import { type BatchContext, checkHandler, type Handler, policyOf } from "../consume/handler.ts";
 import type { Message } from "../model/message.ts";
 import { messageAttributes } from "./attributes.ts";
 import { inSpan, markFailed, type Tracing } from "./spans.ts";
@@ -27,11 +27,12 @@ function traced(tracing: Tracing, group: string, handler: Handler): Handler {
     tracing.propagator.extract(ROOT_CONTEXT, message.headers, defaultTextMapGetter);
 
   if (typeof handler === "function") {
-    return (message, context) => {
+    const inTrace: typeof handler = (message, context) => {
       const parent = originOf(message);
       const attributes = { ...ofGroup, ...attributesOf(message) };
       return inSpan(tracing, "process", { attributes, parent, links: linkTo(parent) }, () => handler(message, context));
     };
+    return Object.assign(inTrace, { policy: policyOf(handler) });
   }
   return {
     batch(messages, context): Promise<unknown> {

@@ -1,4 +1,4 @@
-import type { Handler } from "../consume/handler.ts";
+import { type Handler, policyOf } from "../consume/handler.ts";
 import { describeError } from "../model/describe-error.ts";
 import { RetryLater } from "../model/handler-errors.ts";
 import type { Message } from "../model/message.ts";
@@ -30,10 +30,11 @@ export class DeliveryMonitor {
 
   wrap(handler: Handler): Handler {
     if (typeof handler === "function") {
-      return async (message, context) => {
+      const watched: typeof handler = async (message, context) => {
         await this.#call([message], () => handler(message, context));
         if (this.#shouldRedeliver(message)) throw new RetryLater(0);
       };
+      return Object.assign(watched, { policy: policyOf(handler) });
     }
     return {
       batch: async (messages, context) => {

@@ -4,4 +4,4 @@
  * @module
  */
 export { webhook } from "./webhook.ts";
-export type { WebhookBody, WebhookOptions } from "./webhook.ts";
+export type { Webhook, WebhookBody, WebhookOptions } from "./webhook.ts";

@@ -1,4 +1,4 @@
-/** Decides what an endpoint's reply means for its message. */
+/** Decides what an endpoint's reply says: about the message, or about the endpoint. */
 import { PermanentError, RetryLater } from "../model/handler-errors.ts";
 import { within } from "../util/timers.ts";
 
@@ -8,8 +8,33 @@ const BODY_MS = 1000;
 /** `Retry-After` uses no attempt, so 0 would be a tight loop, and a mistaken date would hold a key for years. */
 const RETRY_AFTER_MS = { min: 1000, max: 86_400_000 };
 
-/** These blame the endpoint's state or configuration. Any other 4xx blames the request, which a retry only repeats. */
-const PASSING_4XX = [401, 402, 403, 404, 405, 407, 408, 409, 421, 423, 424, 425, 429];
+/** After a 429 that names no time. */
+const THROTTLE_MS = 5000;
+
+/** Too large, and unprocessable. Any other status can be the same for every message: a wrong secret often gets 400. */
+const BLAME_THE_MESSAGE = [413, 422];
+
+/** The endpoint has asked for a wait. */
+export class EndpointBusy extends RetryLater {
+  /** Its host and status. */
+  readonly answer: string;
+
+  constructor(afterMs: number, answer: string, message: string) {
+    super(afterMs, { cause: new Error(message) });
+    this.answer = answer;
+  }
+}
+
+/** The endpoint wants no more webhooks. */
+export class EndpointGone extends Error {
+  /** Its host and status. */
+  readonly answer: string;
+
+  constructor(answer: string, message: string) {
+    super(message);
+    this.answer = answer;
+  }
+}
 
 /** The error for a handler to throw, or `undefined` for a delivery. */
 export async function failureOf(response: Response, host: string): Promise<Error | undefined> {
@@ -20,10 +45,12 @@ export async function failureOf(response: Response, host: string): Promise<Error
   if (type === "opaqueredirect" || (status >= 300 && status < 400)) {
     return new Error(`${host} answered with a redirect (${status}), which is not followed. Use the final URL.`);
   }
-  const message = `${host} answered ${status}${text && `: ${text}`}`;
-  if (status < 500 && !PASSING_4XX.includes(status)) return new PermanentError(message);
-  const afterMs = retryAfterMs(headers.get("Retry-After"));
-  return afterMs === undefined ? new Error(message) : new RetryLater(afterMs, { cause: new Error(message) });
+  const answer = `${host} answered ${status}`;
+  const message = `${answer}${text && `: ${text}`}`;
+  if (BLAME_THE_MESSAGE.includes(status)) return new PermanentError(message);
+  if (status === 410) return new EndpointGone(answer, message);
+  const afterMs = retryAfterMs(headers.get("Retry-After")) ?? (status === 429 ? THROTTLE_MS : undefined);
+  return afterMs === undefined ? new Error(message) : new EndpointBusy(afterMs, answer, message);
 }
 
 /** Seconds, or an HTTP date. */

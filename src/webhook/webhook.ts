@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { HandlerContext } from "../consume/handler.ts";
+import type { HandlerContext, HandlerPolicy } from "../consume/handler.ts";
 import { check } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
 import { invalidArgument } from "../model/errors.ts";
@@ -9,12 +9,13 @@ import { callback, duration, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
 import { onAbort, within } from "../util/timers.ts";
+import { POLICY } from "./policy.ts";
 import { failureOf } from "./reply.ts";
 import { createSigner, decodeSecret } from "./signature.ts";
 
 export interface WebhookOptions {
   url: string | URL;
-  /** `whsec_` and base64. With several, each request has a signature for each, so that one can be replaced. */
+  /** `whsec_` and 24 to 64 bytes in base64. With several, a request is signed with each, so that one can be replaced. */
   secret: string | readonly string[];
   /** How long the endpoint has to answer. Default 15 seconds. */
   timeout?: Duration;
@@ -32,8 +33,19 @@ export interface WebhookBody<Payload = Json>
   data: Payload;
 }
 
-/** A handler that POSTs each message, signed by the Standard Webhooks specification. */
-export function webhook(given: WebhookOptions): (message: Message, context?: HandlerContext) => Promise<void> {
+export interface Webhook {
+  (message: Message, context?: HandlerContext): Promise<void>;
+  /** For the consumer. A handler that wraps this one passes it on with `Object.assign(wrapper, webhook)`. */
+  readonly policy: HandlerPolicy;
+}
+
+const SECRET_BYTES = { min: 24, max: 64 };
+
+/**
+ * A handler that POSTs each message, signed by the Standard Webhooks specification. Unless its consumer says otherwise,
+ * it has a breaker, and retries for three days.
+ */
+export function webhook(given: WebhookOptions): Webhook {
   const { timeout, fetch = globalThis.fetch } = check(
     options({
       url: v.unknown(),
@@ -47,7 +59,7 @@ export function webhook(given: WebhookOptions): (message: Message, context?: Han
   const url = checkUrl(given.url);
   const sign = createSigner(checkSecrets(given.secret));
 
-  return async (message, context) => {
+  async function send(message: Message, context?: HandlerContext): Promise<void> {
     const body = bodyOf(message);
     const id = await idOf(message, context?.topic);
     const timestamp = String(Math.floor(Date.now() / 1000));
@@ -78,7 +90,8 @@ export function webhook(given: WebhookOptions): (message: Message, context?: Han
       forget();
     }
     if (failure) throw failure;
-  };
+  }
+  return Object.assign(send, { policy: POLICY });
 }
 
 function bodyOf({ name, createdAt, payload = null, id, version, key, routingKey, tenant, headers }: Message): string {
@@ -110,10 +123,11 @@ function checkUrl(given: string | URL): URL {
 }
 
 function checkSecrets(given: unknown): Uint8Array<ArrayBuffer>[] {
-  const secrets = [given].flat().map(decodeSecret);
-  if (secrets.length > 0 && secrets.every((secret) => secret !== undefined)) return secrets;
+  const { min, max } = SECRET_BYTES;
+  const secrets = [given].flat().map((secret) => decodeSecret(secret) ?? new Uint8Array());
+  if (secrets.length > 0 && secrets.every(({ length }) => length >= min && length <= max)) return secrets;
   throw invalidArgument(
-    'Invalid webhook options: secret must be "whsec_" and base64, or a list of such',
+    `Invalid webhook options: secret must be "whsec_" and ${min} to ${max} bytes in base64, or a list of such`,
     "Make one with: echo whsec_$(openssl rand -base64 32)",
   );
 }

@@ -30,19 +30,19 @@ describe("a webhook", () => {
       }
       const table = {
         done: [200, 202, 204],
-        retry: [301, 307, 401, 404, 408, 429, 500, 503],
-        dead: [400, 410, 413, 422],
+        retry: [301, 307, 400, 401, 403, 404, 406, 408, 410, 415, 431, 451, 500, 503],
+        dead: [413, 422],
       };
       for (const [expected, statuses] of Object.entries(table)) {
         for (const status of statuses) assert.equal(await outcome(status), expected, String(status));
       }
-      const waits = { "120": 120_000, "0": 1000, "99999999999": 86_400_000, "-5": "retry", soon: "retry" };
+      const waits = { "120": 120_000, "0": 1000, "99999999999": 86_400_000, "-5": 5000, soon: 5000 };
       for (const [header, expected] of Object.entries(waits)) {
         assert.equal(await outcome(429, header), expected, header);
       }
       const untilDate = await outcome(503, new Date(Date.now() + 3_600_000).toUTCString()) as number;
       assert.ok(untilDate > 3_500_000 && untilDate <= 3_600_000);
-      assert.equal(await outcome(410, "5"), "dead");
+      assert.equal(await outcome(422, "5"), "dead");
       assert.deepEqual(new Set(deliveries.map(({ path }) => path)), new Set(["/hook"]));
     }));
 
@@ -77,7 +77,11 @@ describe("a webhook", () => {
   it("shows neither the secret nor the URL's path in an error", async () => {
     const [url, secret] = ["http://127.0.0.1/hidden?hidden", newSecret()];
     const errors = [await failureOf({ url, secret, fetch: (to) => Promise.reject(new Error(`Cannot fetch ${to}`)) })];
-    const secrets = ["hidden!", "", [], undefined, [secret, 7]].map((secret) => ({ secret }));
+    const sized = (bytes: number) => `whsec_${btoa("x".repeat(bytes))}`;
+    webhook({ url, secret: [sized(24), sized(64)] });
+    const secrets = ["hidden!", "", [], undefined, [secret, 7], sized(1), sized(23), [secret, sized(65)]].map((
+      secret,
+    ) => ({ secret }));
     const urls = ["hidden", "ftp://127.0.0.1/hidden", "http://a:hidden@127.0.0.1", undefined].map((url) => ({ url }));
     for (const bad of [...secrets, ...urls, { timeout: 0 }, { secrets: secret }]) {
       errors.push(await rejectsWith(() => webhook({ url, secret, ...bad as object }), "INVALID_ARGUMENT"));

@@ -9,7 +9,7 @@ import { type GroupOptions, joinGroup, withGroupOptions } from "./join-group.ts"
 
 interface Options extends GroupOptions {
   timeout: number;
-  attempts: number;
+  attempts?: number;
   backoff: number;
   concurrency: number;
   drain?: boolean;
@@ -21,7 +21,8 @@ const GRACE_MS = 5000;
 const HELP = `
 The secret is PGTOPIC_WEBHOOK_SECRET. While you replace one, list both, with a space between.
 A new group receives every name and version, unless you list some. While the endpoint is down, a breaker spares the
-messages' attempts. To limit the rate, use pgtopic group limit.`;
+messages' attempts. A 429 or Retry-After pauses all sending, and a 410 stops it. To limit the rate, use
+pgtopic group limit.`;
 
 export function addWebhook(program: Command): void {
   const time = (flags: string, about: string, text: string): Option =>
@@ -34,8 +35,12 @@ export function addWebhook(program: Command): void {
     "pgtopic webhook orders https://partner.example/hooks --group paid --name OrderPaid --drain",
   ))
     .addOption(time("--timeout <duration>", "how long the endpoint has to answer", "15s"))
-    .option("--attempts <count>", "how many failures make a message dead", wholeNumber(1), 20)
-    .addOption(time("--backoff <duration>", "the wait after the first failure, which doubles up to an hour", "5s"))
+    .option(
+      "--attempts <count>",
+      "how many failures make a message dead (default: 40, which last over three days)",
+      wholeNumber(1),
+    )
+    .addOption(time("--backoff <duration>", "the wait after the first failure, which doubles up to 4 hours", "5s"))
     .option("--concurrency <count>", "requests at once", wholeNumber(1), 16)
     .option("--drain", "stop when nothing more is due")
     .addHelpText("after", HELP)
@@ -53,7 +58,6 @@ async function push(session: Session, topic: string, url: string, options: Optio
   const consumer = await joinGroup(session, topic, { ...options, anyIfNew: true }, {
     concurrency,
     retry: { attempts, backoff },
-    breaker: {},
     timeout: timeout + GRACE_MS,
   });
   const { stop: signal } = session;

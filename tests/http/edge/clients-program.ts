@@ -33,7 +33,7 @@ const tasks: Record<string, (remote: RemoteClient, given: Given) => Promise<unkn
   },
 
   async webhook(remote, { topic, hook, secret }) {
-    await remote.producer(topic, V1).produceBatch([200, 307, 410, 429, "silent"].map((payload) => ({ payload })));
+    await remote.producer(topic, V1).produceBatch([200, 307, 422, 429, "silent"].map((payload) => ({ payload })));
     const consumer = remote.consumer(topic, V1, { group: "g", retry: { backoff: "1h" } });
     return await consumer.drain(webhook({ url: hook, secret, timeout: "3s" }));
   },

@@ -69,7 +69,7 @@ export function clientsOn(...args: Parameters<typeof start>) {
     assert.deepEqual(rig.receiver.deliveries.map(({ path }) => path), Array(5).fill("/hook"));
     const errors = (failed: { id: number; error: string | null }[]) =>
       failed.sort((a, b) => a.id - b.id).map(({ error }) => error).join("\n");
-    assert.match(errors(await client.deadLetters.list(topic, "g")), /^.* answered 410$/);
+    assert.match(errors(await client.deadLetters.list(topic, "g")), /^.* answered 422$/);
     assert.match(errors(await client.retries.list(topic, "g")), /redirect.*\n.*600000 ms.*\n.*no reply within/);
   });
 

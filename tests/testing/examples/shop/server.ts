@@ -59,12 +59,7 @@ const server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: Number(POR
   console.log(`Listening on http://127.0.0.1:${port}`);
 }) as Server;
 
-const carrier = client.consumer("orders", OrderPacked, {
-  group: "carrier",
-  limits: { inFlight: 4 },
-  retry: { attempts: 20, backoff: "5s" },
-  breaker: {},
-});
+const carrier = client.consumer("orders", OrderPacked, { group: "carrier", limits: { inFlight: 4 } });
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, client.close);
 try {
   await carrier.consume(webhook({ url: CARRIER_URL, secret: CARRIER_SECRET }));
