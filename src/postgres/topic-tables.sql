@@ -124,7 +124,7 @@ CREATE TABLE pgtopic.lease_$topic (
   -- A message that has no delivery row has the place place_base plus its id, or else plus its index in merged_ids.
   place_base bigint NOT NULL DEFAULT 0,
   merged_ids bigint[],
-  PRIMARY KEY (group_id, token)
+  PRIMARY KEY (token, group_id)
 ) WITH (fillfactor = 50);
 
 CREATE TABLE pgtopic.key_lease_$topic (
@@ -133,7 +133,7 @@ CREATE TABLE pgtopic.key_lease_$topic (
   keys text[] COLLATE "C" NOT NULL,
   -- Whether a message of the lease that dies holds its key.
   holds boolean NOT NULL DEFAULT false,
-  PRIMARY KEY (group_id, token)
+  PRIMARY KEY (token, group_id)
 );
 -- The keys live for one lease, which is too short to be worth compressing them.
 ALTER TABLE pgtopic.key_lease_$topic ALTER keys SET STORAGE EXTERNAL;

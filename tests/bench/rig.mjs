@@ -29,11 +29,11 @@ export async function openRig(trial, clientOptions) {
   let queues = 0;
 
   /** Resolves to the time at which the database had recorded everything as settled. */
-  async function settledAt(queue, delayed) {
+  async function settledAt(queue) {
     for (;; await sleep(1)) {
       const askedAt = performance.now();
       // A server answers as of the query's start, so a slow check costs nothing. On PGlite the query waits its turn.
-      if (await queue.isSettled(delayed)) {
+      if (await queue.isSettled()) {
         return pglite ? performance.now() : askedAt;
       }
     }
@@ -84,7 +84,7 @@ export async function openRig(trial, clientOptions) {
       }),
 
     /** From starting the consumers until all is handled and settled. `before` runs first in each handler. */
-    async drain(queue, count, { groups = 1, keys, before, delayed } = {}) {
+    async drain(queue, count, { groups = 1, keys, before } = {}) {
       const ledgers = Array.from({ length: groups }, () => new Ledger(count, keys));
       const handlers = ledgers.map(({ record }) => before ? (given) => (before(given), record(given)) : record);
       let stop;
@@ -92,7 +92,7 @@ export async function openRig(trial, clientOptions) {
         stop = await queue.consume(handlers);
         await Promise.all(ledgers.map((ledger) => ledger.complete));
         for (const ledger of ledgers) ledger.check();
-        return await settledAt(queue, delayed);
+        return await settledAt(queue);
       });
       await stop();
       for (const ledger of ledgers) ledger.check();

@@ -60,7 +60,9 @@ ALTER TABLE pgtopic.cursor_$topic ADD delay_at timestamptz NOT NULL DEFAULT '-in
   DROP CONSTRAINT cursor_$topic_pkey, ADD PRIMARY KEY (group_id, epoch);
 UPDATE pgtopic.cursor_$topic c
 SET delay_floor = claimed, leases = ARRAY(SELECT token FROM pgtopic.lease_$topic WHERE group_id = c.group_id);
-ALTER TABLE pgtopic.lease_$topic ADD place_base bigint NOT NULL DEFAULT 0, ADD merged_ids bigint[];
+ALTER TABLE pgtopic.lease_$topic ADD place_base bigint NOT NULL DEFAULT 0, ADD merged_ids bigint[],
+  DROP CONSTRAINT lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
+ALTER TABLE pgtopic.key_lease_$topic DROP CONSTRAINT key_lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
 ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint;
 
 -- A batch's key begins with its time, and only the newest can still be sent again. The rest expire where they are.

@@ -56,10 +56,7 @@ export async function open(target) {
           await Promise.all(running);
         };
       },
-      /** `delayed` messages are meant to stay. */
-      async isSettled(delayed = 0) {
-        return (await observer.groups.list(name)).filter(({ lag }) => lag === delayed).length === groups;
-      },
+      isSettled: async () => (await observer.groups.list(name)).filter(({ lag }) => lag === 0).length === groups,
       stored: async () => (await observer.topics.health(name)).versions[0]?.rows ?? 0,
     };
   }

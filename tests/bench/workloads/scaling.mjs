@@ -45,7 +45,6 @@ export async function shape(trial) {
       groups,
       keys,
       before: failOneIn && failOnce(count, failOneIn),
-      delayed: delayed ? count : 0,
     });
     metrics.drain = perSecond(count * groups, ms);
     if (wanted.includes("memory")) metrics.memory = await liveMemory(client, queue.name, count);

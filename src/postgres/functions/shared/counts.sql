@@ -1,7 +1,8 @@
 -- Counts of a group's messages in the log, at a bounded cost. Large ones are estimates.
 
 -- How many rows m with ids in (p_after, p_up_to] pass p_test, which is SQL that may use the group's cursor c, and p_time
--- as $2. A range of more than p_limit ids is judged by 32 evenly spaced runs of p_run ids.
+-- as $2. A range of more than p_limit ids is judged by 32 evenly spaced runs of p_run ids. IS TRUE keeps the
+-- planner on the primary key.
 CREATE FUNCTION pgtopic.count_rows(
   p_topic_id bigint, p_group_id bigint, p_after bigint, p_up_to bigint, p_test text, p_time timestamptz, p_limit bigint, p_run integer,
   OUT count bigint
@@ -14,7 +15,7 @@ BEGIN
   EXECUTE pgtopic.for_topic(p_topic_id, format($$
     SELECT count(*) FROM (SELECT * FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1) c, unnest($3) after, LATERAL (
       SELECT FROM pgtopic.group_log_$topic(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id) m
-      WHERE id > after AND id <= after + $4 AND id > $5 AND id <= $6 AND (%s) OFFSET 0) m
+      WHERE id > after AND id <= after + $4 AND id > $5 AND id <= $6 AND (%s) IS TRUE OFFSET 0) m
   $$, p_test)) INTO count
   USING p_group_id, p_time, ARRAY(SELECT p_after + (2 * n + 1) * (v_span - p_run) / 64 * (NOT v_is_exact)::integer FROM generate_series(0, CASE WHEN v_is_exact THEN 0 ELSE 31 END) n),
     CASE WHEN v_is_exact THEN v_span ELSE p_run END, p_after, p_up_to;
