@@ -96,7 +96,8 @@ CREATE TABLE pgtopic.cursor_$topic (
   shift bigint NOT NULL DEFAULT 0,
 
   -- While a snapshot holds vacuum back, these keep a look-up from walking over dead rows. Leases are found by their
-  -- tokens, and ready or delayed delivery rows from ready_from on. The group's one live cursor is the first from the
+  -- tokens, and ready or delayed delivery rows and tenants from ready_from on.
+  -- The group's one live cursor is the first from the
   -- highest epoch down. That rises with every 32nd revision, so the other updates stay HOT.
   leases uuid[] NOT NULL DEFAULT '{}',
   ready_from timestamptz NOT NULL DEFAULT '-infinity',
@@ -181,7 +182,7 @@ CREATE INDEX delivery_$topic_keys ON pgtopic.delivery_$topic ((group_id + 0), ke
   WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
 CREATE INDEX ON pgtopic.delivery_$topic ((group_id + 0), key) WHERE held;
 CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
-  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), failed_at, message_id)
+  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), due_at, message_id)
   WHERE state = 'ready' AND queue = 'tenant';
 
 CREATE TABLE pgtopic.delivery_log_$topic (
@@ -248,6 +249,8 @@ CREATE TABLE pgtopic.tenant_$topic (
   retries_turn boolean NOT NULL DEFAULT true,
   name text COLLATE "C" NOT NULL,
   rate_window bigint[] NOT NULL DEFAULT '{}',
-  PRIMARY KEY (group_id, name)
+  -- It rises with each update, so the tenant's one live row is the first from the highest down.
+  revision bigint NOT NULL DEFAULT 0,
+  PRIMARY KEY (group_id, name, revision)
 );
 CREATE INDEX ON pgtopic.tenant_$topic ((group_id + 0), waiting, next_at, turn);

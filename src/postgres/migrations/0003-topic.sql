@@ -36,7 +36,7 @@ CREATE INDEX delivery_$topic_delayed ON pgtopic.delivery_$topic (group_id, due_a
 CREATE INDEX delivery_$topic_keys ON pgtopic.delivery_$topic ((group_id + 0), key, (message_id + shift))
   WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
 CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
-  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), failed_at, message_id)
+  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), due_at, message_id)
   WHERE state = 'ready' AND queue = 'tenant';
 
 -- A seek or a declaration left the group's skipped ranges for its next claim to close.
@@ -64,6 +64,8 @@ ALTER TABLE pgtopic.lease_$topic ADD place_base bigint NOT NULL DEFAULT 0, ADD m
   DROP CONSTRAINT lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
 ALTER TABLE pgtopic.key_lease_$topic DROP CONSTRAINT key_lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
 ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint;
+ALTER TABLE pgtopic.tenant_$topic ADD revision bigint NOT NULL DEFAULT 0,
+  DROP CONSTRAINT tenant_$topic_pkey, ADD PRIMARY KEY (group_id, name, revision);
 
 -- A batch's key begins with its time, and only the newest can still be sent again. The rest expire where they are.
 -- A reply gave a duplicate as the negated id of its original.

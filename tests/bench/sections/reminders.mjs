@@ -9,6 +9,7 @@ export function snapshot(sized) {
     plain: side("plain"),
     keyed: side("keyed", { options: { key: "key" } }),
     limited: side("limited", { limits }),
+    tenants: side("with tenant limits", { limits: { tenant: limits }, options: { tenant: "tenant" } }),
     debounced: side("debounced", { debounce: true }),
     retried: side("keyed and retried once", { options: { key: "key" }, retry: true }),
   };
@@ -45,6 +46,8 @@ export function reminders(sized) {
     workload: "reminders#dueTogether",
     params: { count, keys: sized(10_000) },
     sides: { due: side(undefined, { delayed: true }), plain: side("with no delay") },
-    rows: [beside("reminders-drain", `${title} due together, in key order`, "rate", RATE, "due", "plain", { goal: 0.5 })],
+    rows: [
+      beside("reminders-drain", `${title} due together, in key order`, "rate", RATE, "due", "plain", { goal: 0.5 }),
+    ],
   }];
 }

@@ -225,7 +225,7 @@ onEach('onDead "hold"', (test) => {
     assert.equal(await handle(), "second third delayed");
   });
 
-  test("a redrive frees an earlier message that fell due while the key was held", async (fixture) => {
+  test("a redrive frees a message that fell due while the key was held", async (fixture) => {
     const { at, send, pull, handle } = await open(fixture, undefined, { onDead: "hold" });
     await send("delayed", 1, { key: "k", delay: 1 });
     await send("dies", 1, { key: "k" });
@@ -233,7 +233,7 @@ onEach('onDead "hold"', (test) => {
     await at(1);
     assert.equal(await handle(), "");
     await fixture.client.deadLetters.redrive("t", "g", { all: true });
-    assert.equal(await handle(), "delayed dies");
+    assert.equal(await handle(), "dies delayed");
   });
 
   test("also when no later message has arrived yet", async (fixture) => {

@@ -8,9 +8,10 @@ DECLARE
   v_room integer := claim.room;
   v_round record;
 BEGIN
-  -- Some tenants that have been idle for a whole window are forgotten.
+  -- Some tenants that have been idle for a whole window, or with no rate for a minute, are forgotten.
   DELETE FROM pgtopic.tenant_$topic WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND NOT waiting AND next_at <= claim.now
+    SELECT ctid FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND NOT waiting
+      AND next_at BETWEEN claim.ready_from AND claim.now
     ORDER BY next_at LIMIT 100));
 
   -- The ready rows that are due move to their tenants' queues. Those tenants, and the ones whose new rows the claim has
@@ -22,17 +23,23 @@ BEGIN
         WHERE group_id = claim.group_id AND state = 'ready' AND queue = due.queue AND due_at BETWEEN claim.ready_from AND due.until
         ORDER BY due_at LIMIT 2500) d
       LIMIT 2500))
-    RETURNING tenant, message_id)
-  INSERT INTO pgtopic.tenant_$topic AS t (group_id, name, next_at, turn)
-  SELECT claim.group_id, coalesce(tenant, ''), claim.now, v_turn FROM (
+    RETURNING tenant, message_id),
+  message AS (
     TABLE queued
     UNION ALL
     SELECT tenant, message_id FROM unnest(claim.queued) span, LATERAL (
       SELECT * FROM pgtopic.delivery_$topic
       WHERE group_id = claim.group_id AND message_id >= lower(span) AND message_id < upper(span) OFFSET 0) parked
-    WHERE state = 'ready') message
-  GROUP BY 2 ORDER BY min(message_id)
-  ON CONFLICT (group_id, name) DO UPDATE SET waiting = true, next_at = claim.now, turn = excluded.turn WHERE NOT t.waiting;
+    WHERE state = 'ready'),
+  joining AS MATERIALIZED (
+    SELECT name, first_id, (
+      SELECT ctid FROM pgtopic.tenant_$topic t WHERE group_id = claim.group_id AND t.name = own.name ORDER BY revision DESC LIMIT 1) AS row_id
+    FROM (SELECT coalesce(tenant, '') AS name, min(message_id) AS first_id FROM message GROUP BY 1) own),
+  woken AS (
+    UPDATE pgtopic.tenant_$topic SET waiting = true, next_at = claim.now, turn = v_turn, revision = revision + 1
+    WHERE ctid = ANY (ARRAY(SELECT row_id FROM joining)) AND waiting IS NOT TRUE)
+  INSERT INTO pgtopic.tenant_$topic (group_id, name, next_at, turn, revision)
+  SELECT claim.group_id, name, claim.now, v_turn, v_turn FROM joining WHERE row_id IS NULL ORDER BY first_id;
 
   -- A round shares the room equally among the first tenants, as far as their limits allow, and sends them to the back
   -- of the line. What they leave goes to the next round. The last has no room, and only sees who could be served.
@@ -51,8 +58,8 @@ BEGIN
     -- The scan passes only tenants that are at their limit in flight, so never more than there are such messages.
     servable AS MATERIALIZED (
       SELECT *, CASE WHEN name <> '' THEN v_limits -> 'rate' END AS rate, row_number() OVER () AS in_line FROM (
-        SELECT name, rate_window, retries_turn, pgtopic.tenant_room(v_limits, name, (SELECT counts FROM leased)) AS room
-        FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND waiting AND next_at <= claim.now
+        SELECT ctid AS row_id, name, rate_window, retries_turn, pgtopic.tenant_room(v_limits, name, (SELECT counts FROM leased)) AS room
+        FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND waiting AND next_at BETWEEN claim.ready_from AND claim.now
         ORDER BY next_at, turn) t
       WHERE room IS NULL OR room > 0 LIMIT greatest(v_room, 1)),
     -- The first rows of each tenant's queue, and one more. Retries and other messages alternate.
@@ -69,23 +76,21 @@ BEGIN
               SELECT *, row_number() OVER () AS rank FROM (
                 SELECT ctid, expiries FROM pgtopic.delivery_$topic
                 WHERE group_id + 0 = claim.group_id AND coalesce(tenant, '') = servable.name
-                  AND (failed_at IS NOT NULL) = is_retry AND state = 'ready' AND queue = 'tenant'
-                ORDER BY failed_at, message_id LIMIT share + 1) oldest) kind) numbered) queue
+                  AND (failed_at IS NOT NULL) = is_retry AND state = 'ready' AND queue = 'tenant' AND due_at >= claim.ready_from
+                ORDER BY due_at, message_id LIMIT share + 1) oldest) kind) numbered) queue
       WHERE v_room > 0),
     served AS MATERIALIZED (
-      SELECT name, rate, ids AS row_ids, count, queued > count AS waiting,
+      SELECT row_id, rate, ids AS row_ids, count, queued > count AS waiting,
         pgtopic.rate_charged(rate_window, rate, claim.now, count) AS rate_window
       FROM offered, LATERAL (SELECT coalesce(suspects[:1], row_ids, '{}') AS ids) own, cardinality(ids) count
       WHERE in_line < ALL (SELECT in_line FROM offered WHERE suspects IS NOT NULL)
         OR (in_line = 1 AND round = 1 AND claim.own_leases = '{}')),
     moved AS (
-      INSERT INTO pgtopic.tenant_$topic AS t (group_id, name, waiting, rate_window, retries_turn, turn, next_at)
-      SELECT claim.group_id, name, waiting, rate_window, served.count % 2 = 1, v_turn + round,
-        CASE WHEN waiting THEN pgtopic.rate_allowed_at(rate_window, rate, claim.now)
-          ELSE claim.now + coalesce((rate -> 'per')::bigint, 0) * interval '1 ms' END
-      FROM served
-      ON CONFLICT (group_id, name) DO UPDATE SET waiting = excluded.waiting, rate_window = excluded.rate_window,
-        retries_turn = t.retries_turn <> excluded.retries_turn, turn = excluded.turn, next_at = excluded.next_at),
+      UPDATE pgtopic.tenant_$topic t SET waiting = s.waiting, rate_window = s.rate_window, turn = v_turn + round,
+        retries_turn = t.retries_turn <> (s.count % 2 = 1), revision = revision + 1,
+        next_at = CASE WHEN s.waiting THEN greatest(claim.now, pgtopic.rate_allowed_at(s.rate_window, s.rate, claim.now))
+          ELSE claim.now + coalesce((s.rate -> 'per')::bigint, 60000) * interval '1 ms' END
+      FROM served s WHERE t.ctid = s.row_id),
     -- One that the claim does not take after all joins its tenant's queue again at the next claim.
     chosen AS (
       UPDATE pgtopic.delivery_$topic SET queue = 'fresh', due_at = claim.now WHERE ctid = ANY (ARRAY(SELECT unnest(row_ids) FROM served))
@@ -105,6 +110,16 @@ BEGIN
   SELECT CASE WHEN v_round.any_servable THEN claim.now ELSE (
       SELECT next_at FROM pgtopic.tenant_$topic
       WHERE group_id + 0 = claim.group_id AND waiting AND next_at > claim.now ORDER BY next_at LIMIT 1) END,
-    EXISTS (SELECT FROM pgtopic.tenant_$topic WHERE group_id + 0 = claim.group_id AND waiting)
-  INTO claim.tenant_due_at, claim.tenants_wait;
+    first.waiting_at IS NOT NULL, least(claim.first_ready_at, first.waiting_at, first.idle_at, first.queued_at)
+  INTO claim.tenant_due_at, claim.tenants_wait, claim.first_ready_at FROM (
+    SELECT
+      (SELECT next_at FROM pgtopic.tenant_$topic
+       WHERE group_id + 0 = claim.group_id AND waiting AND next_at >= claim.ready_from ORDER BY next_at LIMIT 1) AS waiting_at,
+      (SELECT next_at FROM pgtopic.tenant_$topic
+       WHERE group_id + 0 = claim.group_id AND NOT waiting AND next_at BETWEEN claim.ready_from AND claim.now
+       ORDER BY next_at LIMIT 1) AS idle_at,
+      (SELECT due_at FROM pgtopic.delivery_$topic
+       WHERE group_id = claim.group_id AND state = 'ready' AND queue = 'tenant' AND due_at >= claim.ready_from
+       ORDER BY due_at LIMIT 1) AS queued_at
+    OFFSET 0) first;
 END $fn$;
