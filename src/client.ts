@@ -13,7 +13,6 @@ import { createRetries, type Retries } from "./groups/retries.ts";
 import { seekGroup, type SeekOptions, type SeekPreview } from "./groups/seek.ts";
 import { type TenantsOptions, type WaitingTenant, waitingTenants } from "./groups/tenants.ts";
 import type { Database, Transaction } from "./model/database.ts";
-import { assertCoherent } from "./model/entry.ts";
 import { invalidArgument } from "./model/errors.ts";
 import type { GroupLimits } from "./model/group-limits.ts";
 import { Lifetime } from "./model/lifetime.ts";
@@ -33,6 +32,7 @@ import { getTopic, listTopics } from "./postgres/lookup.ts";
 import { sqlStore } from "./postgres/store/sql-store.ts";
 import { Wakeups } from "./postgres/store/wakeups.ts";
 import type { Topic, TopicSettings } from "./postgres/topic-settings.ts";
+import { payloadHost } from "./produce/entry.ts";
 import { createKv, type Kv } from "./produce/kv.ts";
 import { createProducer, type Producer, type ProducerDefaults } from "./produce/producer.ts";
 import { createSchedules, type Schedules } from "./schedules/schedules.ts";
@@ -148,7 +148,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
   const lifetime = new Lifetime();
   const wakeups = new Wakeups(context);
   const store = sqlStore(context, wakeups);
-  const producerHost = { lifetime, maxPayloadBytes: context.maxPayloadBytes, checkOptions: assertCoherent };
+  const producerHost = { lifetime, ...payloadHost(context) };
   const { upkeep, withUpkeep } = createUpkeep(context, lifetime);
   let substitutes: Substitutes = {};
 

@@ -1,6 +1,7 @@
 /** What the commands for dead letters and for retries share. */
 import type { Command } from "commander";
 import type { DeadLetter, DeadLetterFilter, DeadLetterSelection, ErrorCount } from "pgtopic";
+import { exactPayload, stringifyExact } from "../util/json-digits.ts";
 import { usageError } from "./errors.ts";
 import { type Columns, shorten } from "./format.ts";
 import { typesText } from "./message-types.ts";
@@ -23,7 +24,7 @@ export function failedColumns<Row extends DeadLetter>(times: Columns<Row>): Colu
     attempts: (row) => row.attempt,
     ...times,
     error: (row) => shorten(row.error, 60),
-    payload: (row) => shorten(JSON.stringify(row.payload), 60),
+    payload: (row) => shorten(stringifyExact(exactPayload(row)), 60),
   };
 }
 

@@ -1,5 +1,6 @@
 /** Turns values into text that is safe to show on a terminal. */
 import stringWidth from "string-width";
+import { stringifyExact } from "../util/json-digits.ts";
 
 export type Cell = string | number | boolean | Date | null | undefined;
 export type Columns<Row> = Record<string, (row: Row) => Cell>;
@@ -17,7 +18,7 @@ export function printable(text: string): string {
 
 /** One line of JSON. `JSON.stringify` alone lets DEL and the C1 controls through. */
 export function toJson(value: unknown): string {
-  return printable(JSON.stringify(value));
+  return printable(stringifyExact(value));
 }
 
 export function count(amount: number, noun: string): string {

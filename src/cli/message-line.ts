@@ -1,11 +1,12 @@
 import process from "node:process";
 import type { StoredMessage } from "pgtopic";
+import { exactPayload } from "../util/json-digits.ts";
 import { cellText, toJson } from "./format.ts";
 
 /** A message on one line: JSON, which `produce` reads back, unless a person is watching. */
 export function messageLine(message: StoredMessage<unknown>, json: boolean): string {
   if (json || !process.stdout.isTTY) return toJson(message);
-  const { id, createdAt, name, version, key, routingKey, tenant, headers, payload } = message;
+  const { id, createdAt, name, version, key, routingKey, tenant, headers } = message;
   const labels = Object.entries({
     name,
     key,
@@ -15,5 +16,7 @@ export function messageLine(message: StoredMessage<unknown>, json: boolean): str
   })
     .flatMap(([label, value]) => value === null ? [] : [`${label}=${toJson(value)}`]);
   if (message.cancelled) labels.unshift("cancelled");
-  return [String(id).padStart(6), cellText(createdAt), `v${version}`, ...labels, toJson(payload)].join("  ");
+  return [String(id).padStart(6), cellText(createdAt), `v${version}`, ...labels, toJson(exactPayload(message))].join(
+    "  ",
+  );
 }

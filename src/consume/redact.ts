@@ -1,3 +1,5 @@
+import { collectValues } from "../util/values.ts";
+
 const MARK = "[payload]";
 /** A shorter word is too likely to be in both an error and a payload's prose by chance. */
 const WORD = /[\p{L}\p{N}]{5,}/gu;
@@ -13,7 +15,7 @@ const NUMERAL = /(?<![\d.:-])(?:\d+(?:\.\d+){2,}|::1\b|\d{4}-\d\d-\d\d|\d\d:\d\d
 export function redact(text: string, payloads: readonly unknown[]): string {
   const sets = payloads.map(() => new Set<string>());
   try {
-    payloads.forEach((payload, index) => collect(payload, sets[index]!, new Set()));
+    payloads.forEach((payload, index) => collectValues(payload, sets[index]!));
   } catch {
     return MARK;
   }
@@ -35,17 +37,4 @@ export function redact(text: string, payloads: readonly unknown[]): string {
     if (all.includes(word.toLowerCase())) hidden.fill(1, index, index + word.length);
   }
   return text.replace(/[^]/g, (character, at: number) => !hidden[at] ? character : hidden[at - 1] ? "" : MARK);
-}
-
-/** A schema's output can be any value, also one that contains itself. */
-function collect(value: unknown, values: Set<string>, seen: Set<unknown>): void {
-  if (typeof value === "object" && value !== null) {
-    if (seen.has(value)) return;
-    seen.add(value);
-    const children = Symbol.iterator in value ? value as Iterable<unknown> : Object.values(value);
-    for (const child of children) collect(child, values, seen);
-    if ("toJSON" in value && typeof value.toJSON === "function") collect(value.toJSON(), values, seen);
-  } else if (["string", "number", "bigint"].includes(typeof value) && value !== "") {
-    values.add(String(value));
-  }
 }

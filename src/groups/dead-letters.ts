@@ -1,6 +1,7 @@
 /** Lists, counts, redrives and discards a group's dead letters. */
 import type { Context } from "../postgres/context.ts";
 import { lists } from "../postgres/store/declaration.ts";
+import { withPayloadDigits } from "../util/json-digits.ts";
 import {
   changeFailed,
   countFailed,
@@ -27,7 +28,10 @@ export function createDeadLetters(context: Context): DeadLetters {
   const kind = "dead-letter";
   return {
     async list(topic, group, filter): Promise<DeadLetter[]> {
-      return (await listFailed(context, { kind, topic, group }, filter)).map(({ dueAt: _dueAt, ...letter }) => letter);
+      return (await listFailed(context, { kind, topic, group }, filter)).map((failed) => {
+        const { dueAt: _dueAt, ...letter } = failed;
+        return withPayloadDigits(letter, failed);
+      });
     },
 
     count: (topic, group, filter) => countFailed(context, { kind, topic, group }, filter),

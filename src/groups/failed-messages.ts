@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { check, checkName, messageIds } from "../model/check.ts";
 import { invalidArgument } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
-import { type Message, toMessage } from "../model/message.ts";
+import { type Message, type MessageTuple, toMessage } from "../model/message.ts";
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { boundedPage, leasedIdsOf, messageTupleSql } from "../postgres/fragments.ts";
@@ -15,6 +15,7 @@ import { type Cursor, requireCursor } from "../postgres/store/cursor.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import { flag, integer, options, time } from "../util/checks.ts";
 import type { Json } from "../util/json.ts";
+import { parseExact } from "../util/json-digits.ts";
 import { isStorableText } from "../util/text.ts";
 import { wakeConsumers } from "./operate.ts";
 
@@ -129,9 +130,11 @@ export async function listFailed(context: Context, set: FailedSet, given: DeadLe
       );
     }));
   return rows.map((json) => {
-    const [tuple, failure] = JSON.parse(json);
-    const [error, stack, failedAt, dueAt] = failure as [string, string | null, string, string];
-    return { ...toMessage(tuple), error, stack, failedAt: new Date(failedAt), dueAt: new Date(dueAt) };
+    const [tuple, [error, stack, failedAt, dueAt]] = parseExact(json) as [
+      MessageTuple,
+      [string, string | null, string, string],
+    ];
+    return Object.assign(toMessage(tuple), { error, stack, failedAt: new Date(failedAt), dueAt: new Date(dueAt) });
   });
 }
 

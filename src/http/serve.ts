@@ -13,6 +13,7 @@ import { discardBody, readValues } from "./body.ts";
 import { errorHeaders, type PublicError, RouterError, toPublicError, withDetails } from "./errors.ts";
 import { authorize } from "./grants.ts";
 import { withHttpHint } from "./hints.ts";
+import { replyJson } from "./numbers.ts";
 import type { Call, Route } from "./route.ts";
 import type { Shared } from "./shared/shared.ts";
 import { errorEvent, EVENT_STREAM, eventsReply, isEventSource, RETRY_FIELD } from "./sse/events.ts";
@@ -77,7 +78,7 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
       },
       toPublicError: (error) => ({ error: toPublicError(error, settings.log, fields).error }),
     });
-    return isResponse(reply) ? reply : c.json(reply as object);
+    return isResponse(reply) ? reply : c.body(replyJson(c, reply), 200, { "Content-Type": "application/json" });
   }
 
   async function dispose(): Promise<void> {

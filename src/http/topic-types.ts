@@ -13,7 +13,7 @@ export function createTopicTypes(given: unknown = {}): TopicTypes {
     throw invalidArgument("Invalid router options: types must be a plain object", "Write { orders: [OrderPlaced] }.");
   }
   const topics = new Map(
-    Object.entries(given).map(([topic, types]) => [topic, [types].flat().map(checkMessageType).map(checkOnly)]),
+    Object.entries(given).map(([topic, types]) => [topic, [types].flat().map(checkMessageType)]),
   );
   for (const [topic, types] of topics) {
     if (new Set(types.map(typeKey)).size === types.length) continue;
@@ -35,8 +35,8 @@ export function createTopicTypes(given: unknown = {}): TopicTypes {
   };
 }
 
-/** A schema's output may be no JSON, or no valid input. Over HTTP a payload is checked, and stays as it was sent. */
-function checkOnly({ name, version, schema }: MessageType): MessageType {
+/** A schema's output may be no JSON, or no valid input. So a payload that goes out is checked, and stays as stored. */
+export function checkOnly({ name, version, schema }: MessageType): MessageType {
   if (!schema) return { name, version };
   return {
     name,

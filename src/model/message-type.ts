@@ -50,7 +50,7 @@ export function describeType({ name, version }: Pick<MessageType, "name" | "vers
 export type InputOf<Type> = Type extends MessageType<number, infer Input, unknown> ? Input : never;
 export type OutputOf<Type> = Type extends MessageType<number, unknown, infer Output> ? Output : never;
 
-/** The schema's input is what gets stored, validated as it will be after a JSON round trip. */
+/** The schema's input is stored, less the fields that it strips. It is validated as it will be after a JSON round trip. */
 export function defineMessage<const Version extends number, Input, Output, const Name extends string | null = null>(
   definition: { name?: Name; version: Version; schema: StandardSchemaV1<Input, Output> },
 ): MessageType<Version, Input, Output, NoInfer<Name>>;
@@ -71,7 +71,7 @@ export function checkMessageType(type: unknown): MessageType {
     options({ name: v.optional(v.nullable(nameText())), version: integer(1), schema: v.optional(schema) }),
     type,
     "message type",
-    "Make a type with defineMessage({ name, version: 1, schema }). The name and the schema are optional.",
+    "Make one with defineMessage({ version: 1 }).",
   );
 }
 
@@ -87,6 +87,16 @@ export function validate(type: MessageType, value: unknown): Validated | Promise
   } catch (error) {
     return fromThrown(error);
   }
+}
+
+/** Calls `next` at once unless the schema is asynchronous, so that calls keep their order. */
+export function validateThen<Result>(
+  type: MessageType,
+  value: unknown,
+  next: (validated: Validated) => Result | Promise<Result>,
+): Result | Promise<Result> {
+  const validated = validate(type, value);
+  return validated instanceof Promise ? validated.then(next) : next(validated);
 }
 
 function fromResult(result: StandardSchemaV1.Result<unknown>): Validated {

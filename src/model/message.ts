@@ -1,5 +1,6 @@
 /** A message as it is read back, and the JSON form in which SQL sends it. */
 import type { Json } from "../util/json.ts";
+import { parseExact, withPayloadDigits } from "../util/json-digits.ts";
 
 export interface StoredMessage<
   Payload = Json,
@@ -45,7 +46,7 @@ export type MessageTuple = [
 ];
 
 export function toMessage(tuple: MessageTuple): Message<Json> {
-  return {
+  const message = {
     id: tuple[0],
     name: tuple[9] ?? null,
     version: tuple[1],
@@ -58,9 +59,15 @@ export function toMessage(tuple: MessageTuple): Message<Json> {
     createdAt: new Date(tuple[2]),
     attempt: tuple[5] ?? 1,
   };
+  return withPayloadDigits(message, tuple, "3");
+}
+
+/** For the text of one tuple, or of several with commas between them. */
+export function parseTuples(text: string): [MessageTuple, ...MessageTuple[]] {
+  return parseExact(`[${text}]`) as [MessageTuple];
 }
 
 export function toStoredMessage(tuple: MessageTuple): StoredMessage {
   const { attempt: _attempt, ...stored } = toMessage(tuple);
-  return { ...stored, cancelled: tuple[11] ?? false };
+  return withPayloadDigits({ ...stored, cancelled: tuple[11] ?? false }, tuple, "3");
 }

@@ -6,6 +6,7 @@ import type { Message } from "../model/message.ts";
 import type { TypeId } from "../model/message-type.ts";
 import { optionSchemas } from "../produce/entry.ts";
 import { integer, lazily } from "../util/checks.ts";
+import { exactPayload, parseExact, stringifyExact } from "../util/json-digits.ts";
 
 /**
  * Copies of a message differ only in `horizon`: the epoch's batches below it were all in the stream before this copy was
@@ -21,8 +22,8 @@ export interface Envelope {
 }
 
 export function encode(message: Message, origin: Origin): string {
-  const { name, version, key, routingKey, tenant, headers, rank, payload } = message;
-  return JSON.stringify({
+  const { name, version, key, routingKey, tenant, headers, rank } = message;
+  return stringifyExact({
     name: name ?? undefined,
     version,
     key: key ?? undefined,
@@ -30,7 +31,7 @@ export function encode(message: Message, origin: Origin): string {
     tenant: tenant ?? undefined,
     headers: Object.keys(headers).length > 0 ? headers : undefined,
     rank: rank || undefined,
-    payload,
+    payload: exactPayload(message),
     origin,
   });
 }
@@ -55,12 +56,12 @@ const envelopeSchema = lazily(() => {
 export function decode(text: string): Envelope {
   let parsed: unknown;
   try {
-    parsed = JSON.parse(text);
+    parsed = parseExact(text);
   } catch {
     throw new Error("It is not JSON");
   }
-  const { name = null, version, payload: value, origin, ...options } = check(envelopeSchema(), parsed, "message");
-  const payload = JSON.stringify(value);
+  const { name = null, version, payload: _payload, origin, ...options } = check(envelopeSchema(), parsed, "message");
+  const payload = stringifyExact(exactPayload(parsed as Message));
   const headers = options.headers && JSON.stringify(options.headers);
   const size = payload.length + (headers?.length ?? 0);
   return { type: { name, version }, entry: { payload, headers, options, size, refusedNull: undefined }, origin };

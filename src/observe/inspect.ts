@@ -12,6 +12,7 @@ import type { DeliveryLog } from "../postgres/topic-settings.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 import { readPage } from "../topics/read.ts";
 import { integer, options } from "../util/checks.ts";
+import { withPayloadDigits } from "../util/json-digits.ts";
 import { type DeliveryStatus, type Evidence, toDeliveryStatus } from "./delivery-status.ts";
 import { inspectTopic } from "./warnings.ts";
 
@@ -55,13 +56,15 @@ export async function inspectMessages(
     const found = await selectEvidence(db, topic, messages.map(({ id }) => id));
     // Retention may have removed a message between the two statements.
     return messages.flatMap((message) =>
-      found.filter((row) => row.id === message.id).map(({ deliverAt, pending, cancelled, deliveryLog, groups }) => ({
-        ...message,
-        cancelled,
-        deliverAt: deliverAt === null ? null : new Date(deliverAt),
-        pending,
-        groups: groups.map((evidence) => toDeliveryStatus(message.id, evidence, deliveryLog)),
-      }))
+      found.filter((row) => row.id === message.id).map(({ deliverAt, pending, cancelled, deliveryLog, groups }) =>
+        withPayloadDigits({
+          ...message,
+          cancelled,
+          deliverAt: deliverAt === null ? null : new Date(deliverAt),
+          pending,
+          groups: groups.map((evidence) => toDeliveryStatus(message.id, evidence, deliveryLog)),
+        }, message)
+      )
     );
   });
 }

@@ -1,13 +1,16 @@
 /** Validates and serializes a message. Every check that does not depend on the topic happens here, before any I/O. */
 import { keyText, nameText } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
-import type { assertCoherent, CheckedOptions, Entry, MessageOptions } from "../model/entry.ts";
+import { assertCoherent, type CheckedOptions, type Entry, type MessageOptions } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
-import { describeType, type MessageType, validate, type Validated } from "../model/message-type.ts";
+import { describeType, type MessageType, validateThen } from "../model/message-type.ts";
 import { anyText, duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
+import { EXACT_JSON, type JsonCodec } from "../util/json-digits.ts";
+import { kindOf } from "../util/kinds.ts";
 import * as v from "../util/schema.ts";
 import { exceedsBytes } from "../util/text.ts";
+import { lacksFields, withoutStripped } from "./stripped.ts";
 
 type OptionSchemas = { [Name in keyof MessageOptions]-?: Schema<MessageOptions[Name], CheckedOptions[Name]> };
 
@@ -18,7 +21,7 @@ export const optionSchemas: () => OptionSchemas = lazily(() => ({
   // valibot's own record accepts arrays, and drops a header called "constructor".
   headers: v.optional(v.custom<Record<string, string>>(
     (headers) =>
-      Object.prototype.toString.call(headers) === "[object Object]" &&
+      kindOf(headers) === "Object" &&
       Object.values(headers as object).every((value) => typeof value === "string"),
     "must be a plain object whose values are text",
   )),
@@ -48,48 +51,60 @@ export function withDefaults(defaults: CheckedOptions | undefined, own: CheckedO
   };
 }
 
+/** The remote client has less here, and leaves the rest to the router. */
+export interface PayloadHost {
+  readonly maxPayloadBytes: number;
+  readonly json: JsonCodec;
+  readonly checkOptions?: typeof assertCoherent;
+}
+
+export function payloadHost({ maxPayloadBytes }: { maxPayloadBytes: number }): PayloadHost {
+  return { maxPayloadBytes, json: EXACT_JSON, checkOptions: assertCoherent };
+}
+
 /** Returns a promise only if the schema does. */
 export function toEntry(
   type: MessageType,
   value: unknown,
   options: CheckedOptions,
-  maxPayloadBytes: number,
-  checkOptions?: typeof assertCoherent,
+  { maxPayloadBytes, json, checkOptions }: PayloadHost,
 ): Entry | Promise<Entry> {
   const headers = options.headers && JSON.stringify(options.headers);
   checkOptions?.(options, headers);
-  const { payload, unchanged } = toJson(value);
+  const { payload, unchanged } = toJson(value, json);
   if (exceedsBytes(payload, maxPayloadBytes)) {
     throw new PgTopicError("PAYLOAD_TOO_LARGE", `The payload takes more than ${maxPayloadBytes} bytes as JSON`, {
-      hint: "Store the data elsewhere and send a reference to it, or raise the client's maxPayloadBytes.",
+      hint: "Send a reference to the data, or raise the client's maxPayloadBytes.",
     });
   }
 
   const size = payload.length + (headers?.length ?? 0) + (options.idempotencyKey?.length ?? 0);
   const entry: Entry = { payload, headers, options, size, refusedNull: undefined };
   if (!type.schema) return entry;
-  const validated = validate(type, unchanged ? value : JSON.parse(payload));
-  return validated instanceof Promise
-    ? validated.then((result) => accept(type, entry, result))
-    : accept(type, entry, validated);
+  const input = unchanged ? value : json.parse(payload);
+  return validateThen(type, input, (result) => {
+    if (result.problem !== undefined) return refuse(type, entry, result.problem);
+    if (!lacksFields(input, result.value)) return entry;
+    const store = (kept: unknown): Entry => ({ ...entry, payload: json.stringify(kept) });
+    return withoutStripped(type, () => json.parse(payload), result.value, store);
+  });
 }
 
-function toJson(value: unknown): { payload: string; unchanged: boolean } {
+function toJson(value: unknown, json: JsonCodec): { payload: string; unchanged: boolean } {
   try {
     const unchanged = inspectJson(value);
-    return { payload: JSON.stringify(value), unchanged };
+    return { payload: (unchanged ? JSON : json).stringify(value), unchanged };
   } catch (error) {
     const problem = error instanceof NotJson ? `${payloadPath(error.path)}: ${error.message}` : describeError(error);
     throw new PgTopicError("INVALID_PAYLOAD", `The payload is not JSON: ${problem}`, {
-      hint: "Use plain objects, arrays, text, finite numbers, booleans and null.",
+      hint: "Use plain objects, arrays, text, numbers, booleans and null, and base64 for bytes.",
     });
   }
 }
 
-function accept(type: MessageType, entry: Entry, { problem }: Validated): Entry {
-  if (problem === undefined) return entry;
+function refuse(type: MessageType, entry: Entry, problem: string): Entry {
   const error = new PgTopicError("INVALID_PAYLOAD", `The payload does not fit ${describeType(type)}: ${problem}`, {
-    hint: "The schema checks the payload as it will be after the trip through JSON, where a Date is text.",
+    hint: "The schema checks the payload as JSON, where a Date or a long number is text.",
   });
   // Whether the topic is compacted may not be known yet.
   if (entry.payload === "null" && entry.options.key !== undefined) return { ...entry, refusedNull: error };

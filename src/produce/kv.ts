@@ -49,12 +49,8 @@ export function compactedTopic(store: Store, name: string): TopicStore {
   });
 }
 
-export async function getValue(topic: Pick<TopicStore, "getHead">, type: MessageType, key: string): Promise<unknown> {
-  return await valueOf(type, await topic.getHead(check(keyText(), key, "key")));
-}
-
 export function createKv(host: ProducerHost, store: Store, topicName: string, type: MessageType): Kv {
-  const { lifetime, maxPayloadBytes } = host;
+  const { lifetime } = host;
   const topic = compactedTopic(store, topicName);
   const producer = createProducer(host, topic, type);
 
@@ -73,14 +69,19 @@ export function createKv(host: ProducerHost, store: Store, topicName: string, ty
         throw new Error("The update is rolled back");
       });
       const rank = head?.version === type.version ? Math.max(head.rank, 0) : 0;
-      const entry = await toEntry(type, next, { key, rank }, maxPayloadBytes);
+      const entry = await toEntry(type, next, { key, rank }, host);
       await append(typeId(type), [entry]);
-      return await valueOf(type, { key, ...typeId(type), rank, payload: JSON.parse(entry.payload) });
+      return await valueOf(type, {
+        key,
+        ...typeId(type),
+        rank,
+        payload: host.json.parse(entry.payload) as Head["payload"],
+      });
     }).catch((error: unknown) => Promise.reject(thrown ? thrown.error : error));
   }
 
   return {
-    get: (key) => getValue(topic, type, key),
+    get: async (key) => await valueOf(type, await topic.getHead(check(keyText(), key, "key"))),
 
     async list(given = {}): Promise<{ key: string; value: unknown }[]> {
       const page = check(
@@ -109,14 +110,24 @@ export function createKv(host: ProducerHost, store: Store, topicName: string, ty
 }
 
 async function valueOf(type: MessageType, head: Head | undefined): Promise<unknown> {
-  if (!head || head.payload === null) return undefined;
+  return await decodeHead(type, currentHead(type, head));
+}
+
+/** Null for a key that has no value. For the remote client, the router calls it. */
+export function currentHead(type: MessageType, head: Head | undefined): Head | null {
+  if (!head || head.payload === null) return null;
   if (head.version !== type.version || head.name !== typeId(type).name) throw versionMismatch(type, head);
+  return head;
+}
+
+export async function decodeHead(type: MessageType, head: Head | null): Promise<unknown> {
+  if (!head) return undefined;
   const validated = await validate(type, head.payload);
   if (validated.problem === undefined) return validated.value;
   throw new PgTopicError(
     "INVALID_PAYLOAD",
     `The value of key ${quote(head.key)} does not fit ${describeType(type)}: ${validated.problem}`,
-    { hint: "It was written with another schema. Set a value that fits, and give a changed schema a new version." },
+    { hint: "Set a value that fits, and give a changed schema a new version." },
   );
 }
 

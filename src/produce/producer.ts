@@ -1,13 +1,6 @@
 import { check } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
-import {
-  type assertCoherent,
-  atIndex,
-  type CheckedOptions,
-  type Entry,
-  type MessageOptions,
-  type ProduceResult,
-} from "../model/entry.ts";
+import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type ProduceResult } from "../model/entry.ts";
 import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { LIMITS } from "../model/limits.ts";
@@ -17,7 +10,7 @@ import { lazily, options } from "../util/checks.ts";
 import { perRequest } from "../util/per-request.ts";
 import * as v from "../util/schema.ts";
 import { type AppendTarget, Coalescer } from "./coalescer.ts";
-import { optionSchemas, toEntry, withDefaults } from "./entry.ts";
+import { optionSchemas, type PayloadHost, toEntry, withDefaults } from "./entry.ts";
 
 export interface BatchOptions {
   /** Produce inside this transaction, so that the message commits with your own writes or not at all. */
@@ -61,29 +54,28 @@ function hasNoOptions(message: unknown): message is { payload: unknown } {
 }
 
 /** What the producers of one client share. */
-export interface ProducerHost {
+export interface ProducerHost extends PayloadHost {
   readonly lifetime: Lifetime;
-  readonly maxPayloadBytes: number;
-  readonly checkOptions?: typeof assertCoherent;
 }
 
 /** Takes a call's checked messages in place of the producer's own queue. */
 export type Append = (entries: Entry[], tx: TransactionLike | undefined) => Promise<ProduceResult[]>;
 
 export function createProducer(
-  { lifetime, maxPayloadBytes, checkOptions }: ProducerHost,
+  host: ProducerHost,
   topic: AppendTarget & Pick<TopicStore, "transactions">,
   messageType: MessageType,
   givenDefaults?: ProducerDefaults,
   substitute?: Append,
 ): Producer {
+  const { lifetime } = host;
   const type = checkMessageType(messageType);
   const id = typeId(type);
   const defaults = check(schemas().defaults, givenDefaults, "producer defaults");
   const coalescer = perRequest(() => new Coalescer(lifetime, topic, id), (each) => each.isBusy);
 
   function prepare(payload: unknown, own: CheckedOptions): Entry | Promise<Entry> {
-    return toEntry(type, payload, withDefaults(defaults, own), maxPayloadBytes, checkOptions);
+    return toEntry(type, payload, withDefaults(defaults, own), host);
   }
 
   function checkTx(tx: unknown): TransactionLike | undefined {

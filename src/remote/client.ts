@@ -1,7 +1,7 @@
 /** Wires the library's producer and consumer to the store on HTTP. */
 import { type Consumer, createConsumer, type MessageOf } from "../consume/consumer.ts";
 import { checkConsumerWith, type ConsumerOptions } from "../consume/options.ts";
-import { check } from "../model/check.ts";
+import { check, keyText } from "../model/check.ts";
 import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import { invalidArgument } from "../model/errors.ts";
 import type { ErrorListener } from "../model/handler-errors.ts";
@@ -9,8 +9,8 @@ import { Lifetime } from "../model/lifetime.ts";
 import { LIMITS } from "../model/limits.ts";
 import { createLog, type Logger } from "../model/logger.ts";
 import type { StoredMessage } from "../model/message.ts";
-import { type AnyMessageType, checkMessageType, type MessageType } from "../model/message-type.ts";
-import { getValue, type Kv } from "../produce/kv.ts";
+import { type AnyMessageType, checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
+import { decodeHead, type Kv } from "../produce/kv.ts";
 import { type BatchMessage, createProducer, type ProducerDefaults } from "../produce/producer.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
@@ -19,7 +19,7 @@ import type { Duration } from "../util/duration.ts";
 import * as v from "../util/schema.ts";
 import { read, tail } from "./log.ts";
 import { remoteTopic } from "./store.ts";
-import type { Fetch, Transport } from "./transport.ts";
+import { type Fetch, pathOf, query, request, type Transport } from "./transport.ts";
 
 export interface RemoteOptions {
   /** Where the router is mounted. In a browser it may be relative. */
@@ -96,8 +96,8 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
   const transport: Transport = { ...checked, ...endpoint(given), fetch: checked.fetch ?? fetch };
   const lifetime = new Lifetime();
   const log = createLog(given.logger);
-  // The router has the limit on a payload.
-  const host = { lifetime, maxPayloadBytes: LIMITS.payloadBytesCeiling };
+  // The router has the limit on a payload, and sends long numbers as text.
+  const host = { lifetime, maxPayloadBytes: LIMITS.payloadBytesCeiling, json: JSON };
 
   function consumer(topic: string, types: unknown, options: unknown): Consumer {
     const forRouter = {
@@ -123,9 +123,13 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
     producer: (topic, type, defaults) => createProducer(host, remoteTopic(transport, topic), type, defaults),
     consumer: consumer as RemoteClient["consumer"],
     kv(name, type) {
-      const topic = remoteTopic(transport, name);
-      checkMessageType(type);
-      return { get: (key) => getValue(topic, type, key) as Promise<never> };
+      const [path, id] = [pathOf("topic", name), typeId(checkMessageType(type))];
+      return {
+        async get(key) {
+          const wanted = query({ ...id, key: check(keyText(), key, "key") });
+          return await decodeHead(type, await request(transport, `${path}/store/head${wanted}`)) as never;
+        },
+      };
     },
   };
 }
@@ -136,6 +140,7 @@ function endpoint({ url: givenUrl, token, headers: givenHeaders }: RemoteOptions
     const { url, headers } = new Request(givenUrl, { headers: givenHeaders });
     if (token !== undefined) headers.set("Authorization", `Bearer ${token}`);
     headers.set("Content-Type", "application/json");
+    headers.set("Accept", "*/*;numbers=text");
     if (givenUrl && /^https?:\/\/[^@/]+\/[^?#]*$/.test(url)) return { url: url.replace(/\/$/, ""), headers };
   } catch {
     // Reported below.

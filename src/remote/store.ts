@@ -2,7 +2,7 @@
 import { atIndex, type TopicInfo } from "../model/entry.ts";
 import { hasCode, PgTopicError } from "../model/errors.ts";
 import type { Claim, GroupSettings, Outcomes, Settled, WireClaim } from "../model/lease.ts";
-import type { GroupStore, Head, TopicStore } from "../model/store.ts";
+import type { GroupStore, TopicStore } from "../model/store.ts";
 import { exceedsBytes } from "../util/text.ts";
 import { performance } from "../util/timers.ts";
 import { follow, pathOf, query, request, revive, type Transport } from "./transport.ts";
@@ -13,7 +13,7 @@ type Described = TopicInfo & { maxBodyBytes: number };
 const SHORT_ERROR_CHARS = 80;
 
 /** The topic goes by its name in each request, as grants do, so this store does not follow a rename. */
-export function remoteTopic(transport: Transport, name: string): Omit<TopicStore, "listHeads"> {
+export function remoteTopic(transport: Transport, name: string): Omit<TopicStore, "getHead" | "listHeads"> {
   const path = pathOf("topic", name);
   let topic: Described | undefined;
   return {
@@ -41,7 +41,6 @@ export function remoteTopic(transport: Transport, name: string): Omit<TopicStore
       const batch = `${Date.now()}-${crypto.randomUUID()}`;
       return await request(transport, `${path}/store/append${query({ ...type, batch })}`, body, retryForMs);
     },
-    getHead: async (key) => await request<Head | null>(transport, `${path}/store/head${query({ key })}`) ?? undefined,
     group: (settings) => remoteGroup(transport, path + pathOf("group", settings.group), settings),
     transactions: null,
   };

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { check, checkName } from "../model/check.ts";
 import type { Queryable } from "../model/database.ts";
-import { assertCoherent, assertFits, type ProduceResult } from "../model/entry.ts";
+import { assertFits, type ProduceResult } from "../model/entry.ts";
 import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { checkMessageType, type MessageType } from "../model/message-type.ts";
@@ -10,9 +10,10 @@ import type { Context } from "../postgres/context.ts";
 import { requireTopic, resolved, selectGated } from "../postgres/lookup.ts";
 import { ownTransaction, withRetry } from "../postgres/retry.ts";
 import { execute, select } from "../postgres/sql.ts";
-import { optionSchemas, toEntry } from "../produce/entry.ts";
+import { optionSchemas, payloadHost, toEntry } from "../produce/entry.ts";
 import { options } from "../util/checks.ts";
 import type { Json } from "../util/json.ts";
+import { parseExact, withPayloadDigits } from "../util/json-digits.ts";
 import { quote } from "../util/text.ts";
 import { checkTiming, nextTick, timingAmbiguity } from "./cron.ts";
 import { type Job, jobsSql, produceTick, type TickOptions } from "./ticks.ts";
@@ -141,7 +142,7 @@ async function registerSchedule(context: Context, name: string, given: unknown):
   const checkedTopic = checkName(topicName, "topic");
   const type = checkMessageType(givenType);
   const cron = checkTiming({ cron: givenCron, timezone });
-  const entry = await toEntry(type, payload, tickOptions, context.maxPayloadBytes, assertCoherent);
+  const entry = await toEntry(type, payload, tickOptions, payloadHost(context));
 
   const { names: n } = context;
   return await ownTransaction(context, async (tx) => {
@@ -203,10 +204,11 @@ async function lockJob(context: Context, tx: Queryable, name: string): Promise<J
 }
 
 function toSchedule({ now: _now, options, ...job }: Job): Schedule {
-  return {
+  const parsed = parseExact(`[${job.payload}]`) as [Json];
+  const schedule = {
     ...job,
     cron: options.givenCron ?? job.cron,
-    payload: JSON.parse(job.payload),
+    payload: parsed[0],
     key: options.key ?? null,
     routingKey: options.routingKey ?? null,
     messageName: options.messageName ?? null,
@@ -215,4 +217,5 @@ function toSchedule({ now: _now, options, ...job }: Job): Schedule {
     nextRunAt: job.nextRunAt === null ? null : new Date(job.nextRunAt),
     lastRunAt: job.lastRunAt === null ? null : new Date(job.lastRunAt),
   };
+  return withPayloadDigits(schedule, parsed, "0");
 }

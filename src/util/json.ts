@@ -1,3 +1,4 @@
+import { holdsLongNumber } from "./json-digits.ts";
 import { isDate, kindOf } from "./kinds.ts";
 
 /** Postgres parses JSON recursively, and one value must not fail the statement that it shares with others. */
@@ -35,11 +36,12 @@ function inspectObject(value: object, ancestors: object[]): boolean {
   ancestors.push(value);
   let unchanged = false;
   const { toJSON } = value as { toJSON?: unknown };
-  if (typeof toJSON === "function") {
+  // Node's Buffer has one, which lists its bytes.
+  if (typeof toJSON === "function" && !ArrayBuffer.isView(value)) {
     if (isDate(value) && Number.isNaN(value.getTime())) throw new NotJson("an invalid Date has no JSON form");
     inspectJson(toJSON.call(value), ancestors);
   } else {
-    unchanged = inspectChildren(value, ancestors);
+    unchanged = inspectChildren(value, ancestors) && !holdsLongNumber(value);
   }
   ancestors.pop();
   return unchanged;

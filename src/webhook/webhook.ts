@@ -8,6 +8,7 @@ import type { Message } from "../model/message.ts";
 import { callback, duration, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
+import { exactPayload, stringifyExact } from "../util/json-digits.ts";
 import { onAbort, within } from "../util/timers.ts";
 import { POLICY } from "./policy.ts";
 import { failureOf } from "./reply.ts";
@@ -94,11 +95,13 @@ export function webhook(given: WebhookOptions): Webhook {
   return Object.assign(send, { policy: POLICY });
 }
 
-function bodyOf({ name, createdAt, payload = null, id, version, key, routingKey, tenant, headers }: Message): string {
+function bodyOf(message: Message): string {
+  const { name, createdAt, id, version, key, routingKey, tenant, headers } = message;
+  const data = exactPayload(message) ?? null;
   const about = { id, version, key, routingKey, tenant, headers };
-  const body: WebhookBody<unknown> = { type: name, timestamp: createdAt.toISOString(), data: payload, ...about };
+  const body: WebhookBody<unknown> = { type: name, timestamp: createdAt.toISOString(), data, ...about };
   try {
-    return JSON.stringify(body);
+    return stringifyExact(body);
   } catch (cause) {
     throw new PermanentError("The schema's output is not JSON. Give the consumer AnyMessage, or a plain type", {
       cause,

@@ -76,7 +76,6 @@ describe("the input of produce", () => {
     ['{"version":1}', /no "payload"/],
     ['{"version":1,"payload":1,"routing_key":"a"}', /no field "routing_key"/],
     ['{"version":1,"payload":{"a":1,"\\u0061":2}}', /"a" occurs twice/],
-    ['{"version":1,"payload":9007199254740993}', /would be stored as 9007199254740992/],
     ['{"version":1,"payload":1,"deliverAt":"2030-01-31 09:00"}', /not a time with its zone/],
     [Buffer.from('{"version":1,"payload":"Zoë"}', "latin1"), /not valid UTF-8/],
   ];

@@ -41,12 +41,15 @@ describe("bare payloads", () => {
     for (const [path, key] of Object.entries(keys)) assert.equal((await read(event, path))[0].key, key, path);
   });
 
+  it("may have a 64-bit id as their key", async () => {
+    assert.match(JSON.stringify(await read('{"repo":{"id":9007199254740993}}', "repo.id")), /"key":"9007199254740993"/);
+  });
+
   it("are refused by their place", async () => {
     const faults = [
       ['{"repo":{"name":"x"}}', /no key field "repo.id"/],
       ['{"repo":"x"}', /no key field "repo.id"/],
       ['{"repo":{"id":[1]}}', /"repo.id" is an array/],
-      ['{"repo":{"id":9007199254740993}}', /would be stored as/],
       ['"text"', /expected a JSON object/],
     ] as const;
     for (const [bad, cause] of faults) {

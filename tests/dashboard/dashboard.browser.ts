@@ -114,12 +114,10 @@ describe("the dashboard", () => {
       await button(page, "Produce").click();
       const dialog = page.getByRole("dialog");
       await dialog.getByLabel("Key", { exact: true }).fill("k7");
-      for (const [payload, complaint] of [["{ oops", "must be JSON"], ["9007199254740993", "too large"]] as const) {
-        await dialog.getByLabel("Payload").fill(payload);
-        await button(dialog, "Produce").click();
-        await sees(dialog, complaint);
-      }
-      await dialog.getByLabel("Payload").fill('{ "cents": 950 }');
+      await dialog.getByLabel("Payload").fill("{ oops");
+      await button(dialog, "Produce").click();
+      await sees(dialog, "must be JSON");
+      await dialog.getByLabel("Payload").fill('{ "cents": 1500000000000000123 }');
 
       // The message is stored but the reply is lost, and the operator tries again.
       await page.evaluate(`{
@@ -136,9 +134,10 @@ describe("the dashboard", () => {
       await button(dialog, "Produce").click();
       await sees(page, "Produced message 71 to orders.");
       await showsIds(page, [71, 67, 57, 47, 37, 27, 17, 7]);
+      await sees(page, '{"cents":1500000000000000123}');
     });
     const stored = await site.client.topics.read("orders", { from: { id: 71 } });
-    assert.deepEqual(stored.map(({ payload }) => payload), [{ cents: 950 }]);
+    assert.deepEqual(stored.map(({ payload }) => payload), [{ cents: "1500000000000000123" }]);
   });
 
   test("shows versions, warnings, settings, schedules and workers", async (site) => {

@@ -6,6 +6,7 @@ import { HonoRequest } from "hono/request";
 import { createApiRouter } from "pgtopic/hono";
 import { readValues } from "../../src/http/body.ts";
 import { RouterError } from "../../src/http/errors.ts";
+import { parseExact } from "../../src/util/json-digits.ts";
 import { createCaller } from "./caller.ts";
 import * as fuzz from "../support/fuzz.ts";
 
@@ -59,16 +60,15 @@ describe("a request's body", () => {
     assert.deepEqual(values, [{ a: 2, b: 2 ** 53 }, "x", [1], null, -5]);
   });
 
-  it("is one value just when JSON.parse takes it, unless a number would change", async () => {
+  it("is one value just when it is JSON", async () => {
     const texts = fuzz.damaged(fuzz.payloads.map((payload) => JSON.stringify([payload], null, 1)), fuzz.JSON_PIECES);
     await fc.assert(
       fc.asyncProperty(texts, async (text) => {
         const bytes = Buffer.from(text);
-        const { values, problem } = await read(bytes);
-        if (/would be stored as/.test(problem)) return assert.match(text, /\d{16}/);
+        const { values } = await read(bytes);
         let expected;
         try {
-          expected = JSON.parse(bytes.toString().trim());
+          expected = parseExact(bytes.toString().trim());
         } catch {
           return assert.notEqual(values?.length, 1);
         }

@@ -209,7 +209,7 @@ onServer("streams of one topic", (test) => {
     const cache = new PageCache();
     const streams = new Streams(internalsOf(client), cache);
     const stop = new AbortController();
-    const reader = streams.open(await streams.locate("t", "earliest", {}), stop.signal);
+    const reader = streams.open(await streams.locate("t", "earliest", {}), false, stop.signal);
     const next = async () => new TextDecoder().decode(await reader.next());
     let text = await next();
 

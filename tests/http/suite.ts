@@ -115,11 +115,15 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     );
     await fails("400 INVALID_BODY", /Line 2 .* UTF-8/, route, new Uint8Array([49, 10, 34, 0xe9, 34]));
     await fails("400 INVALID_BODY", /256 deep/, route, "[".repeat(200_000));
-    await fails("400 INVALID_BODY", /9007199254740993.*as text/, route, '{"version":1,"payload":9007199254740993}');
     await fails("400 INVALID_ARGUMENT", /Line 2: .*version is required/, route, `${good}\n{"payload":1}`);
     await fails("400 INVALID_ARGUMENT", /messages\[1\]: .*payload is required/, route, [message(1), { version: 1 }]);
     await fails("400 INVALID_ARGUMENT", /deliverAt/, route, message(1, { deliverAt: "2030-02-30T00:00:00Z" }));
-    await fails("422 INVALID_PAYLOAD", /Line 3: .*Infinity/, route, `${good}\n\n{"version":1,"payload":1e999}`);
+    await fails(
+      "422 INVALID_PAYLOAD",
+      /Line 3: .*deep/,
+      route,
+      `${good}\n\n{"version":1,"payload":${"[".repeat(257)}${"]".repeat(257)}}`,
+    );
     await fails("413 PAYLOAD_TOO_LARGE", /1048576/, route, message("x".repeat(1 << 20)));
     await fails("413 BODY_TOO_LARGE", /10000 messages/, route, `${good}\n`.repeat(10_001));
     await fails("413 BODY_TOO_LARGE", /10000 messages/, route, Array(10_001).fill(message(1)));

@@ -1,4 +1,5 @@
 /** Records that are whole messages: a payload, its version and its options. */
+import { exactPayload } from "../../util/json-digits.ts";
 import { shorten, toJson } from "../format.ts";
 import { isoTime } from "../values.ts";
 import { BadInput, type Place } from "./bad-input.ts";
@@ -26,10 +27,8 @@ function withName(message: InputMessage, name: string | undefined): InputMessage
   throw new BadInput(message.place, problem, "Leave out --name, and give each message its own.");
 }
 
-function toMessage(
-  place: Place,
-  { name, version, payload, cancelled, ...others }: Record<string, unknown>,
-): InputMessage {
+function toMessage(place: Place, record: Record<string, unknown>): InputMessage {
+  const { name, version, payload, cancelled, ...others } = record;
   const unknown = Object.keys(others).find((field) => !OPTIONS.includes(field) && !ASSIGNED.includes(field));
   if (unknown !== undefined) {
     throw new BadInput(place, `a message has no field ${toJson(shorten(unknown, 40))}`, HINT);
@@ -57,5 +56,11 @@ function toMessage(
       throw new BadInput(place, problem, 'Write it as "2030-01-31T09:00:00Z" or "2030-01-31T10:00:00+01:00".');
     }
   }
-  return { place, name: name ?? undefined, version, cancelled: cancelled === true, fields: { ...options, payload } };
+  return {
+    place,
+    name: name ?? undefined,
+    version,
+    cancelled: cancelled === true,
+    fields: { ...options, payload: exactPayload(record) },
+  };
 }

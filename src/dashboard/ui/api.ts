@@ -1,5 +1,6 @@
 /** Requests to the router. */
 import type { Json, StoredMessage } from "../../../mod.ts";
+import { parseExact, stringifyExact } from "../../util/json-digits.ts";
 
 /** Sends a request to the router. `path` starts at the router's root, as in `/topics/orders/messages?limit=1`. */
 export type Fetch = (path: string, init: RequestInit) => Response | Promise<Response>;
@@ -68,7 +69,7 @@ export function createApi(fetch: Fetch, token: string | undefined, onRefused?: (
   async function json<Reply>(method: string, path: string, rest: RequestInit): Promise<Reply> {
     const response = await request(method, path, "application/json", rest);
     if (response.status === 204) return undefined as Reply;
-    return await response.json().catch(() => {
+    return await (response.text().then(parseExact) as Promise<Reply>).catch(() => {
       throw new ApiError("The reply was cut short, or is not JSON.", 0, "A proxy may want you to sign in again.");
     });
   }
@@ -76,7 +77,7 @@ export function createApi(fetch: Fetch, token: string | undefined, onRefused?: (
   return {
     get: (path, signal) => json("GET", path, { signal }),
     send: (method, path, body, signal) =>
-      json(method, path, { body: method === "DELETE" ? undefined : JSON.stringify(body ?? {}), signal }),
+      json(method, path, { body: method === "DELETE" ? undefined : stringifyExact(body ?? {}), signal }),
     open: (path, signal) => request("GET", path, "text/event-stream", { signal }),
   };
 }

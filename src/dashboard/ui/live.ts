@@ -1,5 +1,6 @@
 /** The end of a log, as it grows. */
 import { useEffect, useState } from "preact/hooks";
+import { parseExact } from "../../util/json-digits.ts";
 import { sleep } from "../../util/timers.ts";
 import { type Api, ApiError, type LogMessage, path, query } from "./api.ts";
 import { type Query, useSession } from "./session.ts";
@@ -97,9 +98,9 @@ async function* readStream(api: Api, streamPath: string, signal: AbortSignal): A
         const lines = event.split("\n");
         const data = lines.find((line) => line.startsWith("data: "));
         if (!data) return [];
-        const value = JSON.parse(data.slice("data: ".length));
-        if (!lines.includes("event: error")) return [value];
-        const { message, hint } = value.error ?? value;
+        const value = parseExact(data.slice("data: ".length));
+        if (!lines.includes("event: error")) return [value as LogMessage];
+        const { message, hint } = (value as { error: { message: string; hint: string } }).error;
         throw new ApiError(message, 0, hint);
       });
     }

@@ -15,6 +15,7 @@ import { duration, limits, nullish, position, text, typeFields, wholeNumber } fr
 import { replies } from "../replies.ts";
 import { type Call, done, type Route, route } from "../route.ts";
 import { LongPolls } from "../shared/long-polls.ts";
+import { checkOnly } from "../topic-types.ts";
 import { paddedPoll } from "./padded-poll.ts";
 
 /** Proxies commonly time out after a minute. */
@@ -133,7 +134,7 @@ function listedTypes(
   }
   if (listed === "any") return AnyMessage;
   const distinct = new Map(listed.map((type) => [typeKey(type), type]));
-  return Array.from(distinct.values(), (type) => call.types(call.params.topic, type));
+  return Array.from(distinct.values(), (type) => checkOnly(call.types(call.params.topic, type)));
 }
 
 /** Settling and extending do not declare the group, so the version here is never used. */

@@ -5,6 +5,7 @@
 import type { Consumer } from "../../consume/consumer.ts";
 import type { Pulled } from "../../consume/pull.ts";
 import { onAbort, sleep, within } from "../../util/timers.ts";
+import { replyJson } from "../numbers.ts";
 import type { Call } from "../route.ts";
 import { NOTHING } from "../shared/long-polls.ts";
 
@@ -37,7 +38,7 @@ export async function paddedPoll(
       await sleep(DISCONNECT_MS);
       if (signal.aborted) return await consumer.settle(pulled.lease);
     }
-    write(JSON.stringify(pulled));
+    write(replyJson(c, pulled));
     if (!signal.aborted) controller.close();
   }
 

@@ -7,6 +7,7 @@ import { type MessageType, typeKey } from "../../model/message-type.ts";
 import { toPgTopicError } from "../../postgres/database-errors.ts";
 import type { BatchOptions } from "../../produce/producer.ts";
 import { flag, list, options } from "../../util/checks.ts";
+import { exactPayload } from "../../util/json-digits.ts";
 import type { BodyValue } from "../body.ts";
 import { RouterError } from "../errors.ts";
 import { duration, headers, isObject, nullish, text, time, typeFields, wholeNumber } from "../fields.ts";
@@ -43,8 +44,11 @@ export function produceRoute(): Route {
     deliverAt: nullish(time()),
     replace: nullish(flag()),
   });
-  const parse = (values: BodyValue[], c: Context): Batch =>
-    toBatch(values, c, (value) => check(message, isObject(value) ? value : null, "message"));
+  function checkMessage(value: unknown): Incoming {
+    const checked = check(message, isObject(value) ? value : null, "message");
+    checked.payload = exactPayload(value as Incoming);
+    return checked;
+  }
 
   return route({
     name: "POST /topics/:topic/messages",
@@ -54,7 +58,7 @@ export function produceRoute(): Route {
     keepsToTenants: true,
     headers: IDEMPOTENCY_HEADER,
     body: v.union([message, list(message)]) as never,
-    parse,
+    parse: (values, c) => toBatch(values, c, checkMessage),
     reply: v.union([ProduceResult, v.array(ProduceResult)]),
     async handle(call) {
       const results = await store(call);

@@ -7,6 +7,7 @@ import { options } from "../../util/checks.ts";
 import { onAbort, within } from "../../util/timers.ts";
 import { queryFilter, queryNumber, queryPosition } from "../fields.ts";
 import { requireTenant } from "../grants.ts";
+import { wantsNumbersAsText } from "../numbers.ts";
 import { type Call, type Route, route } from "../route.ts";
 import type { Shared } from "../shared/shared.ts";
 import { errorEvent, EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS, RETRY_FIELD } from "../sse/events.ts";
@@ -51,7 +52,7 @@ function eventStream(
 ): ReadableStream<Uint8Array> {
   const encoder = new TextEncoder();
   const stop = new AbortController();
-  const reader = streams.open(start, stop.signal);
+  const reader = streams.open(start, wantsNumbersAsText(c), stop.signal);
   const release = holdClient();
   const cleanups: (() => void)[] = [];
   let cancelled = false;

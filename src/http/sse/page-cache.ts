@@ -1,10 +1,13 @@
 /** Holds the messages that a router's streams have read and not sent yet, within one bound for them all. */
 import type { StoredMessage } from "../../model/message.ts";
 import type { LogPage } from "../../topics/follower.ts";
+import { hasLongNumbers, stringifyExact } from "../../util/json-digits.ts";
 
 /** A message as a server-sent event, with the fields that streams filter by. */
 export interface MessageEvent extends Pick<StoredMessage, "id" | "key" | "name" | "version" | "tenant"> {
   bytes: Uint8Array;
+  /** With its long numbers as text, if it has any. */
+  quoted: Uint8Array | undefined;
 }
 
 /** The log from the id after `after` up to `upTo`. */
@@ -29,16 +32,21 @@ export class PageCache {
     const encoder = new TextEncoder();
     const events = messages.map((message) => {
       const { id, key, name, version, tenant } = message;
+      const encode = (json: string): Uint8Array => encoder.encode(`id: ${id}\ndata: ${json}\n\n`);
       return {
         id,
         key,
         name,
         version,
         tenant,
-        bytes: encoder.encode(`id: ${id}\ndata: ${JSON.stringify(message)}\n\n`),
+        bytes: encode(stringifyExact(message)),
+        quoted: hasLongNumbers(message) ? encode(JSON.stringify(message)) : undefined,
       };
     });
-    const size = events.reduce((sum, { bytes }) => sum + bytes.length + OVERHEAD_BYTES, 0);
+    const size = events.reduce(
+      (sum, { bytes, quoted }) => sum + bytes.length + (quoted?.length ?? 0) + OVERHEAD_BYTES,
+      0,
+    );
     for (const oldest of this.#pages) {
       if (this.#size + size <= MAX_BYTES) break;
       this.evict(oldest);

@@ -14,6 +14,7 @@ export interface ReaderSource {
   /** The highest id when the stream opened. Up to it the feed's pages may be older than a cancel or a deletion. */
   latest: number;
   filter: PageFilter;
+  numbersAsText: boolean;
   signal: AbortSignal;
   createFollower(): Follower;
   leaveFeed(): unknown;
@@ -78,14 +79,15 @@ export class Reader {
 
   /** Gives `undefined` if the event that was sent in part has changed, or is gone. The client then resumes before it. */
   #take(page: Page): Uint8Array | undefined {
-    const { cache } = this.#source;
+    const { cache, numbersAsText } = this.#source;
     if (!page.events) {
       this.#ownPage = undefined;
       this.#pageBytes = CHUNK_BYTES;
       return new Uint8Array();
     }
     cache.touch(page);
-    const events = page.events.filter(this.#wants);
+    const events = page.events.filter(this.#wants)
+      .map((event) => numbersAsText && event.quoted ? { ...event, bytes: event.quoted } : event);
     const partial = this.#partial;
     if (partial && (events[0]?.id !== partial.id || events[0].bytes.length !== partial.length)) return undefined;
 

@@ -68,14 +68,17 @@ export class Streams {
     );
   }
 
-  open({ handle, topicId, latest, filter, after }: StreamStart, signal: AbortSignal): Reader {
+  open({ handle, topicId, latest, filter, after }: StreamStart, numbersAsText: boolean, signal: AbortSignal): Reader {
     const [host, cache] = [this.#host, this.#cache];
     const follow = (options: Partial<FollowerOptions>): Follower =>
       new Follower(host, handle, { pollInterval: POLL_MS, ...options }).start(topicId);
     const { value: feed, release } = this.#feeds.acquire(`${topicId}`, () => new Feed(() => follow({}), cache, latest));
     feed.join(latest);
     const createFollower = (): Follower => follow({ filter, signal, throttle: this.#throttle });
-    return new Reader({ feed, cache, latest, filter, signal, createFollower, leaveFeed: release }, after);
+    return new Reader(
+      { feed, cache, latest, filter, numbersAsText, signal, createFollower, leaveFeed: release },
+      after,
+    );
   }
 }
 

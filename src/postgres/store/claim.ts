@@ -1,6 +1,6 @@
 /** Calls the topic's claim function, and declares the group when that finds it absent or declared otherwise. */
 import type { Claim, ClaimRequest, Settled } from "../../model/lease.ts";
-import { type Message, type MessageTuple, toMessage } from "../../model/message.ts";
+import { type Message, parseTuples, toMessage } from "../../model/message.ts";
 import { performance } from "../../util/timers.ts";
 import { callTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
@@ -130,7 +130,7 @@ function send(
 function takeMessages(parts: string[]): Message[] {
   const messages: Message[] = [];
   for (const part of parts.splice(0)) {
-    for (const tuple of JSON.parse(`[${part}]`) as MessageTuple[]) messages.push(toMessage(tuple));
+    for (const tuple of parseTuples(part)) messages.push(toMessage(tuple));
   }
   return messages;
 }

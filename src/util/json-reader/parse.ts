@@ -1,48 +1,39 @@
 /** `JSON.parse`, with errors that name the line, and without its silent losses. */
+import { parseExact } from "../json-digits.ts";
 import { quote } from "../text.ts";
 import { JsonError } from "./error.ts";
 import type { JsonText } from "./split.ts";
 
-const LONG_INTEGER = /^-?\d{16,}$/;
-const NAMES_AND_NUMBERS = /["{}:]|-?\d[\d.eE+-]*/;
+const NAMES = /["{}:]/;
 const MISTAKES = /"|(?<comma>,(?=\s*[}\]]))|(?<comment>\/[/*]|#)|(?<mark>['“”‘’])|(?<word>-?[A-Za-z_]\w*)|\d[\w.+-]*/;
 
-/** Refuses a whole number that would come back as another, and with `uniqueNames` a name twice in one object. */
+/** Keeps the digits of long numbers. With `uniqueNames` it refuses a name twice in one object. */
 export function parseJson(source: JsonText, { uniqueNames }: { uniqueNames: boolean }): unknown {
   let value: unknown;
   try {
-    value = JSON.parse(source.text);
+    value = parseExact(source.text);
   } catch (error) {
     throw syntaxError(source, (error as SyntaxError).message);
   }
-  if (uniqueNames || /\d{16}/.test(source.text)) refuseLosses(source, uniqueNames);
+  if (uniqueNames) refuseRepeatedNames(source);
   return value;
 }
 
-function refuseLosses(source: JsonText, uniqueNames: boolean): void {
+function refuseRepeatedNames(source: JsonText): void {
   const names: Set<string>[] = [];
   let previous = { token: "", index: 0 };
-  for (const { 0: token, index } of tokens(source.text, NAMES_AND_NUMBERS)) {
+  for (const { 0: token, index } of tokens(source.text, NAMES)) {
     if (token === "{") names.push(new Set());
     else if (token === "}") names.pop();
-    else if (token === ":" && uniqueNames) {
+    else if (token === ":") {
       const name: string = previous.token.includes("\\") ? JSON.parse(previous.token) : previous.token.slice(1, -1);
       if (names.at(-1)!.has(name)) {
         throw errorAt(source, previous.index, `${quote(name)} occurs twice in one object`, "Remove one of the two.");
       }
       names.at(-1)!.add(name);
-    } else if (LONG_INTEGER.test(token) && !survivesParsing(token)) {
-      const problem = `the number ${shorten(token)} would be stored as ${Number(token)}`;
-      throw errorAt(source, index, problem, "Give whole numbers beyond 2^53 as text, in quotes.");
     }
     previous = { token, index };
   }
-}
-
-function survivesParsing(digits: string): boolean {
-  const number = Number(digits);
-  // From 1e21 on, `String` writes an exponent. `toLocaleString` never does, but is far slower.
-  return String(number) === digits || number.toLocaleString("en-US", { useGrouping: false }) === digits;
 }
 
 /** Names the usual mistakes in JSON that was typed or pasted, for which the engine gives neither a cause nor a place. */

@@ -27,7 +27,7 @@ onEach("a store with no transactions", (test) => {
     await client.topics.register("t", { compacted: true });
     const context = createContext(database, { schema }, RELEASE);
     const store = withoutTransactions(sqlStore(context, new Wakeups(context)));
-    const host = { lifetime: new Lifetime(), maxPayloadBytes: 1000 };
+    const host = { lifetime: new Lifetime(), maxPayloadBytes: 1000, json: JSON };
     const producer = createProducer(host, store.topic("t"), V1);
     const kv = createKv(host, store, "t", V1);
     function consumer(transactional: boolean) {

@@ -1,6 +1,7 @@
 /** Messages, a line each. The one in the link's `open` shows all of itself, and where it stands with every group. */
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { exactPayload, stringifyExact } from "../../../util/json-digits.ts";
 import type { LogMessage } from "../api.ts";
 import { clip, number } from "../format.ts";
 import { toField } from "../input.ts";
@@ -85,9 +86,9 @@ function Row<Message extends LogMessage>(
   { message, topic, time, line, more }: Layout<Message> & { message: Message },
 ): VNode {
   const [params, setParams] = useParams();
-  const { id, name, version, cancelled, key, createdAt, payload } = message;
+  const { id, name, version, cancelled, key, createdAt } = message;
   const open = params.open === String(id);
-  const [preview] = useState(() => line ? "" : clip(JSON.stringify(payload), 300));
+  const [preview] = useState(() => line ? "" : clip(stringifyExact(exactPayload(message)), 300));
   const summary = useRef<HTMLElement>(null);
   useLayoutEffect(() => void (open && summary.current!.scrollIntoView({ block: "nearest" })), [open]);
 
@@ -117,7 +118,7 @@ function Row<Message extends LogMessage>(
 function Opened(
   { topic, message, children }: { topic: string; message: LogMessage; children: ComponentChildren },
 ): VNode {
-  const { id, name, key, routingKey, tenant, rank, createdAt, headers, payload } = message;
+  const { id, name, key, routingKey, tenant, rank, createdAt, headers } = message;
   return (
     <div class="opened">
       <dl class="facts">
@@ -134,7 +135,7 @@ function Opened(
       </dl>
       {children}
       <Story topic={topic} id={id} />
-      <Text title="Payload" text={JSON.stringify(payload, null, 2)} />
+      <Text title="Payload" text={stringifyExact(exactPayload(message), 2)} />
       {Object.keys(headers).length > 0 && <Text title="Headers" text={JSON.stringify(headers, null, 2)} />}
     </div>
   );

@@ -1,3 +1,4 @@
+import { exactPayload, parseExact, stringifyExact } from "../../../util/json-digits.ts";
 import { type Api, path } from "../api.ts";
 import { number } from "../format.ts";
 import { fromField, parseMillis } from "../input.ts";
@@ -63,7 +64,7 @@ export function produceQuestion(api: Api, { name: topic, groups }: TopicState): 
         headers: values("headers").trim() ? parse("headers", values("headers")) : undefined,
         delay: values("delay").trim() ? parseMillis("Delay", values("delay")) : undefined,
       };
-      const form = JSON.stringify(message);
+      const form = stringifyExact(message);
       // randomUUID is missing on a page that is served over plain HTTP.
       if (form !== sent.form) sent = { form, idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-") };
       const body = { ...message, idempotencyKey: sent.idempotencyKey };
@@ -74,16 +75,10 @@ export function produceQuestion(api: Api, { name: topic, groups }: TopicState): 
 }
 
 function parse(field: string, text: string): unknown {
-  let inexact = false;
-  let parsed: unknown;
   try {
-    parsed = JSON.parse(text, (_key, value) => {
-      inexact ||= typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-      return value;
-    });
+    JSON.parse(text);
   } catch (error) {
     throw new Error(`The ${field} must be JSON: ${(error as Error).message}`);
   }
-  if (inexact) throw new Error(`A number in the ${field} is too large to be kept exactly. Put it in quotes.`);
-  return parsed;
+  return exactPayload(parseExact(`{"payload":${text}}`) as { payload: unknown });
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Schedule } from "../../../../mod.ts";
+import { exactPayload, stringifyExact } from "../../../util/json-digits.ts";
 import { path, type Wire } from "../api.ts";
 import { clip, number } from "../format.ts";
 import { AskButton, PauseButtons } from "../parts/actions.tsx";
@@ -67,13 +68,13 @@ function ScheduleTable({ rows, now }: { rows: Row[]; now: number }): VNode {
         {
           title: "Produces",
           kind: "wide",
-          cell: ({ topic, messageName, version, payload }) => (
+          cell: (schedule) => (
             <>
               <span class="badges">
-                <Link to={topicRoute(topic, "messages")}>{topic}</Link>
-                <Version name={messageName} version={version} />
+                <Link to={topicRoute(schedule.topic, "messages")}>{schedule.topic}</Link>
+                <Version name={schedule.messageName} version={schedule.version} />
               </span>
-              <code class="muted">{clip(JSON.stringify(payload), 120)}</code>
+              <code class="muted">{clip(stringifyExact(exactPayload(schedule)), 120)}</code>
             </>
           ),
         },

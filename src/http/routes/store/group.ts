@@ -16,6 +16,7 @@ import { limits, nullish, position, text, typeFields, wholeNumber } from "../../
 import { digest } from "../../idempotency.ts";
 import { replies } from "../../replies.ts";
 import { type Call, done, type Route, route } from "../../route.ts";
+import { checkOnly } from "../../topic-types.ts";
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
@@ -72,7 +73,7 @@ export function groupStoreRoutes(): Route[] {
       async handle(call) {
         const { settings: { types, ...given }, hasStatedLimits, presence, ...request } = call.body;
         const { topic, group } = call.params;
-        const accepted = types === "any" ? AnyMessage : types.map((type) => call.types(topic, type));
+        const accepted = types === "any" ? AnyMessage : types.map((type) => checkOnly(call.types(topic, type)));
         const settings = checkConsumer(accepted, { ...given, group });
         const { context, lifetime, topic: byName } = await call.shared();
         lifetime.assertOpen();

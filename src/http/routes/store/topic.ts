@@ -4,7 +4,7 @@ import { internalsOf } from "../../../client-internals.ts";
 import { check, keyText } from "../../../model/check.ts";
 import type { ProduceResult } from "../../../model/entry.ts";
 import { PgTopicError } from "../../../model/errors.ts";
-import { compactedTopic } from "../../../produce/kv.ts";
+import { compactedTopic, currentHead } from "../../../produce/kv.ts";
 import type { BatchMessage } from "../../../produce/producer.ts";
 import { list, options } from "../../../util/checks.ts";
 import type { BodyValue } from "../../body.ts";
@@ -58,12 +58,12 @@ export function topicStoreRoutes(): Route[] {
       summary: "For pgtopic/remote: get a key's current message in a compacted topic, or null",
       scope: "read",
       detailedErrors: true,
-      query: options({ key: text() }),
+      query: options({ key: text(), name: v.optional(queryName()), version: queryNumber() }),
       reply: v.nullable(v.omit(replies().StoredMessage as v.ObjectSchema<v.ObjectEntries, undefined>, ["cancelled"])),
       async handle({ client, params, query }) {
         const key = check(keyText(), query.key, "key");
         const head = await compactedTopic(internalsOf(await client()).store, params.topic).getHead(key);
-        return head ? { ...head, attempt: undefined } : null;
+        return currentHead(query, head) && { ...head!, attempt: undefined };
       },
     }),
   ];
