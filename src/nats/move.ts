@@ -5,7 +5,7 @@
 import type { Queryable } from "../model/database.ts";
 import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
-import { leasedIds } from "../postgres/fragments.ts";
+import { groupLog, leasedIds } from "../postgres/fragments.ts";
 import { idBefore } from "../postgres/position.ts";
 import { ownTransaction } from "../postgres/retry.ts";
 import { execute, select } from "../postgres/sql.ts";
@@ -118,7 +118,9 @@ async function releaseIfDrained(tx: Queryable, source: Share, isLast: boolean): 
     tx,
     `SELECT g.name FROM ${n.consumerGroup} g JOIN ${n.cursor} c ON c.group_id = g.id
      WHERE g.topic_id = ${id} AND (c.claimed < $1::bigint OR lower(${leasedIds(n, "c")}) <= $1::bigint OR EXISTS (
-       SELECT FROM ${n.delivery} d WHERE d.group_id = g.id AND d.message_id <= $1::bigint AND (d.state <> 'dead' OR d.held)))
+       SELECT FROM ${n.delivery} d WHERE d.group_id = g.id AND d.message_id <= $1::bigint AND (d.state <> 'dead' OR d.held))
+       OR EXISTS (SELECT FROM ${groupLog(n)} m
+         WHERE m.deliver_at >= c.next_due_at AND m.id <= $1::bigint AND is_pending))
      ORDER BY g.name`,
     [lastId],
   );
@@ -133,7 +135,7 @@ async function releaseIfDrained(tx: Queryable, source: Share, isLast: boolean): 
     `Topic ${quote(name)} has messages up to id ${lastId} that these groups have not settled: ${groups}`,
     {
       hint: "Nothing has moved, and the topic receives as before. Run those groups' consumers, resolve dead letters " +
-        "that hold a key, or delete groups that are not in use. Then run the move again.",
+        "that hold a key, cancel delayed messages, or delete groups that are not in use. Then run the move again.",
     },
   );
 }

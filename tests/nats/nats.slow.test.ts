@@ -173,6 +173,26 @@ onCluster("senders and receivers", (test) => {
     assert.equal((await r.received()).length, 6);
   });
 
+  test("send a key's delayed messages in the order of their due times, and once when a reply is lost", async (r) => {
+    const delays = [[3, "3h"], [2, "2h"], [1, "1h"], [0, undefined]] as const;
+    await r.client.producer("out", V1).produceBatch(
+      delays.map(([payload, delay]) => ({ payload, key: "key-0", delay })),
+    );
+    await r.advance(4 * 3_600_000);
+    await r.produce(1, 4, 1);
+    const unacknowledged = new Set([1, 3]);
+    r.send(
+      await r.intercepted(async (publish, { payload }) => {
+        const ack = await publish();
+        return unacknowledged.delete(payload) ? Promise.reject(new Error("timeout")) : ack;
+      }),
+    );
+    r.receive();
+    await r.sent();
+    assertOnceInOrder(await r.received(), range(5));
+    assert.equal((await r.state()).messages, 7);
+  });
+
   test("dead-letter a message that is too large, with the limit, and send it when it is redriven", async (r) => {
     await r.configure({ max_msg_size: 2000 });
     const sizes = [1, 1024 * 1024 - 10, 3000, 2];
@@ -412,6 +432,21 @@ onCluster("a move", (test) => {
     await Promise.all([r.stream.move(other.client, r.client, "in", { partitions }), r.produce(40, 120)]);
     await r.eventually(() => handled.length >= 160);
     assertOnceInOrder(handled, range(160));
+  });
+
+  test("waits for a delayed message that was produced in the old topic", async (r) => {
+    await r.client.topics.register("new");
+    r.receive();
+    await r.received();
+    await r.client.producer("in", V1).produce(0, { key: "k", delay: "1h" });
+    const drain = () => r.client.consumer("in", V1, { group: "app" }).drain(() => {});
+    const move = () => r.stream.move(r.client, r.client, "in", { partitions: [0], toTopic: "new", timeout: 0 });
+    await drain();
+    await rejectsWith(move(), "STREAM_NOT_DRAINED");
+    await r.advance(3_600_000);
+    await rejectsWith(move(), "STREAM_NOT_DRAINED");
+    assert.equal((await drain()).handled, 1);
+    await move();
   });
 
   test("is refused while a dead letter holds a key, or if either side is the wrong one", async (r) => {
