@@ -21,14 +21,18 @@ export function toPrometheus({ topics, upkeep }: MetricsSnapshot): string {
   return [
     family("topic_size_bytes", "Size on disk of the topic's tables and indexes.", perTopic((topic) => topic.bytes)),
     family("topic_partitions", "Partitions of the topic's log.", perTopic((topic) => topic.partitions)),
-    family("group_lag", "Ids not yet reached, and messages leased or waiting.", perGroup((group) => group.lag)),
+    family(
+      "group_lag",
+      "What is due: ids not yet reached, and messages leased or waiting.",
+      perGroup((group) => group.lag),
+    ),
     family(
       "group_oldest_unsettled_age_seconds",
       "Age of the oldest message that the group has yet to settle.",
       perGroup((group) => group.oldestUnsettledAge / 1000),
     ),
     family("group_retrying", "Messages that have failed and will run again.", perGroup((group) => group.retrying)),
-    family("group_delayed", "Delayed messages in the lag that are not due yet.", perGroup((group) => group.delayed)),
+    family("group_delayed", "Delayed messages that are not due yet.", perGroup((group) => group.delayed)),
     family("group_dead_letters", "Messages that the group has given up on.", perGroup((group) => group.dead)),
     family("group_skipped_total", "Rows that the group passed without receiving.", perGroup((group) => group.skipped)),
     family("group_paused", "1 while the group is paused.", perGroup((group) => Number(group.paused))),

@@ -4,6 +4,7 @@
  */
 import type { TransactionLike } from "../model/database.ts";
 import { unavailable } from "./database-errors.ts";
+import { assertVisible } from "./row-security.ts";
 import { execute, type Param, rowsAsJson } from "./sql.ts";
 import type { TopicShape } from "./topic-shape.ts";
 
@@ -16,17 +17,20 @@ const MAX_TRIES = 100;
  */
 export async function readLog(
   db: TransactionLike,
-  { names: n, partitionSize }: TopicShape,
+  topic: TopicShape,
   sql: string,
   params: Param[] = [],
   after = 0,
 ): Promise<string[]> {
+  const { names: n, partitionSize } = topic;
   const start = `$${params.length + 1}::bigint`;
   const checked = `(${sql}) UNION ALL SELECT NULL WHERE CASE ${n.asOwner}('find missed rows',
     (SELECT coalesce(max(id), ${start}) FROM ${n.messageLog} WHERE id > ${start})) WHEN 1 THEN ${n.schema}.close_if_read_only() END`;
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const rows = await execute<{ json: string }>(db, checked, [...params, after - after % partitionSize]);
     if (rows.every(({ json }) => json !== null)) return rows.map(({ json }) => json);
+    // Rows that a policy hides look like missed ones.
+    if (tries === 0) await assertVisible(db, topic);
   }
   throw unavailable(`its connections do not see every partition of ${n.messageLog}`);
 }

@@ -9,9 +9,9 @@ import { openTransaction } from "../support/transactions.ts";
 import { runOnce } from "../support/upkeep.ts";
 
 const TOPIC = "payments";
-const BOTH = ["delivery_log_3", "message_log_3_p0"];
+const ALL = ["delivery_log_3", "message_log_3_p0", "message_log_3_p0"];
 
-/** The dump of 0.1.0, which had neither index, migrated after one topic's logs have grown beyond 1 MiB. */
+/** The dump of 0.1.0, which had none of them, migrated after one topic's logs have grown beyond 1 MiB. */
 async function openLargeTopic(backend: Backend) {
   const [database, schema] = [await backend.open(), await restore(backend, "0.1.0")];
   const column = async (sql: string) =>
@@ -35,20 +35,20 @@ async function openLargeTopic(backend: Backend) {
     indexed: (state: "valid" | "invalid") =>
       column(`SELECT relname::text FROM pg_index JOIN pg_class t ON t.oid = indrelid
         WHERE relnamespace = '${schema}'::regnamespace AND indisvalid = ${state === "valid"}
-          AND pg_get_indexdef(indexrelid) ~ '_log_3.*\\((message_id|key, deliver_at)\\)' ORDER BY 1`),
+          AND pg_get_indexdef(indexrelid) ~ '_log_3.*\\((message_id|key, id, deliver_at|deliver_at, id)\\)' ORDER BY 1`),
     isPlanned: async () => (await client.upkeep.workers()).some(({ kind }) => kind === "indexes"),
   };
 }
 
-/** Does what the two indexes serve: it cancels by key, and reads a message's attempts. */
+/** Does what the indexes serve: it cancels by key, delivers a delayed message, and reads a message's attempts. */
 async function assertRightResults(client: Client, group: string) {
   const producer = client.producer(TOPIC, V1);
   const consumer = client.consumer(TOPIC, V1, { group, start: "latest", retry: { backoff: 0 }, onError() {} });
   await consumer.drain(() => {});
   await producer.produce("later", { key: group, delay: "1h" });
   assert.equal(await client.topics.cancel(TOPIC, { key: group }), 1);
-  const { id } = await producer.produce("fails once");
-  await consumer.drain(({ attempt }) => assert.equal(attempt, 2));
+  const { id } = await producer.produce("fails once", { delay: 1 });
+  await until(async () => (await consumer.drain(({ attempt }) => assert.equal(attempt, 2))).handled === 1);
   const [inspected] = await client.topics.inspect(TOPIC, { id });
   assert.equal(inspected!.groups.find((status) => status.group === group)!.attempts.length, 2);
 }
@@ -59,8 +59,8 @@ for (const backend of backends) {
     assert.deepEqual([await indexed("valid"), await isPlanned()], [[], true]);
     await assertRightResults(client, "before");
 
-    assert.equal(await runOnce({ client }, "indexes"), 2);
-    assert.deepEqual([await indexed("valid"), await isPlanned()], [BOTH, false]);
+    assert.equal(await runOnce({ client }, "indexes"), 3);
+    assert.deepEqual([await indexed("valid"), await isPlanned()], [ALL, false]);
     await assertRightResults(client, "after");
   });
 }
@@ -90,6 +90,6 @@ describe("the build of an index", { skip: skipWithoutServer }, () => {
     await assertRightResults(client, "interrupted");
 
     await until(async () => (await runOnce({ client }), !await isPlanned()));
-    assert.deepEqual([await indexed("valid"), await indexed("invalid")], [BOTH, []]);
+    assert.deepEqual([await indexed("valid"), await indexed("invalid")], [ALL, []]);
   });
 });

@@ -51,10 +51,12 @@ async function readRows(db: Queryable, topicId: number, before: readonly Row[]):
 
 async function readGroups(db: Queryable, topic: TopicFrame, before: readonly GroupFrame[]): Promise<GroupFrame[]> {
   const own = (table: string): string => `${SCHEMA}.${table}_${topic.id}`;
+  const log = `${own("group_log")}(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id)`;
   type Seen = { id: number; open: Mark | null; skip: Mark | null };
   const groups = await selectJson<Omit<GroupFrame, "marks"> & { seen: Seen[] }>(
     db,
-    `SELECT g.id, g.name, c.claimed, c.committed, c.paused,
+    `SELECT g.id, g.name, c.claimed, c.paused,
+       least(c.committed, (SELECT min(id) - 1 FROM ${log} WHERE is_pending)) AS committed,
        CASE WHEN c.types IS DISTINCT FROM '"any"' THEN ARRAY(
          SELECT listed FROM (
            SELECT NULL AS name, unnest(c.versions) AS version
@@ -69,11 +71,10 @@ async function readGroups(db: Queryable, topic: TopicFrame, before: readonly Gro
               WHERE group_id = g.id AND m.id <@ message_ids LIMIT 1),
              (SELECT CASE WHEN state IN ('dead', 'waiting') THEN state WHEN state = 'ready' AND queue = 'tenant' THEN 'limited'
                 WHEN due_at <= ${SCHEMA}.now() THEN 'due' WHEN state = 'delayed' THEN state ELSE 'retry' END
-              FROM ${own("delivery")} WHERE group_id = g.id AND message_id = m.id)),
+              FROM ${own("delivery")} WHERE group_id = g.id AND message_id = m.id),
+             CASE WHEN is_pending THEN CASE WHEN deliver_at > ${SCHEMA}.now() THEN 'delayed' ELSE 'due' END END),
            'skip', CASE WHEN NOT listed THEN 'other-version' WHEN NOT bound THEN 'unbound' WHEN NOT is_current THEN 'superseded' END)
-         FROM ${own("group_log")}(c.versions, c.types, c.regex) m WHERE m.id BETWEEN ${
-      topic.rows[0]?.id ?? 0
-    } AND c.claimed) AS seen
+         FROM ${log} m WHERE m.id BETWEEN ${topic.rows[0]?.id ?? 0} AND c.claimed) AS seen
      FROM ${own("cursor")} c JOIN ${SCHEMA}.consumer_group g ON g.id = c.group_id ORDER BY g.id`,
   );
   return groups.map(({ seen, ...group }) => {

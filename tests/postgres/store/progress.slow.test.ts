@@ -79,7 +79,7 @@ onEach("a pull of one message", (test) => {
     await producer.produceBatch([...range(6000).map((payload) => ({ payload, delay: "1h" })), { payload: "due" }]);
     assert.ok(await claimsToReach(fixture, "due") <= 6);
     const [{ lag, skipped }] = await fixture.client.groups.list("t");
-    assert.deepEqual([lag, skipped], [6001, 0]);
+    assert.deepEqual([lag, skipped], [1, 0]);
   });
 
   test("passes the backlog of a key that is held", async (fixture) => {
@@ -93,16 +93,16 @@ onEach("a pull of one message", (test) => {
   test("passes waiting messages that were superseded", async (fixture) => {
     await fixture.client.topics.register("t", { compacted: true });
     const { producer, consumer } = open(fixture);
-    await producer.produceBatch(range(1000).map((key) => ({ payload: "old", key: `${key}`, delay: 1000 })));
-    await consumer.pull({ max: 1 });
+    await producer.produceBatch(range(1000).map((key) => ({ payload: "old", key: `${key}` })));
+    await consumer.settle((await consumer.pull({ max: 1000 })).lease!);
     await producer.produceBatch(range(1000).map((key) => ({ payload: "new", key: `${key}` })));
-    await fixture.advance(1000);
     assert.ok(await claimsToReach(fixture, "new") <= 3);
   });
 
   test("ends when its wait is over, however long the run", async (fixture) => {
     await fill(fixture, 0);
-    await open(fixture).producer.produceBatch(range(10_000).map((payload) => ({ payload, delay: "1h" })));
+    await open(fixture).producer.produceBatch(range(10_000).map((payload) => ({ payload, key: "leased" })));
+    await open(fixture).consumer.pull({ max: 1 });
     assert.deepEqual((await open(fixture).consumer.pull({ max: 1, wait: 1 })).messages, []);
     assert.ok((await fixture.client.groups.list("t"))[0].claimed < 10_000);
   });

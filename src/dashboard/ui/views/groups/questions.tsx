@@ -40,9 +40,9 @@ export function seekQuestion(api: Api, groupPath: string, { name, committed }: G
           }. Its leases are voided, and its retries and dead letters from there on start again.`,
         ],
         loses: abandoned > 0,
-        // To the id that was counted: the end of the log may have moved since.
+        // To the id that was counted: the end of the log may have moved since. A past time also places delayed messages.
         async act(): Promise<string> {
-          await api.send("POST", `${groupPath}/seek`, { position: { id } });
+          await api.send("POST", `${groupPath}/seek`, { position: to === "time" && ahead <= 0 ? position : { id } });
           return `Moved ${name} to id ${number(id)}.`;
         },
       };

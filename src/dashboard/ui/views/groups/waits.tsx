@@ -17,18 +17,18 @@ const FROM_METRICS = ["LIMIT_REACHED", "BREAKER_OPEN", "KEYS_HELD"];
 const SHOWN_TENANTS = 5;
 
 export function Outlook({ group }: { group: GroupState }): VNode | null {
-  const { paused, lag, delayed, lags, oldestUnsettledAge } = group;
+  const { paused, lag, lags, oldestUnsettledAge } = group;
   if (paused) return <Badge tone="warn">paused</Badge>;
-  if (lag === delayed) return <Badge tone="good">caught up</Badge>;
+  if (lag === 0) return <Badge tone="good">caught up</Badge>;
   const rate = lagTrend(lags);
   if (!rate || oldestUnsettledAge < TREND_AFTER_MS) return null;
   return rate > 0
     ? <Badge tone="warn">falling behind</Badge>
-    : <Badge tone="info">catching up, about {roughly(Math.max(1000, 1000 * (lag - delayed) / -rate))} to go</Badge>;
+    : <Badge tone="info">catching up, about {roughly(Math.max(1000, 1000 * lag / -rate))} to go</Badge>;
 }
 
 export function Waits({ topic, group }: { topic: TopicState; group: GroupState }): VNode | null {
-  const { name, paused, waitingFor, limits, limitedTenants, heldKeys, consumers, lag, delayed, lags } = group;
+  const { name, paused, waitingFor, limits, limitedTenants, heldKeys, consumers, lag, lags } = group;
   const lines: VNode[] = [];
   const say = (tone: Tone, what: string, more?: ComponentChildren): number =>
     lines.push(
@@ -71,7 +71,7 @@ export function Waits({ topic, group }: { topic: TopicState; group: GroupState }
     say("warn", `${count(group.retrying, "message")} failed, and will be retried.`, failures("retries", "See why"));
   }
   // Callers of drain and pull are not counted, so a group that gains ground has some all the same.
-  if (!paused && consumers === 0 && lag > delayed && group.inFlight === 0 && (lagTrend(lags) ?? 0) >= 0) {
+  if (!paused && consumers === 0 && lag > 0 && group.inFlight === 0 && (lagTrend(lags) ?? 0) >= 0) {
     say("warn", "No consumer is running.", "Callers of drain and pull are not counted.");
   }
   for (const { code, group, message, hint } of topic.warnings) {
