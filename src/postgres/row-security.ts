@@ -1,5 +1,5 @@
 /** Rows that a policy hides would look like an empty log, so whatever reads a topic's tables checks for that first. */
-import type { Queryable } from "../model/database.ts";
+import type { TransactionLike } from "../model/database.ts";
 import type { SystemNames } from "./names.ts";
 import { execute } from "./sql.ts";
 import type { TopicShape } from "./topic-shape.ts";
@@ -12,6 +12,6 @@ export function rowSecuritySql(n: SystemNames, topicId: string): string {
 }
 
 /** For a topic where it applies. Fails unless the policies show every row. */
-export async function assertVisible(db: Queryable, { id, names: n }: TopicShape): Promise<void> {
+export async function assertVisible(db: TransactionLike, { id, names: n }: TopicShape): Promise<void> {
   await execute(db, `SELECT ${n.schema}.assert_visible(${id})::text`);
 }
