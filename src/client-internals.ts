@@ -1,26 +1,15 @@
 /** What the router and pgtopic/nats need of a client beyond its public methods. */
-import type { GroupSettings } from "./model/lease.ts";
 import type { Lifetime } from "./model/lifetime.ts";
-import type { GroupStore, Store } from "./model/store.ts";
+import type { Store } from "./model/store.ts";
 import type { Context } from "./postgres/context.ts";
 import type { Wakeups } from "./postgres/store/wakeups.ts";
-import type { Append } from "./produce/producer.ts";
+import type { Append, ProducerDefaults } from "./produce/producer.ts";
 
 export interface ClientInternals {
   readonly context: Context;
   readonly lifetime: Lifetime;
   readonly store: Store;
   readonly wakeups: Wakeups;
-  /**
-   * The producer or consumer that `create` makes, which it must do at once, uses these in place of the store. So it can
-   * be made by the client's public method, and through whatever wraps that.
-   */
-  substitute<Made>(parts: Substitutes, create: () => Made): Made;
-}
-
-export interface Substitutes {
-  append?: Append;
-  group?(settings: GroupSettings): GroupStore;
 }
 
 /** A registered symbol, so that it survives `{ ...client }`, and is the same in the ESM and CommonJS builds. */
@@ -36,4 +25,18 @@ export function internalsOf(client: object): ClientInternals {
   // The fault is the server's, and must not reach a caller as a 400.
   if (!internals) throw new Error("This needs a client that createClient has made, or a spread copy of one");
   return internals();
+}
+
+const APPEND = /* @__PURE__ */ Symbol.for("pgtopic.append");
+
+/**
+ * Defaults for `client.producer`, with which the producer gives its checked messages to `append`. As an argument of the
+ * public method, it passes through a wrapper such as `instrument`.
+ */
+export function appendingTo(append: Append): ProducerDefaults {
+  return { [APPEND]: append } as ProducerDefaults;
+}
+
+export function appendOf(defaults: ProducerDefaults | undefined): Append | undefined {
+  return (defaults as { [APPEND]?: Append } | undefined)?.[APPEND];
 }

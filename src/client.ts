@@ -1,5 +1,5 @@
 /** Wires the parts together. */
-import { type Substitutes, withInternals } from "./client-internals.ts";
+import { appendOf, withInternals } from "./client-internals.ts";
 import { type ClientOptions, createContext } from "./client-options.ts";
 import { type Consumer, createConsumer, type MessageOf } from "./consume/consumer.ts";
 import type { HandlerContext, TransactionalContext } from "./consume/handler.ts";
@@ -150,22 +150,12 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
   const store = sqlStore(context, wakeups);
   const producerHost = { lifetime, ...payloadHost(context) };
   const { upkeep, withUpkeep } = createUpkeep(context, lifetime);
-  let substitutes: Substitutes = {};
-
-  function substitute<Made>(parts: Substitutes, create: () => Made): Made {
-    substitutes = parts;
-    try {
-      return create();
-    } finally {
-      substitutes = {};
-    }
-  }
 
   function consumer(topicName: string, types: unknown, options: unknown): Consumer {
     const topic = store.topic(topicName);
     const settings = checkConsumer(types, options);
     settings.onError ??= context.onError;
-    const group = substitutes.group?.(settings) ?? topic.group(settings);
+    const group = topic.group(settings);
     const member = { store, group, topic: topic.name, settings, log: context.log };
     return createConsumer(
       { ...member, TransactionalRunner },
@@ -175,7 +165,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
   }
 
   const client: Client<Native> = {
-    ...withInternals({ context, lifetime, store, wakeups, substitute }),
+    ...withInternals({ context, lifetime, store, wakeups }),
     migrate: runMigration,
     repair: () => repairSequences(context),
     transaction: (fn) => context.database.transaction(fn),
@@ -211,7 +201,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     upkeep,
     metrics: createMetrics(context),
     producer: (topic, type, defaults) =>
-      createProducer(producerHost, store.topic(topic), type, defaults, substitutes.append),
+      createProducer(producerHost, store.topic(topic), type, defaults, appendOf(defaults)),
     consumer: consumer as Client<Native>["consumer"],
     kv: ((topic, type) => createKv(producerHost, store, topic, type)) as Client<Native>["kv"],
   };

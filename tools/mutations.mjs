@@ -44,7 +44,11 @@ export const MUTATIONS = {
     checks: [suite("topics.test"), chaos("cut-connections", /VIOLATION: deadlock.*/)],
   },
   "batch-key": {
-    edits: [["src/postgres/store/append.ts", "entries, batchKey, mayRepeat", "entries, newBatchKey(), mayRepeat"]],
+    edits: [[
+      "src/postgres/store/append.ts",
+      "{ batchKey, mayRepeat, lockWaitMs: waitMs }",
+      "{ batchKey: newBatchKey(), mayRepeat }",
+    ]],
     checks: [suite("outages"), chaos("cut-after-commit", /VIOLATION: stored twice.*/)],
   },
   "key-hold": {

@@ -1,10 +1,11 @@
 import type { PgTopicError } from "../model/errors.ts";
 import type { PresenceReport } from "../model/lease.ts";
+import { randomId } from "../util/random.ts";
 import { logFields, type Member } from "./member.ts";
 
 /** A long-running consumer's membership of its group. While it lasts, the group's declaration cannot change. */
 export class Presence implements PresenceReport {
-  readonly id: string = crypto.randomUUID();
+  readonly id: string = randomId();
   readonly ttlMs: number;
   joined = false;
   #waiting = false;

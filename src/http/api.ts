@@ -7,10 +7,8 @@ import type { DeadLetter, DeadLetterSelection, ErrorCount, Retry } from "../grou
 import type { Group } from "../groups/list.ts";
 import type { SeekPreview } from "../groups/seek.ts";
 import type { WaitingTenant } from "../groups/tenants.ts";
-import type { MessageOptions, ProduceResult, TopicInfo } from "../model/entry.ts";
-import type { Settled, WireClaim } from "../model/lease.ts";
+import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import type { Message, StoredMessage } from "../model/message.ts";
-import type { Head } from "../model/store.ts";
 import type { TopicHealth } from "../observe/health.ts";
 import type { InspectedMessage } from "../observe/inspect.ts";
 import type { MetricsSnapshot } from "../observe/snapshot.ts";
@@ -72,6 +70,7 @@ export interface Api {
   "GET /topics/:topic/warnings": { reply: HealthWarning[] };
 
   "POST /topics/:topic/messages": {
+    query: Query<"batch" | "lockWait">;
     json: MessageBody | readonly MessageBody[];
     reply: ProduceResult | ProduceResult[];
   };
@@ -80,13 +79,14 @@ export interface Api {
     reply: StoredMessage[];
   };
   "GET /topics/:topic/stream": { query: MessageFilter & Query<"from">; reply: string };
-  "GET /topics/:topic/keys/:key": { query: Query<"name" | "version">; reply: unknown };
+  "GET /topics/:topic/keys/:key": { query: Query<"name" | "version" | "key">; reply: unknown };
   "GET /topics/:topic/inspect": { query: Query<"id" | "key" | "limit" | "before">; reply: InspectedMessage[] };
   "POST /topics/:topic/cancel": { json: Unset<{ id: number; key: string; name: string }>; reply: number };
 
   "POST /topics/:topic/groups/:group/pull": { json: PullBody | PullTypesBody; reply: Pulled<Message> };
   "POST /topics/:topic/groups/:group/settle": { json: SettleBody; reply: Done };
   "POST /topics/:topic/groups/:group/extend": { json: { lease: string }; reply: { expiresAt: Date } };
+  "GET /topics/:topic/groups/:group/wakeups": { reply: string };
 
   "GET /topics/:topic/groups": { reply: Group[] };
   "DELETE /topics/:topic/groups/:group": { reply: Done };
@@ -122,18 +122,8 @@ export interface Api {
   "POST /upkeep": { json: Unset<{ timeout: Duration }>; reply: UpkeepResult };
 
   "GET /access": { reply: Access };
+  "GET /limits": { reply: { maxBodyBytes: number } };
   "GET /openapi.json": { reply: Record<string, unknown> };
-}
-
-/** The store interface, for pgtopic/remote. Other programs use the routes above, so the typed client lacks these. */
-export interface StoreApi {
-  "GET /topics/:topic/store": { reply: TopicInfo & { maxBodyBytes: number } };
-  "POST /topics/:topic/store/append": { query: unknown; json: unknown; reply: ProduceResult[] };
-  "GET /topics/:topic/store/head": { query: unknown; reply: Head | null };
-  "POST /topics/:topic/groups/:group/store/claim": { json: unknown; reply: WireClaim };
-  "POST /topics/:topic/groups/:group/store/settle": { json: unknown; reply: Settled };
-  "POST /topics/:topic/groups/:group/store/leave": { json: unknown; reply: Done };
-  "GET /topics/:topic/groups/:group/store/wakeups": { reply: string };
 }
 
 type PathOf<Name> = Name extends `${string} ${infer Path}` ? Path : never;

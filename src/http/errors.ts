@@ -83,11 +83,25 @@ export function toPublicError(thrown: unknown, log: Log, fields: LogFields): Pub
   return { status: 500, retryable: false, error };
 }
 
-/** Adds what a `PgTopicError` has besides. `Retry-After` would not do: a page of another origin may not read it. */
-export function withDetails(explained: PublicError, thrown: unknown): PublicError {
+/** The router's own codes, and one that would blame the caller for a server that is shutting down, as the library's. */
+const REMOTE_CODES: Partial<Record<string, ErrorCode>> = {
+  BODY_ALREADY_READ: "INVALID_ARGUMENT",
+  BODY_TOO_LARGE: "PAYLOAD_TOO_LARGE",
+  CLIENT_CLOSED: "DATABASE_UNAVAILABLE",
+  INTERNAL_ERROR: "DATABASE_ERROR",
+  INVALID_BODY: "INVALID_ARGUMENT",
+  METHOD_NOT_ALLOWED: "INVALID_ARGUMENT",
+  ROUTE_NOT_FOUND: "INVALID_ARGUMENT",
+};
+
+/** For a remote client, which makes a `PgTopicError` of it. `Retry-After` would not do: a page of another origin may not read it. */
+export function forRemoteClient(explained: PublicError, thrown: unknown): PublicError {
   const { error, retryable } = explained;
   const details = thrown instanceof PgTopicError && thrown.message === error.message ? thrown.details : undefined;
-  return { ...explained, error: Object.assign({ ...error }, { retryable, details }) };
+  return {
+    ...explained,
+    error: Object.assign({ ...error, code: REMOTE_CODES[error.code] ?? error.code }, { retryable, details }),
+  };
 }
 
 export function errorHeaders({ status, retryable }: PublicError): Record<string, string> {

@@ -89,6 +89,11 @@ export function nullish<Input, Output>(schema: Schema<Input, Output>): Nullish<I
   return v.optional(v.pipe(v.nullable(schema), v.transform((value) => value ?? undefined)));
 }
 
+/** Marks a field whose meaning may change with any release. */
+export function forRemote<Value>(): v.DescriptionAction<Value, string> {
+  return v.description("For pgtopic/remote. Other callers leave it out.");
+}
+
 export function queryNumber(): Schema<string, number> {
   return v.pipe(v.string(), v.regex(/^\d{1,16}$/, "must be a whole number"), v.transform(Number));
 }

@@ -137,7 +137,12 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
       upkeep: v.optional(v.object({ lastRunAge: v.nullable(wholeNumber), failing: wholeNumber })),
     }),
     ProduceResult: v.object({ id: wholeNumber, duplicate: flag }),
-    Pulled: v.object({ lease: v.nullable(text), expiresAt: v.nullable(time), messages: v.array(Message) }),
+    Pulled: v.object({
+      lease: v.nullable(text),
+      expiresAt: v.nullable(time),
+      messages: v.array(Message),
+      hint: v.optional(v.looseObject({})),
+    }),
     Retry: v.object({ ...DeadLetter.entries, dueAt: time }),
     Schedule: v.object({
       ...v.entriesFromList(["name", "cron", "timezone", "topic"], text),

@@ -2,14 +2,12 @@
 import type { Context } from "hono";
 import type { Client } from "../client.ts";
 import type { Schema } from "../util/checks.ts";
-import type { Api as PublicApi, StoreApi } from "./api.ts";
+import type { Api } from "./api.ts";
 import type { Access, Scope } from "./auth.ts";
 import type { BodyValue } from "./body.ts";
 import type { ErrorBody } from "./errors.ts";
 import type { Shared } from "./shared/shared.ts";
 import type { TopicTypes } from "./topic-types.ts";
-
-type Api = PublicApi & StoreApi;
 
 export interface Call<Query = unknown, Body = unknown> {
   c: Context;
@@ -47,8 +45,6 @@ export interface Route<Name extends keyof Api = keyof Api, Query = unknown, Body
   body?: Schema<Part<Name, "json">, Body>;
   /** Optional request headers, and what each is for. */
   headers?: Record<string, string>;
-  /** Its errors also have `retryable` and `details`, from which a remote client makes the library's own. */
-  detailedErrors?: true;
   /** In place of checking one value against `body`: for a route that takes NDJSON. */
   parse?(values: BodyValue[], c: Context): Body;
   /** The reply's schema, by content type if it is not JSON alone. */

@@ -8,8 +8,9 @@ import type { MessageType } from "../model/message-type.ts";
 import { integer, options } from "../util/checks.ts";
 import type { ApiSchema } from "./api.ts";
 import { type Auth, createAuthenticate } from "./auth.ts";
-import { RouterError, toPublicError } from "./errors.ts";
+import { forRemoteClient, RouterError, toPublicError } from "./errors.ts";
 import { isObject } from "./fields.ts";
+import { isRemote, OLD_REMOTE_PATHS, otherRelease } from "./remote-callers.ts";
 import { methodAndPath } from "./route.ts";
 import { routeTable } from "./routes/table.ts";
 import { errorReply, type RequestClient, routeHandler, type Settings } from "./serve.ts";
@@ -39,8 +40,10 @@ export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): R
   // No middleware and no error handler: mounted at the root, they would apply to the application's own routes too.
   const app = new Hono();
   for (const route of routeTable()) app.on(...methodAndPath(route), routeHandler(settings, route));
-  const refuse = (c: Context, refusal: RouterError): Response =>
-    errorReply(c, toPublicError(refusal, settings.log, {}));
+  const refuse = (c: Context, refusal: RouterError): Response => {
+    const explained = toPublicError(refusal, settings.log, {});
+    return errorReply(c, isRemote(c) ? forRemoteClient(explained, refusal) : explained);
+  };
   for (const [path, methods] of methodsByPath()) {
     app.all(path, async (c, next) => {
       // The application's own route for this path, or its CORS middleware, may come later.
@@ -51,6 +54,7 @@ export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): R
       c.header("Allow", methods.join(", "));
     });
   }
+  for (const path of OLD_REMOTE_PATHS) app.all(path, (c) => refuse(c, otherRelease()));
   app.notFound((c) =>
     refuse(c, new RouterError("ROUTE_NOT_FOUND", "There is no such route", "GET /openapi.json lists the routes."))
   );

@@ -10,10 +10,11 @@ import { lazily, options } from "../util/checks.ts";
 import { quote } from "../util/text.ts";
 import type { Access, Authenticate } from "./auth.ts";
 import { discardBody, readValues } from "./body.ts";
-import { errorHeaders, type PublicError, RouterError, toPublicError, withDetails } from "./errors.ts";
+import { errorHeaders, forRemoteClient, type PublicError, RouterError, toPublicError } from "./errors.ts";
 import { authorize } from "./grants.ts";
 import { withHttpHint } from "./hints.ts";
 import { replyJson } from "./numbers.ts";
+import { isRemote, requireSameRelease } from "./remote-callers.ts";
 import type { Call, Route } from "./route.ts";
 import type { Shared } from "./shared/shared.ts";
 import { errorEvent, EVENT_STREAM, eventsReply, isEventSource, RETRY_FIELD } from "./sse/events.ts";
@@ -54,9 +55,15 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
   let access: Access | undefined;
   const client = async (): Promise<Client> => clientOf(await (opened ??= Promise.resolve(settings.openClient(c))));
 
+  function explain(error: unknown): PublicError {
+    const explained = toPublicError(error, settings.log, fields);
+    return isRemote(c) ? forRemoteClient(explained, error) : explained;
+  }
+
   async function answer(): Promise<Response> {
     access = await settings.authenticate(c);
     authorize(access, route, params);
+    requireSameRelease(c);
 
     const reply = await route.handle({
       c,
@@ -76,7 +83,7 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
           await disposed;
         };
       },
-      toPublicError: (error) => ({ error: toPublicError(error, settings.log, fields).error }),
+      toPublicError: (error) => ({ error: explain(error).error }),
     });
     return isResponse(reply) ? reply : c.body(replyJson(c, reply), 200, { "Content-Type": "application/json" });
   }
@@ -96,12 +103,11 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
     await discardBody(c.req.raw, settings.maxBodyBytes);
     // Hono's HTTPException, from an auth or client function that wants a reply of its own.
     if (error instanceof Error && "getResponse" in error) throw error;
-    const hinted = withHttpHint(error, access);
-    const explained = toPublicError(hinted, settings.log, fields);
+    const explained = explain(withHttpHint(error, access));
     if (explained.status === 503 && EVENT_STREAM in route.reply && isEventSource(c)) {
       return eventsReply(c, RETRY_FIELD + errorEvent(explained));
     }
-    return errorReply(c, route.detailedErrors ? withDetails(explained, hinted) : explained);
+    return errorReply(c, explained);
   });
   // Otherwise nothing is left to do after the reply, or after a disconnect.
   const needsCleanup = settings.clientPerRequest || route.scope === "consume";
@@ -137,7 +143,7 @@ export function errorReply(c: Context, explained: PublicError): Response {
 }
 
 function readQuery(route: Route, c: Context): unknown {
-  if (!route.query && !c.req.url.includes("?")) return undefined;
+  if (!c.req.url.includes("?")) return route.query && check(route.query, {}, "query");
   const entries = Object.entries(c.req.queries()) as [string, string[]][];
   const repeated = entries.find(([, values]) => values.length > 1);
   if (repeated) throw invalidArgument(`Invalid query: ${quote(repeated[0])} is given twice`, "Give it once.");

@@ -3,6 +3,7 @@ import type { Duration } from "../util/duration.ts";
 import { exceedsBytes, quote } from "../util/text.ts";
 import { invalidArgument, PgTopicError } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
+import type { TypeId } from "./message-type.ts";
 
 export interface MessageOptions {
   /** Messages with one key are handled one at a time, in order. On a compacted topic it names the value. */
@@ -26,6 +27,7 @@ export interface MessageOptions {
 export type CheckedOptions = Omit<MessageOptions, "delay"> & { delay?: number };
 
 export interface Entry {
+  type: TypeId;
   /** JSON text, which never holds a line break. */
   payload: string;
   headers: string | undefined;
@@ -79,13 +81,17 @@ export function maxBatch(topic: TopicInfo): number {
 
 export function assertFits(topic: TopicInfo, entries: readonly Entry[]): void {
   if (entries.length > maxBatch(topic)) {
-    throw invalidArgument(
+    throw new PgTopicError(
+      "INVALID_ARGUMENT",
       `A batch of ${entries.length} messages would fill more than ${LIMITS.batchPartitions} partitions`,
-      `Send topic ${quote(topic.name)} at most ${maxBatch(topic)} at a time, or use a larger partitionSize.`,
+      {
+        hint: `Send topic ${quote(topic.name)} at most ${maxBatch(topic)} at a time, or use a larger partitionSize.`,
+        details: { index: maxBatch(topic) },
+      },
     );
   }
   for (let index = 0; index < entries.length; index++) {
-    const error = refusal(topic, entries[index]!);
+    const error = refusal(topic, entries[index]!) ?? otherName(topic, entries[0]!, entries[index]!);
     if (error) throw entries.length > 1 ? atIndex(error, index) : error;
   }
 }
@@ -104,6 +110,11 @@ function refusal(topic: TopicInfo, { options, refusedNull }: Entry): PgTopicErro
     `Topic ${quote(topic.name)} is compacted, and a message has no key`,
     "Give every message a key.",
   );
+}
+
+function otherName(topic: TopicInfo, first: Entry, entry: Entry): PgTopicError | undefined {
+  if (!topic.compacted || entry.type.name === first.type.name) return undefined;
+  return invalidArgument("A compacted topic holds one name, and this batch has several", "Use a topic for each name.");
 }
 
 export function cannotCancel(topic: TopicInfo): PgTopicError {

@@ -55,6 +55,8 @@ export class PgTopicError extends Error {
   declare readonly details?: {
     /** The place in its batch of the message that `produceBatch` refused. */
     readonly index?: number | undefined;
+    /** With `TOPIC_BUSY`, that an open transaction holds a message's key or idempotency key. */
+    readonly keyLocked?: boolean | undefined;
     /** With `TOPIC_NOT_FOUND`, what a topic that once had the name is called now. */
     readonly renamedTo?: string | undefined;
     /** With `VERSION_MISMATCH`, the name of the stored value, if it has one. */

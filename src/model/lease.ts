@@ -29,6 +29,8 @@ export interface GroupSettings extends Declaration {
 export interface ClaimRequest {
   /** With 0, the claim leases nothing and only reports the group's state. */
   max: number;
+  /** It ends with the message that reaches this size. Default, and at most, `LIMITS.claimBytes`. */
+  maxBytes?: number | undefined;
   /** The tokens of the caller's open leases, which this claim will not take over. */
   ownLeases: readonly string[];
   /** The token of a lease whose messages are all done. It is settled first, in the same round trip and commit. */
@@ -103,9 +105,8 @@ export interface Claim {
   receivedAt: number;
 }
 
-/** A claim as the router sends it to a remote client. */
-export interface WireClaim extends Omit<Claim, "takeMessages" | "sentAt" | "receivedAt"> {
-  messages: Message[];
+/** The opaque part of the router's reply to a remote client's pull. */
+export interface ClaimHint extends Omit<Claim, "token" | "count" | "takeMessages" | "sentAt" | "receivedAt"> {
   /** Whether the router can pass notifications on. */
   hasWakeups: boolean;
 }

@@ -28,8 +28,11 @@ export interface TopicStore {
   assertFits(topic: TopicInfo, entries: readonly Entry[]): void;
   /** How long a call is retried while the store is unavailable. */
   readonly retryForMs: number;
-  /** Stores all the entries, in order, or none. A retry after a lost reply stores nothing twice. */
-  append(type: TypeId, entries: readonly Entry[], retryForMs?: number): Promise<ProduceResult[]>;
+  /**
+   * Stores all the entries, of any types, in order, or none. A retry after a lost reply stores nothing twice. If it may
+   * have stored them, it rejects with a retryable error.
+   */
+  append(entries: readonly Entry[], options?: AppendOptions): Promise<ProduceResult[]>;
   getHead(key: string): Promise<Head | undefined>;
   /** In the byte order of the keys, without tombstones. */
   listHeads(page: HeadPage): Promise<Head[]>;
@@ -37,6 +40,12 @@ export interface TopicStore {
   group(settings: GroupSettings): GroupStore;
   /** `null` declares that the store has no transactions. */
   readonly transactions: TopicTransactions | null;
+}
+
+export interface AppendOptions {
+  retryForMs?: number | undefined;
+  /** After waiting this long for a key that another transaction holds, it stores nothing and sets `keyLocked`. */
+  lockWaitMs?: number | undefined;
 }
 
 /** A key's current message on a compacted topic. */
@@ -57,7 +66,7 @@ export interface TopicTransactions {
   /** Checks a `tx` option, and gives the handle to use in its place. */
   check(tx: unknown): TransactionLike | undefined;
   /** Appends inside the caller's transaction. It is never retried. */
-  append(tx: TransactionLike, type: TypeId, entries: readonly Entry[]): Promise<ProduceResult[]>;
+  append(tx: TransactionLike, entries: readonly Entry[]): Promise<ProduceResult[]>;
   /** Runs `work` in a transaction that holds the key's lock. After a deadlock it runs again. */
   withKeyLock<Result>(
     key: string,

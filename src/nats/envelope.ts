@@ -3,7 +3,6 @@ import * as v from "valibot";
 import { check, nameText } from "../model/check.ts";
 import type { Entry } from "../model/entry.ts";
 import type { Message } from "../model/message.ts";
-import type { TypeId } from "../model/message-type.ts";
 import { optionSchemas } from "../produce/entry.ts";
 import { integer, lazily } from "../util/checks.ts";
 import { exactPayload, parseExact, stringifyExact } from "../util/json-digits.ts";
@@ -15,7 +14,6 @@ import { exactPayload, parseExact, stringifyExact } from "../util/json-digits.ts
 export type Origin = [sender: string, epoch: string, batch: number, id: number, horizon: number];
 
 export interface Envelope {
-  type: TypeId;
   entry: Entry;
   /** A message that another program has published has none. */
   origin: Origin | undefined;
@@ -64,5 +62,5 @@ export function decode(text: string): Envelope {
   const payload = stringifyExact(exactPayload(parsed as Message));
   const headers = options.headers && JSON.stringify(options.headers);
   const size = payload.length + (headers?.length ?? 0);
-  return { type: { name, version }, entry: { payload, headers, options, size, refusedNull: undefined }, origin };
+  return { entry: { type: { name, version }, payload, headers, options, size, refusedNull: undefined }, origin };
 }

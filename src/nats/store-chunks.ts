@@ -1,9 +1,8 @@
 /** Stores what a receiver has read, and its new positions, in one transaction. */
 import type { Queryable } from "../model/database.ts";
 import { describeError } from "../model/describe-error.ts";
-import { assertFits, type Entry, maxBatch } from "../model/entry.ts";
+import { assertFits, maxBatch } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
-import { type TypeId, typeKey } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { execute } from "../postgres/sql.ts";
 import { appendIn } from "../postgres/store/append.ts";
@@ -77,8 +76,8 @@ export async function storeChunks(
   }
 
   const { stream, topic } = share;
-  for (const { type, entries } of toStatements(envelopes, maxBatch(topic))) {
-    await appendIn(context, tx, topic, type, entries);
+  for (let from = 0; from < envelopes.length; from += maxBatch(topic)) {
+    await appendIn(context, tx, topic, envelopes.slice(from, from + maxBatch(topic)).map(({ entry }) => entry));
   }
   await execute(
     tx,
@@ -125,28 +124,4 @@ function open({ stream, topic }: Share, message: Delivery): Envelope | PgTopicEr
       },
     );
   }
-}
-
-/**
- * A statement appends one type. Each message joins the first statement of its type that does not precede its key's last
- * message, so that types which alternate do not cost a statement for each message.
- */
-function toStatements(envelopes: Envelope[], max: number): { type: TypeId; entries: Entry[] }[] {
-  const statements: { type: TypeId; entries: Entry[] }[] = [];
-  const byType = new Map<string, number[]>();
-  const lastOfKey = new Map<string | undefined, number>();
-  for (const { type, entry } of envelopes) {
-    const ofType = byType.get(typeKey(type)) ?? [];
-    const { key } = entry.options;
-    const earliest = lastOfKey.get(key) ?? 0;
-    let index = ofType.find((each) => each >= earliest && statements[each]!.entries.length < max);
-    if (index === undefined) {
-      index = statements.push({ type, entries: [] }) - 1;
-      ofType.push(index);
-      byType.set(typeKey(type), ofType);
-    }
-    statements[index]!.entries.push(entry);
-    if (key !== undefined) lastOfKey.set(key, index);
-  }
-  return statements;
 }

@@ -1,12 +1,14 @@
-import { type Entry, maxBatch, type ProduceResult, type TopicInfo } from "../model/entry.ts";
+import { type Entry, maxBatch, type ProduceResult } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { LIMITS } from "../model/limits.ts";
-import type { TypeId } from "../model/message-type.ts";
 import type { TopicStore } from "../model/store.ts";
 import { performance } from "../util/timers.ts";
 
-export type AppendTarget = Pick<TopicStore, "describe" | "assertFits" | "append" | "retryForMs">;
+/** A remote store leaves its checks to the router. */
+export type AppendTarget =
+  & Pick<TopicStore, "append" | "retryForMs">
+  & Partial<Pick<TopicStore, "describe" | "assertFits">>;
 
 interface Call {
   /** A promise while an asynchronous schema is validating. The call keeps its place in the queue meanwhile. */
@@ -19,26 +21,39 @@ interface Call {
 
 /** Microtasks to wait for more calls: about as many as pass between a result and its caller's next call. */
 const GATHER_STEPS = 8;
+/** How long a statement waits for a locked key. It is far longer than another producer's statement holds one. */
+const LOCK_WAIT_MS = 200;
+/** After this long, a call whose key is still locked fails. */
+const MAX_BLOCKED_MS = 30_000;
 
 /**
  * Lets one producer's concurrent calls share statements. One statement is in flight at a time, which keeps ids in
  * call order, and the calls that arrive meanwhile make up the next. No timer is involved.
+ *
+ * A call that waits for another transaction's lock is set aside, with the later calls of its keys, and tried again
+ * between the others.
  */
 export class Coalescer {
   readonly #lifetime: Lifetime;
   readonly #topic: AppendTarget;
-  readonly #type: TypeId;
   #queue: Call[] = [];
   /** Calls before this index have been taken. `shift` would be O(n) on a long queue. */
   #next = 0;
   #running = false;
   /** Why and when the last batch ran out of retries. The calls behind it have been waiting out the same outage. */
   #outage: { error: unknown; at: number } | undefined;
+  /** It halves when one of a statement's calls holds up the others, and doubles with each success. */
+  #maxCalls = Infinity;
+  /** In call order. */
+  readonly #blocked: Call[] = [];
+  readonly #blockedKeys = new Set<string | undefined>();
+  /** Lock waits since the blocked calls were last tried. Each is shorter, so that many add up to little. */
+  #lockWaits = 0;
+  #retryBlockedAt = 0;
 
-  constructor(lifetime: Lifetime, topic: AppendTarget, type: TypeId) {
+  constructor(lifetime: Lifetime, topic: AppendTarget) {
     this.#lifetime = lifetime;
     this.#topic = topic;
-    this.#type = type;
   }
 
   get isBusy(): boolean {
@@ -56,44 +71,56 @@ export class Coalescer {
   }
 
   async #run(): Promise<void> {
-    while (this.#next < this.#queue.length) {
+    while (this.#queue[this.#next] || this.#blocked[0]) {
       for (let step = 0; step < GATHER_STEPS; step++) await undefined;
-      const taken: Taken[] = [];
+      if (this.#blocked[0] && (!this.#queue[this.#next] || performance.now() > this.#retryBlockedAt)) {
+        this.#putBack(this.#blocked.splice(0), 1);
+        this.#blockedKeys.clear();
+        this.#lockWaits = 0;
+      }
+      const taken: Call[] = [];
       try {
-        await this.#flush(await this.#topic.describe(), taken);
+        await this.#flush(taken);
         if (taken.length > 0) this.#outage = undefined;
       } catch (error) {
         this.#outage = error instanceof PgTopicError && error.retryable ? { error, at: performance.now() } : undefined;
         // If nothing was taken, the topic lookup failed, and it would fail for every queued call.
         for (const { reject } of taken.length > 0 ? taken : this.#queue.splice(this.#next)) reject(error);
       }
-      if (this.#next * 2 >= this.#queue.length) {
-        this.#queue = this.#queue.slice(this.#next);
-        this.#next = 0;
-      }
+      if (this.#next * 2 >= this.#queue.length) this.#putBack([], this.#maxCalls);
     }
     this.#running = false;
     this.#outage = undefined;
+    this.#maxCalls = Infinity;
+    this.#lockWaits = 0;
   }
 
-  async #flush(topic: TopicInfo, taken: Taken[]): Promise<void> {
-    const maxEntries = Math.min(LIMITS.coalescedMessages, maxBatch(topic));
+  async #flush(taken: Call[]): Promise<void> {
+    const topic = await this.#topic.describe?.();
+    const maxEntries = Math.min(LIMITS.coalescedMessages, topic ? maxBatch(topic) : Infinity);
     const batch: Entry[] = [];
     const { retryForMs } = this.#topic;
     const outage = this.#outage;
     let size = 0;
-    let [firstAt, lastAt] = [Infinity, 0];
-    for (let call; size < LIMITS.coalescedBytes && (call = this.#queue[this.#next]); this.#next++) {
+    for (
+      let call;
+      size < LIMITS.coalescedBytes && taken.length < this.#maxCalls && (call = this.#queue[this.#next]);
+      this.#next++
+    ) {
       try {
         if (outage && call.queuedAt < outage.at - retryForMs) throw outage.error;
         // A batch is retried for as long as its last call may be, so its first must not be much older.
-        if (outage && call.queuedAt > firstAt + retryForMs / 10) break;
-        const entries = call.entries instanceof Promise ? await call.entries : call.entries;
-        if (batch.length > 0 && batch.length + entries.length > maxEntries) break;
+        if (outage && taken[0] && call.queuedAt > taken[0].queuedAt + retryForMs / 10) break;
+        const entries = call.entries instanceof Promise ? call.entries = await call.entries : call.entries;
+        const isBlocked = this.#blocked[0] && entries.some(({ options }) => this.#blockedKeys.has(options.key));
+        if (taken[0] && (isBlocked || batch.length + entries.length > maxEntries)) break;
+        if (isBlocked) {
+          this.#block(call);
+          continue;
+        }
         // The store checks the whole batch too. Checking here keeps one bad call from failing the others.
-        this.#topic.assertFits(topic, entries);
-        taken.push({ resolve: call.resolve, reject: call.reject, from: batch.length, count: entries.length });
-        [firstAt, lastAt] = [Math.min(firstAt, call.queuedAt), call.queuedAt];
+        this.#topic.assertFits?.(topic!, entries);
+        taken.push(call);
         for (const entry of entries) {
           batch.push(entry);
           size += entry.size;
@@ -102,29 +129,39 @@ export class Coalescer {
         call.reject(error);
       }
     }
-    if (batch.length === 0) return;
-    await this.#send(batch, taken, outage && lastAt + retryForMs - performance.now());
+    if (taken[0]) await this.#send(batch, taken, outage && taken.at(-1)!.queuedAt + retryForMs - performance.now());
   }
 
-  /** A remote store has checks of its own. If it refuses a message or the size, the calls are sent in halves. */
-  async #send(batch: Entry[], calls: Taken[], retryForMs: number | undefined): Promise<void> {
-    const start = calls[0]!.from;
-    const last = calls.at(-1)!;
+  /** If one call may be why nothing was stored, they are all sent again in smaller statements. */
+  async #send(batch: Entry[], calls: Call[], retryForMs: number | undefined): Promise<void> {
     try {
-      const results = await this.#topic.append(this.#type, batch.slice(start, last.from + last.count), retryForMs);
-      for (const { resolve, from, count } of calls) resolve(results.slice(from - start, from - start + count));
+      const lockWaitMs = Math.ceil(LOCK_WAIT_MS / (this.#lockWaits + 1));
+      const results = await this.#topic.append(batch, { retryForMs, lockWaitMs });
+      let from = 0;
+      for (const { resolve, entries } of calls) resolve(results.slice(from, from += (entries as Entry[]).length));
+      this.#maxCalls *= 2;
     } catch (error) {
-      if (!(error instanceof PgTopicError) || error.retryable) throw error;
-      if (calls.length === 1) return last.reject(error);
-      if (!/PAYLOAD_TOO_LARGE|FORBIDDEN/.test(error.code) && error.details?.index === undefined) throw error;
-      await this.#send(batch, calls.slice(0, calls.length >> 1), retryForMs);
-      await this.#send(batch, calls.slice(calls.length >> 1), retryForMs);
+      const { code, details } = error as PgTopicError;
+      if (details?.keyLocked) {
+        this.#lockWaits++;
+        this.#retryBlockedAt = performance.now() + LOCK_WAIT_MS;
+      } else if (details?.index === undefined && !/PAYLOAD_TOO_LARGE|FORBIDDEN/.test(code)) throw error;
+      const [call] = calls as [Call];
+      if (calls[1]) this.#putBack(calls, calls.length >> 1);
+      else if (details?.keyLocked && performance.now() < call.queuedAt + MAX_BLOCKED_MS) this.#block(call);
+      else call.reject(error);
     }
   }
-}
 
-/** A call, and the range of its entries in a batch. */
-interface Taken extends Pick<Call, "resolve" | "reject"> {
-  from: number;
-  count: number;
+  #putBack(calls: Call[], maxCalls: number): void {
+    this.#queue = calls.concat(this.#queue.slice(this.#next));
+    this.#next = 0;
+    this.#maxCalls = maxCalls;
+  }
+
+  #block(call: Call): void {
+    this.#blocked.push(call);
+    for (const { options } of call.entries as Entry[]) this.#blockedKeys.add(options.key);
+    this.#blockedKeys.delete(undefined);
+  }
 }

@@ -3,7 +3,7 @@ import { keyText, nameText } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
 import { assertCoherent, type CheckedOptions, type Entry, type MessageOptions } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
-import { describeType, type MessageType, validateThen } from "../model/message-type.ts";
+import { describeType, type MessageType, typeId, validateThen } from "../model/message-type.ts";
 import { anyText, duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
 import { EXACT_JSON, type JsonCodec } from "../util/json-digits.ts";
@@ -79,7 +79,7 @@ export function toEntry(
   }
 
   const size = payload.length + (headers?.length ?? 0) + (options.idempotencyKey?.length ?? 0);
-  const entry: Entry = { payload, headers, options, size, refusedNull: undefined };
+  const entry: Entry = { type: typeId(type), payload, headers, options, size, refusedNull: undefined };
   if (!type.schema) return entry;
   const input = unchanged ? value : json.parse(payload);
   return validateThen(type, input, (result) => {

@@ -70,7 +70,7 @@ export function createKv(host: ProducerHost, store: Store, topicName: string, ty
       });
       const rank = head?.version === type.version ? Math.max(head.rank, 0) : 0;
       const entry = await toEntry(type, next, { key, rank }, host);
-      await append(typeId(type), [entry]);
+      await append([entry]);
       return await valueOf(type, {
         key,
         ...typeId(type),
@@ -110,18 +110,12 @@ export function createKv(host: ProducerHost, store: Store, topicName: string, ty
 }
 
 async function valueOf(type: MessageType, head: Head | undefined): Promise<unknown> {
-  return await decodeHead(type, currentHead(type, head));
-}
-
-/** Null for a key that has no value. For the remote client, the router calls it. */
-export function currentHead(type: MessageType, head: Head | undefined): Head | null {
-  if (!head || head.payload === null) return null;
+  if (!head || head.payload === null) return undefined;
   if (head.version !== type.version || head.name !== typeId(type).name) throw versionMismatch(type, head);
-  return head;
+  return await decodeHead(type, head);
 }
 
-export async function decodeHead(type: MessageType, head: Head | null): Promise<unknown> {
-  if (!head) return undefined;
+export async function decodeHead(type: MessageType, head: Pick<Head, "key" | "payload">): Promise<unknown> {
   const validated = await validate(type, head.payload);
   if (validated.problem === undefined) return validated.value;
   throw new PgTopicError(

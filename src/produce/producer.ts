@@ -4,7 +4,7 @@ import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type Pro
 import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { LIMITS } from "../model/limits.ts";
-import { checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
+import { checkMessageType, type MessageType } from "../model/message-type.ts";
 import type { TopicStore } from "../model/store.ts";
 import { lazily, options } from "../util/checks.ts";
 import { perRequest } from "../util/per-request.ts";
@@ -59,20 +59,19 @@ export interface ProducerHost extends PayloadHost {
 }
 
 /** Takes a call's checked messages in place of the producer's own queue. */
-export type Append = (entries: Entry[], tx: TransactionLike | undefined) => Promise<ProduceResult[]>;
+export type Append = (entries: Entry[]) => Promise<ProduceResult[]>;
 
 export function createProducer(
   host: ProducerHost,
   topic: AppendTarget & Pick<TopicStore, "transactions">,
   messageType: MessageType,
   givenDefaults?: ProducerDefaults,
-  substitute?: Append,
+  ownAppend?: Append,
 ): Producer {
   const { lifetime } = host;
   const type = checkMessageType(messageType);
-  const id = typeId(type);
   const defaults = check(schemas().defaults, givenDefaults, "producer defaults");
-  const coalescer = perRequest(() => new Coalescer(lifetime, topic, id), (each) => each.isBusy);
+  const coalescer = perRequest(() => new Coalescer(lifetime, topic), (each) => each.isBusy);
 
   function prepare(payload: unknown, own: CheckedOptions): Entry | Promise<Entry> {
     return toEntry(type, payload, withDefaults(defaults, own), host);
@@ -84,11 +83,11 @@ export function createProducer(
     return topic.transactions.check(tx);
   }
 
-  const send: Append = substitute ?? ((entries, tx) => topic.transactions!.append(tx!, id, entries));
-
   function append(tx: TransactionLike | undefined, entries: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
-    if (!tx && !substitute) return coalescer().add(entries);
-    return lifetime.track(Promise.resolve(entries).then((checked) => send(checked, tx)));
+    if (!tx && !ownAppend) return coalescer().add(entries);
+    return lifetime.track(
+      Promise.resolve(entries).then((checked) => tx ? topic.transactions!.append(tx, checked) : ownAppend!(checked)),
+    );
   }
 
   return {

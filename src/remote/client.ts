@@ -10,6 +10,7 @@ import { LIMITS } from "../model/limits.ts";
 import { createLog, type Logger } from "../model/logger.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { type AnyMessageType, checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
+import { REMOTE_PROTOCOL } from "../model/remote-protocol.ts";
 import { decodeHead, type Kv } from "../produce/kv.ts";
 import { type BatchMessage, createProducer, type ProducerDefaults } from "../produce/producer.ts";
 import type { ReadOptions } from "../topics/read.ts";
@@ -126,8 +127,12 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
       const [path, id] = [pathOf("topic", name), typeId(checkMessageType(type))];
       return {
         async get(key) {
-          const wanted = query({ ...id, key: check(keyText(), key, "key") });
-          return await decodeHead(type, await request(transport, `${path}/store/head${wanted}`)) as never;
+          // The query can hold any key, and the path cannot.
+          const url = `${path}/keys/-${query({ ...id, key: check(keyText(), key, "key") })}`;
+          return await request(transport, url).then(
+            (payload) => decodeHead(type, { key, payload }),
+            (error) => error.code === "KEY_NOT_FOUND" ? undefined : Promise.reject(error),
+          ) as never;
         },
       };
     },
@@ -140,7 +145,7 @@ function endpoint({ url: givenUrl, token, headers: givenHeaders }: RemoteOptions
     const { url, headers } = new Request(givenUrl, { headers: givenHeaders });
     if (token !== undefined) headers.set("Authorization", `Bearer ${token}`);
     headers.set("Content-Type", "application/json");
-    headers.set("Accept", "*/*;numbers=text");
+    headers.set("Accept", `*/*;numbers=text;remote=${REMOTE_PROTOCOL}`);
     if (givenUrl && /^https?:\/\/[^@/]+\/[^?#]*$/.test(url)) return { url: url.replace(/\/$/, ""), headers };
   } catch {
     // Reported below.

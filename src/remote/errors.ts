@@ -2,23 +2,12 @@
 import { type ErrorCode, PgTopicError } from "../model/errors.ts";
 
 export interface WireError extends Pick<PgTopicError, "message" | "hint" | "details"> {
-  code: string;
+  code: ErrorCode;
   retryable?: boolean;
 }
 
-/** The router's own codes, and one that would blame the caller for a server that is shutting down. */
-const CODES: Partial<Record<string, ErrorCode>> = {
-  BODY_ALREADY_READ: "INVALID_ARGUMENT",
-  BODY_TOO_LARGE: "PAYLOAD_TOO_LARGE",
-  CLIENT_CLOSED: "DATABASE_UNAVAILABLE",
-  INTERNAL_ERROR: "DATABASE_ERROR",
-  INVALID_BODY: "INVALID_ARGUMENT",
-  METHOD_NOT_ALLOWED: "INVALID_ARGUMENT",
-  ROUTE_NOT_FOUND: "INVALID_ARGUMENT",
-};
-
 export function fromWire(error: WireError): PgTopicError {
-  return new PgTopicError(CODES[error.code] ?? error.code as ErrorCode, error.message, error);
+  return new PgTopicError(error.code, error.message, error);
 }
 
 /** For a reply that is not the router's: a proxy's, a middleware's or another application's. */

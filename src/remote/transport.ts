@@ -64,12 +64,16 @@ async function backOff(thrown: unknown, tries: number, deadline: number, signal?
   await sleep(Math.min(leftMs, backoffMs(tries, 50, 2000)), signal);
 }
 
-/** For requests that are safe to repeat. */
+/**
+ * For requests that are safe to repeat. With `stores`, a refusal after a try whose outcome is unknown counts as an
+ * outage: the caller would take it to mean that nothing was stored.
+ */
 export async function request<Reply>(
   transport: Transport,
   path: string,
   body?: string,
   retryForMs: number = transport.retryFor,
+  stores = false,
 ): Promise<Reply> {
   let deadline: number | undefined;
   for (let tries = 0;; tries++) {
@@ -79,7 +83,11 @@ export async function request<Reply>(
       return await within(transport.queryTimeout, reply.then((response) => response.json()), timedOut);
     } catch (error) {
       controller.abort();
-      await backOff(error, tries, deadline ??= performance.now() + retryForMs);
+      await backOff(
+        stores && tries ? new Error((error as Error).message) : error,
+        tries,
+        deadline ??= performance.now() + retryForMs,
+      );
     }
   }
 }

@@ -49,6 +49,7 @@ export async function produceTick(
     "pgtopic-scheduled-at": at.toISOString(),
   });
   const entry = {
+    type: { name: options.messageName ?? null, version: job.version },
     payload,
     headers,
     options: { ...options, idempotencyKey },
@@ -59,7 +60,7 @@ export async function produceTick(
   const [result] = await withTopic(
     context,
     job.topic,
-    (topic) => appendIn(context, tx, topic, { name: options.messageName ?? null, version: job.version }, [entry]),
+    (topic) => appendIn(context, tx, topic, [entry]),
     tx,
   );
   return result!;

@@ -2,6 +2,7 @@
 import type { PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { isDriverClosed, toPgTopicError } from "../postgres/database-errors.ts";
+import { randomId } from "../util/random.ts";
 import { backoffMs, performance, sleep } from "../util/timers.ts";
 import { findCandidates } from "./candidates.ts";
 import { HEARTBEAT_MS, recordUpkeepRun, removeInstance } from "./instance.ts";
@@ -58,7 +59,7 @@ export class ResidentLoop {
 
   async #loop(stop: AbortSignal): Promise<void> {
     const context = this.#context;
-    const instance = crypto.randomUUID();
+    const instance = randomId();
     let recordedAt: number | undefined;
 
     async function round(): Promise<number> {

@@ -5,6 +5,7 @@ import { isDriverClosed, isOutage } from "../postgres/database-errors.ts";
 import { isBehind, topicNotMigrated } from "../postgres/install/gate.ts";
 import { roundTrip } from "../postgres/retry.ts";
 import { assertVisible } from "../postgres/row-security.ts";
+import { randomId } from "../util/random.ts";
 import { backoffMs, every, nextTurn, performance } from "../util/timers.ts";
 import { type Candidate, CHORES, filterDue } from "./candidates.ts";
 import type { ChoreKind } from "./chores/chore.ts";
@@ -71,7 +72,7 @@ async function runPass(
   { id, kind, topic, applied, rowSecurity }: Candidate,
 ): Promise<{ count: number; more: boolean; error: string | null } | undefined> {
   const chore = CHORES[kind];
-  const instance = crypto.randomUUID();
+  const instance = randomId();
   const sole = !chore.shared;
   const claim = await claimWorker(context, instance, id, { sole, cooledDown: resident && sole });
   if (!claim) return undefined;

@@ -34,7 +34,7 @@ export function createCaller(fetch: Fetch, token?: string) {
       const text = await response.text();
       const { error } = JSON.parse(text);
       assert.equal(`${response.status} ${error?.code}`, expected, `${route}: ${text.slice(0, 500)}`);
-      if (!route.includes("/store")) assert.deepEqual(Object.keys(error), ["code", "message", "hint"]);
+      assert.deepEqual(Object.keys(error), ["code", "message", "hint"]);
       assert.match(`${error.message} ${error.hint}`, pattern);
       return { ...error, headers: response.headers };
     },

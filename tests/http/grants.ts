@@ -33,13 +33,7 @@ const ROUTES = {
   "POST /topics/:topic/groups/:group/settle": "consume topics groups tenants",
   "POST /topics/:topic/groups/:group/extend": "consume topics groups tenants",
 
-  "GET /topics/:topic/store": "produce topics",
-  "POST /topics/:topic/store/append": "produce topics",
-  "GET /topics/:topic/store/head": "read topics tenants",
-  "POST /topics/:topic/groups/:group/store/claim": "consume topics groups tenants",
-  "POST /topics/:topic/groups/:group/store/settle": "consume topics groups tenants",
-  "POST /topics/:topic/groups/:group/store/leave": "consume topics groups tenants",
-  "GET /topics/:topic/groups/:group/store/wakeups": "consume topics groups tenants",
+  "GET /topics/:topic/groups/:group/wakeups": "consume topics groups tenants",
 
   "GET /topics/:topic/groups": "read topics tenants",
   "DELETE /topics/:topic/groups/:group": "admin topics groups tenants",
@@ -69,6 +63,7 @@ const ROUTES = {
   "POST /upkeep": "admin topics groups tenants",
 
   "GET /access": "any",
+  "GET /limits": "any",
   "GET /openapi.json": "any",
 };
 

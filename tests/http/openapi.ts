@@ -36,7 +36,6 @@ it("the OpenAPI document is valid, and has the schemas that check requests", asy
 it("docs/http.md lists every route with its scope", () => {
   const page = readFileSync(new URL("../../docs/http.md", import.meta.url), "utf8");
   const listed = Array.from(page.matchAll(/^\| `([A-Z]+ \/\S*)` +\| (\w+)/gm), ([, name, scope]) => `${name} ${scope}`);
-  const documented = routeTable().filter(({ name }) => !name.includes("/store"));
-  const served = [...documented.map(({ name, scope }) => `${name} ${scope}`), "GET /dashboard none"];
+  const served = [...routeTable().map(({ name, scope }) => `${name} ${scope}`), "GET /dashboard none"];
   assert.deepEqual(listed.sort(), served.sort());
 });

@@ -51,6 +51,42 @@ onEach("requests that produce together", (test) => {
     assert.deepEqual((await own.topics.read("t")).map(({ headers }) => headers.span).sort(), ["1", "2", "3"]);
   });
 
+  test("store a batch of several types in one statement, each message as its own type", async (fixture) => {
+    const { ok, fails, sent } = await counting(fixture);
+    const later = { key: "k", delay: "1h", replace: true };
+    await ok(POST, [message(1, { ...later, name: "A" }), message(2, later), message(3, { ...later, name: "C" })]);
+    sent.length = 0;
+    await ok(POST, [message(4, { ...later, name: "A", version: 2 }), message(5, later), message(6, { name: "A" })]);
+    assert.equal(sent.length, 1);
+    const stored = (await ok("GET /topics/t/messages")).map((m) =>
+      `${m.payload} ${m.name} ${m.version} ${m.cancelled}`
+    );
+    const expected = ["1 A 1 true", "2 null 1 true", "3 C 1 false", "4 A 2 false", "5 null 1 false", "6 A 1 false"];
+    assert.deepEqual(stored, expected);
+
+    await recreate(fixture.client, { compacted: true });
+    await ok(POST, [message("newer", { key: "k", version: 2 }), message("older", { key: "k" })]);
+    assert.equal(await ok("GET /topics/t/keys/k"), "newer");
+    const names = [message(1, { key: "a" }), message(1, { key: "b", name: "B" })];
+    await fails("400 INVALID_ARGUMENT", /^messages\[1\]: .*one name/, POST, names);
+  });
+
+  test("store nothing twice if a reply is lost and the resend is refused", async ({ client, newClient, database }) => {
+    await client.topics.register("t");
+    const faults = ["08006", "53200"];
+    const flaky: Database = {
+      ...database,
+      async query(text, params) {
+        const code = text.includes("produce") ? faults.shift() : undefined;
+        const result = code === "53200" || await database.query(text, params);
+        if (code) throw Object.assign(new Error("It failed"), { code });
+        return result as never;
+      },
+    };
+    assert.equal((await serving(newClient({ retryFor: "1m" }, flaky)).ok(POST, message(1))).id, 1);
+    assert.deepEqual([faults, ids(await client.topics.read("t"))], [[], [1]]);
+  });
+
   test("do not fail for another's message, whoever refuses it", async (fixture) => {
     const { send, ok } = await counting(fixture);
     const { id } = (await fixture.client.topics.get("t"))!;

@@ -114,7 +114,7 @@ onServer("Neon's HTTP driver", (test) => {
 
   test("serves the router, with a client for each request", async (fixture) => {
     await fixture.client.topics.register("t");
-    const { ok, fails, stream } = serving(fixture.client, { client: () => ({ client: onNeon(fixture) }) });
+    const { ok, stream } = serving(fixture.client, { client: () => ({ client: onNeon(fixture) }) });
     await ok("POST /topics/t/messages", [message(1), message(2)]);
     const { lease, messages } = await ok("POST /topics/t/groups/g/pull", { versions: [1] });
     await ok("POST /topics/t/groups/g/extend", { lease });
@@ -125,6 +125,6 @@ onServer("Neon's HTTP driver", (test) => {
     await events.close();
     await ok("PUT /topics/u");
     const mixed = [message(1), { version: 2, payload: 2 }];
-    await fails("400 INVALID_ARGUMENT", /needs a transaction/, "POST /topics/t/messages", mixed);
+    assert.deepEqual(ids(await ok("POST /topics/t/messages", mixed)), [3, 4]);
   });
 });

@@ -67,15 +67,15 @@ onEach("the remote client", (test) => {
     withSite(fixture, {
       async intercept(route, pass, site) {
         const reply = await pass();
-        if (route === "append" && count(site, route) === 1) site.cut();
-        return route === "append" && count(site, route) === 2 ? badGateway() : reply;
+        if (route === "messages" && count(site, route) === 1) site.cut();
+        return route === "messages" && count(site, route) === 2 ? badGateway() : reply;
       },
     }, async (site) => {
       await fixture.client.topics.register("t");
       const producer = site.connect().producer("t", V1);
       const results = await Promise.all(range(64).map((n) => producer.produce(n)));
       assert.deepEqual(results, range(64, 1).map((id) => ({ id, duplicate: false })));
-      assert.deepEqual([count(site, "append"), (await fixture.client.topics.read("t")).length], [3, 64]);
+      assert.deepEqual([count(site, "messages"), (await fixture.client.topics.read("t")).length], [3, 64]);
     }));
 
   test("fails only the calls that the router's schema or its body limit refuses, and keeps the order", (fixture) =>
@@ -93,6 +93,77 @@ onEach("the remote client", (test) => {
         assert.equal((await single).id, 4);
       },
     ));
+
+  test("sends no batch under a new key once it may have been stored", (fixture) =>
+    withSite(fixture, {
+      async intercept(_route, pass, site) {
+        const sends = count(site, "messages");
+        if (sends === 1) return await pass().then(badGateway);
+        return sends === 2 ? new Response(null, { status: 413 }) : await pass();
+      },
+    }, async (site) => {
+      await fixture.client.topics.register("t");
+      const producer = site.connect().producer("t", V1);
+      assert.deepEqual(ids(await Promise.all([producer.produce(1), producer.produce(2)])), [1, 2]);
+      assert.equal((await fixture.client.topics.read("t")).length, 2);
+    }));
+
+  test("needs no randomUUID, and uses only the documented routes", (fixture) =>
+    withSite(fixture, {}, async (site) => {
+      await fixture.client.topics.register("t");
+      // As on a page that is served over plain HTTP.
+      const withoutUuid = <Result>(call: () => Result) => {
+        Object.defineProperty(crypto, "randomUUID", { value: undefined, configurable: true });
+        return Promise.resolve(call()).finally(() => Reflect.deleteProperty(crypto, "randomUUID"));
+      };
+      const remote = site.connect();
+      await withoutUuid(() => remote.producer("t", V1).produce(1));
+      const stop = new AbortController();
+      const consumer = remote.consumer("t", V1, { group: "g" });
+      await withoutUuid(() => consumer.consume(() => stop.abort(), { signal: stop.signal }));
+      assert.deepEqual(site.requests.filter((route) => !/^(messages|pull|settle|wakeups)$/.test(route)), []);
+      assert.equal((await fixture.client.groups.list("t"))[0].committed, 1);
+      assert.deepEqual((await fixture.client.upkeep.workers()).flatMap(({ instances }) => instances), []);
+    }));
+
+  test("gets through a host that cuts replies at 4.5 MB", (fixture) =>
+    withSite(fixture, {
+      async intercept(_route, pass) {
+        const reply = await pass();
+        return new Response((await reply.arrayBuffer()).slice(0, 4.5e6), reply);
+      },
+    }, async (site) => {
+      await fixture.client.topics.register("t");
+      const large = range(12).map(() => ({ payload: "é".repeat(400_000) }));
+      // The store's bound does not count keys.
+      const longKeys = range(1000).map((n) => ({ payload: 0, key: `${n % 500}${"\u0001".repeat(1000)}` }));
+      await fixture.client.producer("t", V1).produceBatch([...large, ...longKeys]);
+      const remote = site.connect({ retryFor: 0 });
+      assert.deepEqual(ids(await remote.topics.read("t")), range(5, 1));
+      const consumer = remote.consumer("t", V1, { group: "g" });
+      const received: number[] = [];
+      for (let pulled; (pulled = await consumer.pull()).lease;) {
+        received.push(...pulled.messages.filter(({ attempt }) => attempt === 1).map(({ id }) => id));
+        await consumer.settle(pulled.lease, { done: ids(pulled.messages) });
+      }
+      assert.deepEqual(received, range(1012, 1));
+    }));
+
+  test("tells a client of another release to upgrade", async ({ client }) => {
+    await client.topics.register("t");
+    const { request } = createApiRouter({ client, auth: false });
+    for (const path of ["store", "store/append", "groups/g/store/claim"]) {
+      const { error } = await (await request(`/topics/t/${path}`, { method: path === "store" ? "GET" : "POST" }))
+        .json();
+      assert.match(`${error.code} ${error.message} ${error.hint}`, /^ROUTE_NOT_FOUND .*another release.*together/);
+    }
+    const later = (url: string, init: RequestInit) => request(url, { ...init, headers: { Accept: "*/*;remote=99" } });
+    await rejectsWith(
+      createRemoteClient({ url: "http://router", fetch: later }).topics.read("t"),
+      "INVALID_ARGUMENT",
+      /release/,
+    );
+  });
 
   test("under a tenant's grant, fails only the calls for another tenant, and tails its own", (fixture) =>
     withSite(fixture, {}, async (site) => {

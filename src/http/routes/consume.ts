@@ -1,21 +1,21 @@
 import { getRuntimeKey } from "hono/adapter";
 import * as v from "valibot";
-import type { Consumer } from "../../consume/consumer.ts";
-import type { ConsumerOptions } from "../../consume/options.ts";
+import { type Consumer, createConsumer } from "../../consume/consumer.ts";
+import { checkConsumer, type ConsumerOptions } from "../../consume/options.ts";
 import { check } from "../../model/check.ts";
 import { invalidArgument } from "../../model/errors.ts";
-import type { GroupSettings } from "../../model/lease.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { AnyMessage, type AnyMessageType, type MessageType, typeKey } from "../../model/message-type.ts";
-import type { GroupStore } from "../../model/store.ts";
 import { groupStore } from "../../postgres/store/sql-store.ts";
 import { duration as milliseconds, flag, integer, list, oneOf, options, type Schema } from "../../util/checks.ts";
 import type { PullBody, PullTypesBody } from "../api.ts";
-import { duration, limits, nullish, position, text, typeFields, wholeNumber } from "../fields.ts";
+import { duration, forRemote, limits, nullish, position, text, typeFields, wholeNumber } from "../fields.ts";
 import { replies } from "../replies.ts";
+import { withFittingClaims } from "../reply-size.ts";
 import { type Call, done, type Route, route } from "../route.ts";
 import { LongPolls } from "../shared/long-polls.ts";
 import { checkOnly } from "../topic-types.ts";
+import { hintedPull, hintedSettle } from "./hinted.ts";
 import { paddedPoll } from "./padded-poll.ts";
 
 /** Proxies commonly time out after a minute. */
@@ -24,7 +24,8 @@ const MAX_WAIT_MS = 55_000;
 const MIN_SHARED_WAIT_MS = 1000;
 
 export function consumeRoutes(): Route[] {
-  const { Done, Pulled } = replies();
+  const { Pulled } = replies();
+  const hint = v.pipe(v.looseObject({}, "must be an object"), forRemote());
   const pullBody = options({
     types: nullish(v.union(
       [v.pipe(list(options(typeFields())), v.minLength(1, "must list at least one type")), v.literal("any")],
@@ -45,6 +46,7 @@ export function consumeRoutes(): Route[] {
     tombstones: nullish(flag()),
     limits: nullish(limits()),
     onDead: nullish(oneOf(["continue", "hold"])),
+    hint: nullish(hint),
   });
   return [
     route({
@@ -57,7 +59,7 @@ export function consumeRoutes(): Route[] {
       reply: Pulled,
       async handle(call) {
         const { c, params: { topic, group } } = call;
-        const { types, versions, max: givenMax, wait, pollInterval, ...rest } = call.body;
+        const { types, versions, max: givenMax, wait, pollInterval, hint, ...rest } = call.body;
         const max = check(v.optional(integer(1, LIMITS.batchMessages)), givenMax, "max");
         const waitMs = Math.min(check(milliseconds(), wait ?? 0, "wait"), MAX_WAIT_MS);
         // A caller must not be able to make the server query in a tight loop.
@@ -67,6 +69,7 @@ export function consumeRoutes(): Route[] {
           pollInterval: check(milliseconds(50), pollInterval ?? "1s", "pollInterval"),
         };
         const accepted = listedTypes(call, types, versions);
+        if (hint) return await hintedPull(call, checkConsumer(accepted, settings), hint);
         const { signal } = c.req.raw;
         if (waitMs > 0 && getRuntimeKey() === "workerd") {
           return await paddedPoll(call, await consumerFor(call, accepted, settings), { max, wait: waitMs });
@@ -100,10 +103,12 @@ export function consumeRoutes(): Route[] {
           permanent: nullish(flag()),
           retryAfter: nullish(duration()),
         }))),
+        hint: nullish(hint),
       }),
-      reply: Done,
+      reply: v.object({ hint: v.optional(hint) }),
       async handle(call) {
-        const { lease, ...settlement } = call.body;
+        const { lease, hint, ...settlement } = call.body;
+        if (hint) return await hintedSettle(call, lease, settlement, hint) as never;
         return await done((await leaseHolder(call)).settle(lease, settlement));
       },
     }),
@@ -144,15 +149,15 @@ function leaseHolder(call: Call): Promise<Pick<Consumer, "settle" | "extend">> {
 
 /** It finds its topic by name in each statement, so none of them waits for a look-up. */
 async function consumerFor(
-  { client, shared, params }: Call,
+  { shared, params }: Call,
   types: MessageType | MessageType[] | AnyMessageType,
-  settings: ConsumerOptions,
+  given: ConsumerOptions,
   polls?: LongPolls,
 ): Promise<Consumer> {
-  const [own, { context, wakeups, topic, substitute }] = [await client(), await shared()];
-  function group(checked: GroupSettings): GroupStore {
-    const store = groupStore(context, wakeups, topic(params.topic), checked);
-    return polls?.observe(store, checked.lease) ?? store;
-  }
-  return substitute({ group }, () => own.consumer(params.topic, types, settings) as Consumer);
+  const { context, lifetime, store, wakeups, topic } = await shared();
+  const settings = checkConsumer(types, given);
+  settings.onError = context.onError;
+  const own = withFittingClaims(groupStore(context, wakeups, topic(params.topic), settings));
+  const group = polls?.observe(own, settings.lease) ?? own;
+  return createConsumer({ store, group, topic: params.topic, settings, log: context.log }, lifetime, (work) => work());
 }

@@ -3,6 +3,7 @@ import { flag, list, options } from "../../util/checks.ts";
 import { limits, nullish, position, queryIds, queryNumber, text, time, wholeNumber } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
 import { replies } from "../replies.ts";
+import { firstThatFit } from "../reply-size.ts";
 import { done, type Route, route } from "../route.ts";
 
 const FAILURES = [
@@ -107,7 +108,8 @@ export function groupRoutes(): Route[] {
       scope: "read",
       query: filter,
       reply: v.array(DeadLetter),
-      handle: async ({ client, params, query }) => (await client()).deadLetters.list(params.topic, params.group, query),
+      handle: async ({ client, params, query }) =>
+        firstThatFit(await (await client()).deadLetters.list(params.topic, params.group, query)),
     }),
     ...FAILURES.flatMap(({ path, api, id, noun }) => [
       route({
@@ -148,7 +150,8 @@ export function groupRoutes(): Route[] {
       scope: "read",
       query: filter,
       reply: v.array(Retry),
-      handle: async ({ client, params, query }) => (await client()).retries.list(params.topic, params.group, query),
+      handle: async ({ client, params, query }) =>
+        firstThatFit(await (await client()).retries.list(params.topic, params.group, query)),
     }),
     route({
       name: "POST /topics/:topic/groups/:group/retries/run",

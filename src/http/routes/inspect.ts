@@ -4,6 +4,7 @@ import { options } from "../../util/checks.ts";
 import { queryNumber, text } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
 import { replies } from "../replies.ts";
+import { firstThatFit } from "../reply-size.ts";
 import { type Route, route } from "../route.ts";
 
 export function inspectRoute(): Route {
@@ -18,7 +19,7 @@ export function inspectRoute(): Route {
     async handle({ client, access, params, query }) {
       const messages = await (await client()).topics.inspect(params.topic, query as InspectTarget);
       for (const message of messages) message.groups = message.groups.filter(({ group }) => mayUseGroup(access, group));
-      return messages;
+      return firstThatFit(messages);
     },
   });
 }

@@ -1,32 +1,37 @@
 import type { Context } from "hono";
 import * as v from "valibot";
 import { check } from "../../model/check.ts";
-import type { MessageOptions, ProduceResult } from "../../model/entry.ts";
 import { PgTopicError } from "../../model/errors.ts";
-import { type MessageType, typeKey } from "../../model/message-type.ts";
-import { toPgTopicError } from "../../postgres/database-errors.ts";
-import type { BatchOptions } from "../../produce/producer.ts";
 import { flag, list, options } from "../../util/checks.ts";
 import { exactPayload } from "../../util/json-digits.ts";
 import type { BodyValue } from "../body.ts";
 import { RouterError } from "../errors.ts";
-import { duration, headers, isObject, nullish, text, time, typeFields, wholeNumber } from "../fields.ts";
+import {
+  duration,
+  forRemote,
+  headers,
+  isObject,
+  nullish,
+  queryNumber,
+  text,
+  time,
+  typeFields,
+  wholeNumber,
+} from "../fields.ts";
 import { requireMessage } from "../grants.ts";
-import { digest, IDEMPOTENCY_HEADER, idempotencyKey } from "../idempotency.ts";
+import { digest, IDEMPOTENCY_HEADER, idempotencyKey, toHex } from "../idempotency.ts";
 import { replies } from "../replies.ts";
 import { type Call, type Route, route } from "../route.ts";
-import { type Repeats, requestProducer } from "./appending.ts";
+import { type Batch, type Incoming, type Repeats, storeBatch } from "./appending.ts";
 
-type Incoming = MessageOptions & { name?: string | undefined; version: number; payload: unknown };
-
-interface Batch {
-  messages: Incoming[];
+interface Body extends Batch {
   /** Whether the body was one message, and the reply is one result. */
   single: boolean;
-  /** Puts a message's place in the body before an error about it. */
-  locate(error: unknown, index: number): unknown;
 }
 
+/** The time comes first, as in the store's own batch keys, so that new ones land on one index page. */
+const BATCH_KEY = /^\d{1,14}-[\w-]{16,64}$/;
+const MAX_LOCK_WAIT_MS = 10_000;
 const NDJSON = /^application\/(x-)?(ndjson|jsonl|jsonlines|json-lines)\b/i;
 
 export function produceRoute(): Route {
@@ -43,6 +48,7 @@ export function produceRoute(): Route {
     delay: nullish(duration()),
     deliverAt: nullish(time()),
     replace: nullish(flag()),
+    tombstone: nullish(v.pipe(flag(), forRemote())),
   });
   function checkMessage(value: unknown): Incoming {
     const checked = check(message, isObject(value) ? value : null, "message");
@@ -57,17 +63,29 @@ export function produceRoute(): Route {
     scope: "produce",
     keepsToTenants: true,
     headers: IDEMPOTENCY_HEADER,
+    query: options({
+      batch: v.optional(
+        v.pipe(text(), v.regex(BATCH_KEY, "must be the time in milliseconds, a hyphen, and a random id"), forRemote()),
+      ),
+      lockWait: v.optional(v.pipe(queryNumber(), forRemote())),
+    }),
     body: v.union([message, list(message)]) as never,
     parse: (values, c) => toBatch(values, c, checkMessage),
     reply: v.union([ProduceResult, v.array(ProduceResult)]),
     async handle(call) {
-      const results = await store(call);
+      const { c, access, body: { messages }, query: { batch, lockWait } } = call;
+      for (const message of messages) requireMessage(access, message);
+      const requestKey = idempotencyKey(c);
+      const results = await storeBatch(call, {
+        ...requestKey !== undefined && await applyRequestKey(requestKey, messages),
+        ...batch && { batchKey: toBatchKey(batch, call), lockWaitMs: lockWait && Math.min(lockWait, MAX_LOCK_WAIT_MS) },
+      });
       return call.body.single ? results[0]! : results;
     },
   });
 }
 
-function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown) => Incoming): Batch {
+function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown) => Incoming): Body {
   const saysLines = NDJSON.test(c.req.header("Content-Type") ?? "");
   if (values.length === 0 && !saysLines) {
     throw new RouterError(
@@ -83,7 +101,10 @@ function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown)
   function locate(error: unknown, index: number): unknown {
     if (single || !(error instanceof PgTopicError)) return error;
     const place = array ? `messages[${index}]` : `Line ${values[index]!.line}`;
-    return new PgTopicError(error.code, `${place}: ${error.message}`, { hint: `Nothing was stored. ${error.hint}` });
+    return new PgTopicError(error.code, `${place}: ${error.message}`, {
+      hint: `Nothing was stored. ${error.hint}`,
+      details: { index },
+    });
   }
 
   const messages = items.map((item, index) => {
@@ -108,44 +129,9 @@ async function applyRequestKey(requestKey: string, messages: Incoming[]): Promis
   return { request: { fingerprint, keys } };
 }
 
-async function store(call: Call<unknown, Batch>): Promise<ProduceResult[]> {
-  const { c, access, types, params: { topic }, body: { messages, locate } } = call;
-  for (const message of messages) requireMessage(access, message);
-  const requestKey = idempotencyKey(c);
-  const repeats = requestKey === undefined ? {} : await applyRequestKey(requestKey, messages);
-
-  const runs: { type: MessageType; first: number; messages: Omit<Incoming, "name" | "version">[] }[] = [];
-  for (const [index, { name, version, ...message }] of messages.entries()) {
-    const [type, last] = [{ name, version }, runs.at(-1)];
-    if (!last || typeKey(last.type) !== typeKey(type)) runs.push({ type, first: index, messages: [] });
-    runs.at(-1)!.messages.push(message);
-  }
-  const [client, shared] = [await call.client(), await call.shared()];
-  const producers = new Map(runs.map(({ type, first }) => {
-    try {
-      return [typeKey(type), requestProducer(call, client, shared, types(topic, type), repeats)];
-    } catch (error) {
-      throw locate(error, first);
-    }
-  }));
-
-  async function send(batchOptions: BatchOptions): Promise<ProduceResult[]> {
-    const results: ProduceResult[] = [];
-    for (const run of runs) {
-      const stored = producers.get(typeKey(run.type))!.produceBatch(run.messages, batchOptions);
-      results.push(
-        ...await stored.catch((error: unknown) => {
-          if (!(error instanceof PgTopicError) || error.details?.index === undefined) throw error;
-          throw locate(error.cause, run.first + error.details.index);
-        }),
-      );
-    }
-    return results;
-  }
-
-  if (runs.length <= 1) return await send({});
-  // A statement stores one type, so it takes a transaction to make a mixed batch atomic.
-  return await client.transaction((tx) => send({ tx })).catch((error: unknown) => {
-    throw error instanceof RouterError ? error : toPgTopicError(error);
-  });
+/** With the rest, a key cannot name another caller's or tenant's batch. Together they fit an index entry. */
+function toBatchKey(given: string, { access, body: { messages } }: Call<unknown, Batch>): string {
+  const time = parseInt(given).toString(16).padStart(12, "0");
+  const key = JSON.stringify([given, messages.length, access.id, access.tenants && messages[0]?.tenant]);
+  return `\\x${time}${toHex(new TextEncoder().encode(key))}`;
 }

@@ -7,9 +7,10 @@ import { options } from "../../util/checks.ts";
 import type { Json } from "../../util/json.ts";
 import { quote } from "../../util/text.ts";
 import { RouterError } from "../errors.ts";
-import { queryFilter, queryFlag, queryName, queryNumber, queryPosition } from "../fields.ts";
+import { queryFilter, queryFlag, queryName, queryNumber, queryPosition, text } from "../fields.ts";
 import { requireTenant } from "../grants.ts";
 import { replies } from "../replies.ts";
+import { firstThatFit, REPLY_BYTES } from "../reply-size.ts";
 import { type Route, route } from "../route.ts";
 
 export function readRoutes(): Route[] {
@@ -28,10 +29,11 @@ export function readRoutes(): Route[] {
         reverse: v.optional(queryFlag()),
       }),
       reply: v.array(replies().StoredMessage),
-      async handle({ access, client, shared, params, query }) {
-        if (!access.tenants) return await (await client()).topics.read(params.topic, query);
+      async handle({ access, shared, params, query }) {
         if (query.tenant !== undefined) requireTenant(access, query.tenant);
-        return await readTopic((await shared()).context, params.topic, query, access.tenants);
+        const page = { maxBytes: REPLY_BYTES, ...query };
+        const messages = await readTopic((await shared()).context, params.topic, page, access.tenants);
+        return query.maxBytes === undefined ? firstThatFit(messages) : messages;
       },
     }),
     route({
@@ -40,10 +42,16 @@ export function readRoutes(): Route[] {
       summary:
         "Get a key's current value in a compacted topic; the Message-Name and Message-Version headers have its type",
       scope: "read",
-      query: options({ name: v.optional(queryName()), version: v.optional(queryNumber()) }),
+      query: options({
+        name: v.optional(queryName()),
+        version: v.optional(queryNumber()),
+        key: v.optional(
+          v.pipe(text(), v.description("In place of the key in the path, for one that a path cannot hold.")),
+        ),
+      }),
       reply: v.unknown(),
-      async handle({ c, client, params: { topic, key }, query }) {
-        const { name, version, value } = await currentValue(await client(), topic, key, query);
+      async handle({ c, client, params, query: { key = params.key, ...stated } }) {
+        const { name, version, value } = await currentValue(await client(), params.topic, key, stated);
         if (value === undefined) {
           throw new RouterError("KEY_NOT_FOUND", `Key ${quote(key)} has no value`, "It was never set, or was deleted.");
         }

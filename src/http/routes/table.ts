@@ -10,12 +10,10 @@ import { inspectRoute } from "./inspect.ts";
 import { produceRoute } from "./produce.ts";
 import { readRoutes } from "./read.ts";
 import { scheduleRoutes } from "./schedules.ts";
-import { groupStoreRoutes } from "./store/group.ts";
-import { topicStoreRoutes } from "./store/topic.ts";
-import { wakeupsRoute } from "./store/wakeups.ts";
 import { streamRoute } from "./stream.ts";
 import { topicRoutes } from "./topics.ts";
 import { upkeepRoutes } from "./upkeep.ts";
+import { wakeupsRoute } from "./wakeups.ts";
 
 export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
   const document = lazily(() => openApiDocument(routeTable()));
@@ -27,8 +25,6 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     inspectRoute(),
     streamRoute(),
     ...consumeRoutes(),
-    ...topicStoreRoutes(),
-    ...groupStoreRoutes(),
     wakeupsRoute(),
     ...groupRoutes(),
     ...scheduleRoutes(),
@@ -40,6 +36,14 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
       scope: "any",
       reply: replies().Access,
       handle: ({ access }) => Promise.resolve(access),
+    }),
+    route({
+      name: "GET /limits",
+      id: "getLimits",
+      summary: "Get the size of the largest body that the router takes",
+      scope: "any",
+      reply: v.object({ maxBodyBytes: v.number() }),
+      handle: ({ maxBodyBytes }) => Promise.resolve({ maxBodyBytes }),
     }),
     route({
       name: "GET /openapi.json",

@@ -2,7 +2,6 @@
 import type { ClientInternals } from "../../client-internals.ts";
 import { assertFits, type Entry, type ProduceResult, type TopicInfo } from "../../model/entry.ts";
 import { PgTopicError } from "../../model/errors.ts";
-import { type TypeId, typeKey } from "../../model/message-type.ts";
 import { withGuard } from "../../postgres/guard.ts";
 import { append } from "../../postgres/store/append.ts";
 import type { ResolvedTopic } from "../../postgres/topic-shape.ts";
@@ -14,12 +13,12 @@ import type { TopicByName } from "./topic-by-name.ts";
 
 export interface AppendRequest {
   handle: TopicByName;
-  type: TypeId;
   entries: Entry[];
   /** Throws if the caller may not write to such a topic. */
   accept(topic: TopicInfo): void;
   /** A remote client's key for its batch. It stands for a whole statement, which the request then has to itself. */
   batchKey?: string | undefined;
+  lockWaitMs?: number | undefined;
 }
 
 export class Appends {
@@ -31,32 +30,32 @@ export class Appends {
     this.#client = client;
   }
 
-  async append({ handle, type, entries, accept, batchKey }: AppendRequest): Promise<ProduceResult[]> {
+  async append({ handle, entries, accept, batchKey, lockWaitMs }: AppendRequest): Promise<ProduceResult[]> {
     const alone = (topic: ResolvedTopic): Promise<ProduceResult[]> =>
-      append(this.#client.context, topic, type, entries, batchKey);
+      append(this.#client.context, topic, entries, { batchKey, lockWaitMs });
     const guess = handle.cached ??
       await this.#lookups.run(handle.name, () => handle.useFresh((topic) => Promise.resolve(withGuard(topic))));
     try {
       accept(guess);
       if (batchKey) return await alone(guess);
-      const create = (): Coalescer => this.#coalescer(guess, type);
-      return await this.#coalescers.use(guess.guard + typeKey(type), create, (coalescer) => coalescer.add(entries));
+      const create = (): Coalescer => this.#coalescer(guess);
+      return await this.#coalescers.use(guess.guard!, create, (coalescer) => coalescer.add(entries));
     } catch (error) {
       const { inTransaction } = this.#client.context.capabilities;
       if (inTransaction || (error instanceof PgTopicError && error.retryable)) throw error;
     }
-    // Nothing was stored. The cause may be a stale guess, or another request's message.
+    // Nothing was stored, or the error would be retryable. The cause may be a stale guess, or another request's message.
     return await handle.useFresh((topic) => (accept(topic), alone(topic)));
   }
 
-  #coalescer(topic: ResolvedTopic, type: TypeId): Coalescer {
+  #coalescer(topic: ResolvedTopic): Coalescer {
     const { context, lifetime } = this.#client;
     return new Coalescer(lifetime, {
       // Each request arrives in a callback of its own. Those of one turn of the event loop go together.
       describe: () => nextTurn().then(() => topic),
       assertFits,
       retryForMs: context.retryForMs,
-      append: (id, entries, retryForMs = context.retryForMs) => append({ ...context, retryForMs }, topic, id, entries),
-    }, type);
+      append: (entries, options) => append(context, topic, entries, options),
+    });
   }
 }

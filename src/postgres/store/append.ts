@@ -2,11 +2,14 @@
 import type { TransactionLike } from "../../model/database.ts";
 import { assertFits, type Entry, type ProduceResult } from "../../model/entry.ts";
 import { hasCode, PgTopicError } from "../../model/errors.ts";
-import type { TypeId } from "../../model/message-type.ts";
+import type { AppendOptions } from "../../model/store.ts";
+import { randomId } from "../../util/random.ts";
 import { quote } from "../../util/text.ts";
 import type { Context } from "../context.ts";
 import {
   driverCode,
+  isLockTimeout,
+  isOutage,
   isRefusal,
   REPAIR_HINT,
   REUSED_KEY_HINT,
@@ -29,6 +32,13 @@ type Listed = { ids: (number | null)[]; originals: (number | null)[] };
 /** The first of consecutive ids, or each message's, or null if a partition could not be created. */
 type ProduceReply = number | Listed | null;
 
+interface Sending {
+  batchKey: string | null;
+  /** Whether the batch key may have been sent before. */
+  mayRepeat: boolean;
+  lockWaitMs?: number | undefined;
+}
+
 type Column = (entry: Entry) => string | number | undefined;
 
 /** In the order of the produce functions' arguments. */
@@ -49,11 +59,10 @@ export async function appendIn(
   context: Context,
   tx: TransactionLike,
   topic: ResolvedTopic,
-  type: TypeId,
   entries: readonly Entry[],
 ): Promise<ProduceResult[]> {
   try {
-    return await send(context, tx, topic, type, entries, null, false);
+    return await send(context, tx, topic, entries, { batchKey: null, mayRepeat: false });
   } catch (error) {
     if (isRefusal(error)) throw toPgTopicError(error);
     // With no batch key, the log's primary key is the only one that can be violated.
@@ -69,54 +78,79 @@ export async function appendIn(
 export async function append(
   context: Context,
   topic: ResolvedTopic,
-  type: TypeId,
   entries: readonly Entry[],
-  givenKey?: string,
+  { retryForMs = context.retryForMs, lockWaitMs, batchKey: givenKey }: AppendOptions & {
+    batchKey?: string | undefined;
+  } = {},
 ): Promise<ProduceResult[]> {
+  const { inTransaction } = context.capabilities;
   // A client that was made on the caller's transaction never sends a batch again.
-  const batchKey = givenKey ?? (context.capabilities.inTransaction ? null : newBatchKey());
+  const batchKey = givenKey ?? (inTransaction ? null : newBatchKey());
   let sends = givenKey === undefined ? 0 : 1;
+  let mayBeStored = false;
   async function attempt(db: TransactionLike): Promise<ProduceResult[]> {
     const mayRepeat = sends++ > 0;
+    // A timeout would abort the caller's transaction. And a lock may be that of an earlier try.
+    const waitMs = inTransaction || mayBeStored ? undefined : lockWaitMs;
     try {
-      return await send(context, db, topic, type, entries, batchKey, mayRepeat);
+      return await send(context, db, topic, entries, { batchKey, mayRepeat, lockWaitMs: waitMs });
     } catch (error) {
       // A batch that is sent again has its connection check the list of partitions first.
       if (driverCode(error) === NO_PARTITION && !mayRepeat) return await attempt(db);
-      if (driverCode(error) !== UNIQUE_VIOLATION) throw error;
-      await execute(db, `SELECT ${topic.names.schema}.assert_sequence(${topic.id})::text`);
-      // An earlier attempt, whose reply was lost, has committed meanwhile. The next one finds its result.
-      throw unavailable("an earlier try was still under way", error);
+      if (waitMs && isLockTimeout(error) && locksKeys(topic, entries)) throw keyLocked(topic);
+      if (driverCode(error) === UNIQUE_VIOLATION) {
+        await execute(db, `SELECT ${topic.names.schema}.assert_sequence(${topic.id})::text`);
+        // An earlier attempt, whose reply was lost, has committed meanwhile. The next one finds its result.
+        mayBeStored = true;
+        throw unavailable("an earlier try was still under way", error);
+      }
+      mayBeStored ||= isOutage(error);
+      if (!mayBeStored) throw error;
+      // A refusal would tell the caller that nothing was stored, and it might send the messages under a new key.
+      const { retryable, message } = toPgTopicError(error);
+      throw retryable ? error : unavailable(message, error);
     }
   }
   for (let tries = 1;; tries++) {
     try {
-      return await roundTrip(context, attempt);
+      return await roundTrip(retryForMs === context.retryForMs ? context : { ...context, retryForMs }, attempt);
     } catch (error) {
-      if (!hasCode(error, "TOPIC_BUSY") || tries === PARTITION_TRIES) throw error;
+      if (!hasCode(error, "TOPIC_BUSY") || error.details?.keyLocked || tries === PARTITION_TRIES) throw error;
     }
   }
 }
 
+function locksKeys({ compacted }: ResolvedTopic, entries: readonly Entry[]): boolean {
+  return compacted || entries.some(({ options }) => options.replace || options.idempotencyKey !== undefined);
+}
+
+function keyLocked({ name }: ResolvedTopic): PgTopicError {
+  return new PgTopicError(
+    "TOPIC_BUSY",
+    `An open transaction has produced this key or idempotency key to ${quote(name)}`,
+    {
+      hint: "Nothing was stored. Try again once it has ended. pg_stat_activity lists open transactions.",
+      details: { keyLocked: true },
+    },
+  );
+}
+
 /** It starts with the time, so that new keys land on one index page instead of dirtying them all. */
 function newBatchKey(): string {
-  return `\\x${Date.now().toString(16).padStart(12, "0")}${crypto.randomUUID().replaceAll("-", "")}`;
+  return `\\x${Date.now().toString(16).padStart(12, "0")}${randomId()}`;
 }
 
 async function send(
   context: Context,
   db: TransactionLike,
   topic: ResolvedTopic,
-  type: TypeId,
   entries: readonly Entry[],
-  batchKey: string | null,
-  mayRepeat: boolean,
+  sending: Sending,
 ): Promise<ProduceResult[]> {
   assertFits(topic, entries);
   const { unique, indexes } = deduplicate(entries);
   if (context.before) await context.before("append");
-  const common = [batchKey, context.notify, type.name, type.version];
-  const [row] = await callTopic<{ reply: string }>(db, topic, ...produceCall(topic, common, unique, mayRepeat));
+  const [row] = await callTopic<{ reply: string }>(db, topic, ...produceCall(context, topic, unique, sending));
 
   const reply = JSON.parse(row!.reply) as ProduceReply;
   if (reply === null) throw await partitionBlocked(db, topic);
@@ -138,15 +172,18 @@ async function partitionBlocked(db: TransactionLike, { id, name, names: n }: Res
   });
 }
 
-/** `common` are the first four arguments of either function. */
 function produceCall(
-  { names: n }: ResolvedTopic,
-  common: Param[],
+  { notify }: Context,
+  topic: ResolvedTopic,
   entries: Entry[],
-  mayRepeat: boolean,
+  { batchKey, mayRepeat, lockWaitMs }: Sending,
 ): [sql: string, params: Param[]] {
+  const { names: n } = topic;
   const [first] = entries as [Entry];
-  if (entries.length === 1 && !mayRepeat && !first.fingerprint && !first.options.replace) {
+  const { name, version } = first.type;
+  const common = [batchKey, notify, name, version];
+  const locks = locksKeys(topic, entries);
+  if (entries.length === 1 && !mayRepeat && !locks) {
     return [
       `SELECT ${n.produceOne}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6, $7, $8, $9, $10::bigint, $11::bigint,
          $12::timestamptz, $13) AS reply`,
@@ -158,11 +195,23 @@ function produceCall(
   const columns = [...COLUMNS, ...BATCH_COLUMNS].map((get) =>
     distinct.some((entry) => get(entry) !== undefined) ? entries.map((entry) => get(entry) ?? null) : null
   );
+  const isMixed = entries.some(({ type }) => type.name !== name || type.version !== version);
+  const types = isMixed
+    ? [entries.map(({ type }) => type.name), entries.map(({ type }) => type.version)]
+    : [null, null];
   return [
     `SELECT ${n.produce}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6::text[], $7::text[], $8::text[], $9::text[],
        $10::bigint[], $11::bigint[], $12::timestamptz[], $13::text[], $14::text[], $15::boolean[], $16::integer,
-       $17::boolean) AS reply`,
-    [...common, entries.map((entry) => entry.payload).join("\n"), ...columns, entries.length, mayRepeat],
+       $17::boolean, $18::text[], $19::bigint[], $20::integer) AS reply`,
+    [
+      ...common,
+      entries.map((entry) => entry.payload).join("\n"),
+      ...columns,
+      entries.length,
+      mayRepeat,
+      ...types,
+      locks ? lockWaitMs : null,
+    ],
   ];
 }
 

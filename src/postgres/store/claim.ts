@@ -74,6 +74,7 @@ function reportClock(group: GroupHandle, behindMs: number | null): void {
 function requestJson({ context, settings, hasStatedLimits }: GroupHandle, request: ClaimRequest): string {
   return JSON.stringify({
     room: request.max,
+    max_bytes: request.maxBytes,
     own_leases: `{${request.ownLeases}}`,
     lease_ms: settings.lease,
     ordered: settings.ordering === "key",

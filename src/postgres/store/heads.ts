@@ -34,7 +34,7 @@ export function withKeyLock<Result>(
     await execute(tx, `SELECT FROM ONLY ${topic.names.messageLog}`);
     await execute(tx, `SELECT ${topic.names.schema}.lock_heads(${topic.id}, ARRAY[$1])::text`, [key]);
     const [head] = await selectHeads(tx, topic, "h.key = $1", [key]);
-    return await work(head, (type, entries) => appendIn(context, tx, topic, type, entries));
+    return await work(head, (entries) => appendIn(context, tx, topic, entries));
   });
 }
 

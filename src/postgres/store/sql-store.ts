@@ -29,16 +29,13 @@ function topicStore(context: Context, wakeups: Wakeups, handle: TopicHandle): To
     describe: () => handle.use((topic) => Promise.resolve(topic)),
     assertFits,
     retryForMs: context.retryForMs,
-    append: (type, entries, retryForMs) =>
-      handle.use((topic) =>
-        append(retryForMs === undefined ? context : { ...context, retryForMs }, topic, type, entries)
-      ),
+    append: (entries, options) => handle.use((topic) => append(context, topic, entries, options)),
     getHead: (key) => handle.read((topic) => getHead(context, topic, key)),
     listHeads: (page) => handle.read((topic) => listHeads(context, topic, page)),
     group: (settings) => groupStore(context, wakeups, handle, settings),
     transactions: context.capabilities.transactions === false ? null : {
       check: checkTx,
-      append: (tx, type, entries) => handle.use((topic) => appendIn(context, tx, topic, type, entries), tx),
+      append: (tx, entries) => handle.use((topic) => appendIn(context, tx, topic, entries), tx),
       withKeyLock: (key, work) => handle.read((topic) => withKeyLock(context, topic, key, work)),
     },
   };

@@ -64,9 +64,11 @@ async function post(app, path, body) {
 function parseOnly() {
   const result = { id: 1, duplicate: false };
   return new Hono()
-    .post("/topics/:topic/messages", async (c) => (await c.req.json(), c.json(result)))
-    .post("/topics/:topic/store/append", async (c) => c.json((await c.req.json()).map(() => result)))
-    .get("/topics/:topic/store", (c) => c.json({ partitionSize: 1e6, compacted: false, maxBodyBytes: 4 * MIB }));
+    .post("/topics/:topic/messages", async (c) => {
+      const body = await c.req.json();
+      return c.json(Array.isArray(body) ? body.map(() => result) : result);
+    })
+    .get("/limits", (c) => c.json({ maxBodyBytes: 4 * MIB }));
 }
 
 export async function callers(trial) {

@@ -78,8 +78,9 @@ function Pages({ topic, filter, from }: { topic: TopicState; filter: MessageFilt
   const last = page.data?.at(-1)?.id;
   const filtered = query({ ...filter }) !== "";
   // A page of large messages can be short without being the last.
+  const isFull = (): boolean => page.data!.length === PAGE || JSON.stringify(page.data).length > 1_000_000;
   const more = last !== undefined &&
-    (filtered ? page.data!.length === PAGE : reverse ? last > topic.firstId! : last < topic.lastId!);
+    (filtered ? isFull() : reverse ? last > topic.firstId! : last < topic.lastId!);
   return (
     <>
       {page.data && <OpenElsewhere topic={topic.name} listed={page.data} />}

@@ -1,5 +1,7 @@
 -- Appends a batch. Payloads come as JSON texts, one a line, and each array is null when no message uses it.
 -- Idempotency keys are JSON text too. p_may_repeat is false the first time that p_batch_key is sent.
+-- A batch of several types has p_names and p_versions. p_lock_wait_ms limits each wait for a key, for a caller that
+-- sends this as a transaction of its own.
 --
 -- The reply is JSON: the first id, if all are new and consecutive; null, if a partition could not be created; or else
 -- { ids, originals }, where a duplicate has no id, and the id of its original instead.
@@ -11,7 +13,7 @@ CREATE FUNCTION pgtopic.produce_$topic(
   p_batch_key bytea, p_notify boolean, p_name text, p_version bigint, p_payloads text, p_keys text[],
   p_routing_keys text[], p_tenants text[], p_headers text[], p_ranks bigint[], p_delays_ms bigint[],
   p_deliver_at timestamptz[], p_idempotency_keys text[], p_fingerprints text[], p_replaces boolean[],
-  p_count integer, p_may_repeat boolean
+  p_count integer, p_may_repeat boolean, p_names text[], p_versions bigint[], p_lock_wait_ms integer
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
@@ -27,6 +29,7 @@ BEGIN
   IF p_may_repeat OR $compacted OR p_replaces IS NOT NULL OR p_idempotency_keys IS NOT NULL THEN
     -- Every writer locks the log before any head.
     LOCK TABLE ONLY pgtopic.message_log_$topic IN ROW EXCLUSIVE MODE;
+    IF p_lock_wait_ms IS NOT NULL THEN v_reply := set_config('lock_timeout', p_lock_wait_ms::text, true); END IF;
 
     -- An interrupted earlier attempt can be visible here before a synchronous replica has it. Locking its row is a
     -- write, so this commit waits for the replica, which then has that attempt too.
@@ -83,29 +86,34 @@ BEGIN
 
     INSERT INTO pgtopic.message_log_$topic
       (id, name, schema_version, payload, key, routing_key, tenant, headers, compaction_rank, created_at, deliver_at, bytes)
-    SELECT id, p_name, p_version, payload::json, key, routing_key, tenant, headers::json, coalesce(rank, 0), v_now,
+    SELECT id, CASE WHEN p_versions IS NULL THEN p_name ELSE name END, coalesce(version, p_version),
+      payload::json, key, routing_key, tenant, headers::json, coalesce(rank, 0), v_now,
       coalesce(deliver_at, v_now + delay_ms * interval '1 ms'), octet_length(payload) + coalesce(octet_length(headers), 0)
     FROM (
       SELECT unnest(v_ids) AS id, unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_keys) AS key,
         unnest(p_routing_keys) AS routing_key, unnest(p_headers) AS headers, unnest(p_ranks) AS rank,
-        unnest(p_delays_ms) AS delay_ms, unnest(p_deliver_at) AS deliver_at, unnest(p_tenants) AS tenant) batch
+        unnest(p_delays_ms) AS delay_ms, unnest(p_deliver_at) AS deliver_at, unnest(p_tenants) AS tenant,
+        unnest(p_names) AS name, unnest(p_versions) AS version) batch
     WHERE id IS NOT NULL;
 
     -- The highest version becomes its key's head, then the highest rank, then the highest id.
     IF $compacted THEN
       INSERT INTO pgtopic.compaction_head_$topic AS h (key, schema_version, compaction_rank, head_id, tombstone, name)
-      SELECT DISTINCT ON (key) key, p_version, coalesce(rank, 0), id, payload = 'null', p_name
+      SELECT DISTINCT ON (key) key, coalesce(version, p_version), coalesce(rank, 0), id, payload = 'null', p_name
       FROM (
         SELECT unnest(v_ids) AS id, unnest(p_keys) COLLATE "C" AS key, unnest(p_ranks) AS rank,
-          unnest(string_to_array(p_payloads, chr(10))) AS payload) batch
-      WHERE id IS NOT NULL ORDER BY key, coalesce(rank, 0) DESC, id DESC
+          unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_versions) AS version) batch
+      WHERE id IS NOT NULL ORDER BY key, version DESC, coalesce(rank, 0) DESC, id DESC
       ON CONFLICT (key) DO UPDATE SET schema_version = excluded.schema_version,
         compaction_rank = excluded.compaction_rank, head_id = excluded.head_id, tombstone = excluded.tombstone,
         name = excluded.name
       WHERE (excluded.schema_version, excluded.compaction_rank, excluded.head_id)
         > (h.schema_version, h.compaction_rank, h.head_id);
     ELSIF p_replaces IS NOT NULL THEN
-      PERFORM pgtopic.replace_pending($topic, v_ids, p_name, p_keys, p_replaces, v_now);
+      -- A message replaces those of its own name.
+      PERFORM pgtopic.replace_pending($topic, array_agg(id), name, array_agg(key), array_agg(replaces), v_now)
+      FROM unnest(v_ids, p_keys, p_replaces, coalesce(p_names, array_fill(p_name, ARRAY[p_count]))) batch (id, key, replaces, name)
+      WHERE replaces GROUP BY name;
     END IF;
   END IF;
 

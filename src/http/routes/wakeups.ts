@@ -1,22 +1,21 @@
-/** Passes a group's notifications on to pgtopic/remote, as server-sent events. They hold no message, and no id. */
+/** Passes a group's notifications on, as server-sent events. They hold no message, and no id. */
 import * as v from "valibot";
-import { internalsOf } from "../../../client-internals.ts";
-import { checkName } from "../../../model/check.ts";
-import type { WakeReason } from "../../../model/store.ts";
-import { roundTrip } from "../../../postgres/retry.ts";
-import { requireCursor } from "../../../postgres/store/cursor.ts";
-import { withTopic } from "../../../postgres/topic-handle.ts";
-import { Alarm, onAbort } from "../../../util/timers.ts";
-import { type Route, route } from "../../route.ts";
-import { EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS } from "../../sse/events.ts";
+import { internalsOf } from "../../client-internals.ts";
+import { checkName } from "../../model/check.ts";
+import type { WakeReason } from "../../model/store.ts";
+import { roundTrip } from "../../postgres/retry.ts";
+import { requireCursor } from "../../postgres/store/cursor.ts";
+import { withTopic } from "../../postgres/topic-handle.ts";
+import { Alarm, onAbort } from "../../util/timers.ts";
+import { type Route, route } from "../route.ts";
+import { EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS } from "../sse/events.ts";
 
 export function wakeupsRoute(): Route {
   return route({
-    name: "GET /topics/:topic/groups/:group/store/wakeups",
-    id: "storeWakeups",
-    summary: "For pgtopic/remote: follow the reasons for which a group's consumers should claim again",
+    name: "GET /topics/:topic/groups/:group/wakeups",
+    id: "followWakeups",
+    summary: "Follow, as server-sent events, the reasons for which a group's consumers should pull again",
     scope: "consume",
-    detailedErrors: true,
     reply: { [EVENT_STREAM]: v.string() },
     async handle({ c, client, params, holdClient }) {
       const group = checkName(params.group, "group");

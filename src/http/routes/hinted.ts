@@ -1,0 +1,129 @@
+/**
+ * A pull or a settle that has a `hint`. pgtopic/remote runs the library's own consumer, and the hints carry what its
+ * scheduler and the store tell each other. Such a pull is exactly one claim.
+ */
+import * as v from "valibot";
+import { decode } from "../../consume/decode.ts";
+import type { FailedMessage } from "../../consume/consumer.ts";
+import { checkConsumer, type ConsumerSettings } from "../../consume/options.ts";
+import type { Pulled } from "../../consume/pull.ts";
+import { check } from "../../model/check.ts";
+import { boundedText, describeError } from "../../model/describe-error.ts";
+import { invalidArgument } from "../../model/errors.ts";
+import type { ClaimHint, ClaimRequest, Settled } from "../../model/lease.ts";
+import { LIMITS } from "../../model/limits.ts";
+import { AnyMessage } from "../../model/message-type.ts";
+import type { GroupStore } from "../../model/store.ts";
+import { claim, type SqlClaim } from "../../postgres/store/claim.ts";
+import { groupStore } from "../../postgres/store/sql-store.ts";
+import { duration, flag, lazily, list, oneOf, options } from "../../util/checks.ts";
+import { nullish, text, wholeNumber } from "../fields.ts";
+import { digest } from "../idempotency.ts";
+import { withFittingClaims } from "../reply-size.ts";
+import type { Call } from "../route.ts";
+import { NOTHING } from "../shared/long-polls.ts";
+
+const schemas = /* @__PURE__ */ lazily(() => {
+  const token = v.pipe(text(), v.uuid("must be a lease"));
+  const count = v.pipe(wholeNumber(0), v.transform((given) => Math.min(given, LIMITS.batchMessages)));
+  const ms = v.pipe(wholeNumber(0), v.maxValue(2 ** 44, "is too long"));
+  const request = {
+    max: count,
+    maxBytes: nullish(wholeNumber(1)),
+    ownLeases: list(token),
+    settle: nullish(token),
+    presence: nullish(v.object({ id: text(), ttlMs: ms, joined: flag() })),
+    capacity: nullish(v.object({ free: count, ahead: count })),
+    breakerOpenMs: nullish(ms),
+    backOff: nullish(v.pipe(wholeNumber(0), v.maxValue(2 ** 31 - 1, "is too large"))),
+  } satisfies Record<keyof ClaimRequest, unknown>;
+  return {
+    token,
+    claim: options({ ...request, hasStatedLimits: flag() }),
+    leave: options({ leave: text() }),
+    settle: options({ mode: oneOf(["strict", "lenient"]), keep: v.optional(list(wholeNumber(1)), []) }),
+  };
+});
+
+export async function hintedPull(
+  call: Call,
+  settings: ConsumerSettings,
+  given: object,
+): Promise<Pulled & { hint?: ClaimHint }> {
+  const own = await storeOf(call, settings);
+  if ("leave" in given) {
+    await own.leave(await presenceId(call, check(schemas().leave, given, "hint").leave));
+    return NOTHING;
+  }
+  const { hasStatedLimits, presence, ...request } = check(schemas().claim, given, "hint");
+  const { context, lifetime, topic } = await call.shared();
+  const handle = { context, topic: topic(call.params.topic), settings, hasStatedLimits };
+  const group = withFittingClaims({ ...own, claim: (each) => claim(handle, each) });
+  lifetime.assertOpen();
+  const id = presence && await presenceId(call, presence.id);
+  const claimed = await lifetime.track(group.claim({ ...request, presence: presence && { ...presence, id: id! } }));
+  const hint = { ...withoutInternals(claimed as SqlClaim), hasWakeups: context.notify && context.capabilities.listen };
+
+  // As any pull does, this dead-letters what does not fit the router's types. The caller gets the rest of the lease.
+  const { messages, invalid } = await decode(settings, claimed);
+  if (messages.length < claimed.count) {
+    const outcomes = { failed: invalid.map(({ failure }) => failure), keep: messages.map(({ id }) => id) };
+    hint.failures.push(...(await group.settle(claimed.token!, outcomes, "lenient")).failures);
+    hint.more = true;
+  }
+  if (messages.length === 0) return { ...NOTHING, hint };
+  return { lease: claimed.token, expiresAt: new Date(Date.parse(claimed.now) + settings.lease), messages, hint };
+}
+
+/** So a new field of `Claim` reaches the remote client by itself, and the compiler asks about one of `SqlClaim`. */
+const INTERNALS: Record<Exclude<keyof SqlClaim, keyof ClaimHint> | "status", true> = {
+  status: true,
+  token: true,
+  count: true,
+  takeMessages: true,
+  sentAt: true,
+  receivedAt: true,
+  topic: true,
+  groupId: true,
+  row: true,
+  overdue: true,
+  clockBehindMs: true,
+  order: true,
+};
+
+function withoutInternals(claimed: SqlClaim): Omit<ClaimHint, "hasWakeups"> {
+  return Object.fromEntries(Object.entries(claimed).filter(([name]) => !(name in INTERNALS))) as never;
+}
+
+export async function hintedSettle(
+  call: Call,
+  lease: string,
+  { done = [], failed = [] }: { done?: number[] | undefined; failed?: FailedMessage[] | undefined },
+  given: object,
+): Promise<{ hint: Settled }> {
+  const { mode, keep } = check(schemas().settle, given, "hint");
+  const all = [...done, ...keep, ...failed.map(({ id }) => id)];
+  if (new Set(all).size < all.length) {
+    throw invalidArgument("Invalid body: a message has two outcomes", "List each id once.");
+  }
+  const failures = failed.map(({ id, error, stack, permanent, retryAfter }) => ({
+    id,
+    error: describeError(error),
+    stack: stack && boundedText(stack, LIMITS.stackChars),
+    permanent,
+    retryAfterMs: check(v.optional(duration()), retryAfter, "retryAfter"),
+  }));
+  // Only a claim declares the group, so the types here are never used.
+  const group = await storeOf(call, checkConsumer(AnyMessage, { group: call.params.group }));
+  return { hint: await group.settle(check(schemas().token, lease, "lease"), { done, keep, failed: failures }, mode) };
+}
+
+async function storeOf({ shared, params }: Call, settings: ConsumerSettings): Promise<GroupStore> {
+  const { context, wakeups, topic } = await shared();
+  return groupStore(context, wakeups, topic(params.topic), settings);
+}
+
+/** All workers share one table of instances, whose ids `GET /workers` shows. A hashed id cannot name another's. */
+function presenceId({ params }: Call, given: string): Promise<string> {
+  return digest([given, params.topic, params.group]);
+}
