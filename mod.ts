@@ -8,6 +8,7 @@ export { PgTopicError } from "./src/model/errors.ts";
 export { PermanentError, RetryLater } from "./src/model/handler-errors.ts";
 export { AnyMessage, defineMessage } from "./src/model/message-type.ts";
 export { migrateSql } from "./src/postgres/install/script.ts";
+export type { RegisterOptions } from "./src/topics/register.ts";
 export { registerTopicSql } from "./src/topics/register-script.ts";
 
 export type { Client, Groups, Topics } from "./src/client.ts";

@@ -40,18 +40,21 @@ import { cancelMessages, type CancelOptions, type CancelTarget } from "./topics/
 import { type DestroyOptions, destroyTopic } from "./topics/destroy.ts";
 import { topicHistory, type TopicSnapshot } from "./topics/history.ts";
 import { type ReadOptions, readTopic } from "./topics/read.ts";
-import { alterTopic, registerTopic } from "./topics/register.ts";
+import { alterTopic, type RegisterOptions, registerTopic } from "./topics/register.ts";
 import { renameTopic } from "./topics/rename.ts";
 import { type RepairedSequence, repairSequences } from "./topics/repair.ts";
 import { tail, type TailOptions } from "./topics/tail.ts";
 import { createUpkeep, type Upkeep } from "./upkeep/upkeep.ts";
 
 export interface Topics {
-  /** Creates the topic, or gives it these settings. A mutable setting that is left out returns to its default. */
-  register(name: string, settings?: TopicSettings): Promise<Topic>;
-  /** Changes only the settings given, until the next `register`. */
+  /**
+   * Creates the topic, or gives it these settings. A mutable setting that is left out returns to its default. The same
+   * declaration as last time changes nothing.
+   */
+  register(name: string, settings?: TopicSettings, options?: RegisterOptions): Promise<Topic>;
+  /** Changes only the settings given, until a `register` declares something new. */
   alter(name: string, patch: TopicSettings): Promise<Topic>;
-  /** Running producers and consumers carry on. The old name is free at once. */
+  /** Running producers and consumers carry on. To register the old name again takes `reuseName`. */
   rename(from: string, to: string): Promise<Topic>;
   get(name: string): Promise<Topic | undefined>;
   list(): Promise<Topic[]>;
@@ -171,7 +174,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     transaction: (fn) => context.database.transaction(fn),
     close: () => lifetime.close(),
     topics: {
-      register: (name, settings) => registerTopic(context, name, settings),
+      register: (name, settings, options) => registerTopic(context, name, settings, options),
       alter: (name, patch) => alterTopic(context, name, patch),
       rename: (from, to) => renameTopic(context, from, to),
       get: (name) => getTopic(context, name),

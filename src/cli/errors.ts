@@ -44,7 +44,7 @@ function hintFor({ code, hint, details, cause }: PgTopicError): string {
   if (/CERT|UNABLE_TO_VERIFY/.test(systemCode(cause) ?? "")) {
     return "Name the server's root certificate in the URL with sslrootcert=FILE, or skip the check with sslmode=no-verify.";
   }
-  if (details?.renamedTo !== undefined) return hint;
+  if (details?.renamedTo !== undefined) return hint.replace("{ reuseName: true }", "--reuse-name");
   if (code === "MIGRATION_FAILED" && Array.isArray(details?.topics)) {
     const others = details.topics.length > 0 ? "All other topics are up to date. " : "";
     return `${others}What failed was rolled back. Remove the cause, and run \`pgtopic migrate\` again.`;

@@ -34,6 +34,8 @@ export interface Group extends Waiting {
   paused: boolean;
   /** With periods in milliseconds. `{}` if it has none. */
   limits: GroupLimits<number>;
+  /** What its consumers last stated, while `groups.limit` has set others. */
+  declaredLimits?: GroupLimits<number>;
 }
 
 export function listGroups(context: Context, topicName: string): Promise<Group[]> {
@@ -51,9 +53,8 @@ export async function selectGroups(db: Queryable, topic: ResolvedTopic): Promise
        c.claimed, least(c.committed, delays.first_id - 1) AS committed,
        greatest(log.last_id - greatest(c.claimed, log.first_id - 1), 0) - delays.unread_not_due + delays.due
          + d.waiting - d.delayed + ${n.schema}.count_ids(leased.ids) AS lag,
-       c.skipped, d.retrying, d.delayed + delays.not_due AS delayed, d.dead, c.paused, coalesce(c.limits, '{}') AS limits, ${
-      waitStateSql(topic)
-    } AS waits
+       c.skipped, d.retrying, d.delayed + delays.not_due AS delayed, d.dead, c.paused, coalesce(c.limits, '{}') AS limits,
+       nullif(g.declared_limits, coalesce(c.limits, '{}')) AS "declaredLimits", ${waitStateSql(topic)} AS waits
      FROM ${n.consumerGroup} g JOIN ${cursors(topic)} c ON c.group_id = g.id,
        (SELECT min(id) AS first_id, max(id) AS last_id, (SELECT ${n.now}) AS now FROM ${n.messageLog}) log,
        ${n.schema}.group_delays(${topic.id}, g.id, c.claimed, c.delay_floor, c.next_due_at, log.first_id - 1, log.last_id, log.now) delays,
@@ -66,5 +67,10 @@ export async function selectGroups(db: Queryable, topic: ResolvedTopic): Promise
          FROM ${n.delivery} WHERE group_id = g.id) d
      WHERE g.topic_id = ${topic.id} ORDER BY g.name`,
   );
-  return rows.map(({ waits, ...row }) => ({ ...row, types: fromStoredTypes(row), ...toWaiting(waits) }));
+  return rows.map(({ waits, declaredLimits, ...row }) => ({
+    ...row,
+    ...declaredLimits && { declaredLimits },
+    types: fromStoredTypes(row),
+    ...toWaiting(waits),
+  }));
 }

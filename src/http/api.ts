@@ -61,7 +61,7 @@ type Selection = Pick<DeadLetterSelection, "ids"> & Unset<Omit<DeadLetterSelecti
 export interface Api {
   "GET /topics": { reply: Topic[] };
   "GET /topics/:topic": { reply: Topic };
-  "PUT /topics/:topic": { json: Unset<TopicSettings>; reply: Topic };
+  "PUT /topics/:topic": { json: Unset<TopicSettings & { reuseName?: boolean }>; reply: Topic };
   "PATCH /topics/:topic": { json: Unset<TopicSettings>; reply: Topic };
   "DELETE /topics/:topic": { query: { force?: Flag }; reply: Done };
   "POST /topics/:topic/rename": { json: { name: string }; reply: Topic };

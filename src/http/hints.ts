@@ -13,6 +13,9 @@ export function withHttpHint(error: unknown, access: Access | undefined): unknow
   if (!(error instanceof PgTopicError)) return error;
   // This hint gives a topic's new name, which a caller with a list of topics may not learn.
   if (error.details?.renamedTo !== undefined && !access?.topics) return error;
+  if (error.code === "TOPIC_NAME_TAKEN" && error.details?.renamedTo !== undefined) {
+    return new PgTopicError(error.code, "The topic of this name was renamed", { hint: error.hint });
+  }
   const hint = HINTS[error.code];
   return hint ? new PgTopicError(error.code, error.message, { hint }) : error;
 }

@@ -59,6 +59,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
   const DeadLetter = v.object({ ...Message.entries, error: text, stack: v.nullable(text), failedAt: time });
   const type = { name: v.nullable(text), version: wholeNumber };
   const flow = { rate: v.optional(v.object({ max: wholeNumber, per: v.number() })), inFlight: v.optional(wholeNumber) };
+  const limits = v.object({ ...flow, tenant: v.optional(v.object(flow)) });
   const Group = v.object({
     name: text,
     versions: v.array(wholeNumber),
@@ -66,7 +67,8 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
     bindings: v.array(text),
     ...v.entriesFromList(["claimed", "committed", "lag", "skipped", "retrying", "delayed", "dead"], wholeNumber),
     paused: flag,
-    limits: v.object({ ...flow, tenant: v.optional(v.object(flow)) }),
+    limits,
+    declaredLimits: v.optional(limits),
     waitingFor: v.array(v.picklist(WAIT_REASONS)),
     limitedTenants: wholeNumber,
     heldKeys: wholeNumber,
@@ -157,7 +159,13 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
     SeekPreview: v.object(v.entriesFromList(["id", "replayed", "abandoned"], wholeNumber)),
     StoredMessage: v.object({ ...stored, cancelled: flag }),
     Topic: v.object({ id: wholeNumber, ...settings }),
-    TopicSnapshot: v.object({ ...settings, change: text, declaredBy: text, declaredAt: time }),
+    TopicSnapshot: v.object({
+      ...settings,
+      change: text,
+      declaredBy: text,
+      declaredAt: time,
+      declared: v.optional(v.partial(v.omit(v.object(settings), ["name"]))),
+    }),
     UpkeepResult: v.object({
       ran: v.array(v.object({ kind: text, topic: v.nullable(text), count: wholeNumber, error: v.nullable(text) })),
       more: flag,

@@ -92,6 +92,7 @@ const REFUSALS: Partial<Record<string, { code: ErrorCode; hint: string }>> = {
     hint: "Leave it out, or register a topic with another name and move the messages to it.",
   },
   TQ007: { code: "TOPIC_BUSY", hint: "Destroy it again to finish that, and then register it." },
+  TQ010: { code: "TOPIC_NAME_TAKEN", hint: "Use the new name, or register it with { reuseName: true }." },
 };
 
 export function isRefusal(error: unknown): boolean {

@@ -10,11 +10,13 @@ import { topicNames } from "./names.ts";
 import { roundTrip, withRetry } from "./retry.ts";
 import { rowSecuritySql } from "./row-security.ts";
 import { type Param, select } from "./sql.ts";
-import { SNAPSHOT_FIELDS, type Topic } from "./topic-settings.ts";
+import { type Settings, SNAPSHOT_FIELDS, type Topic } from "./topic-settings.ts";
 import type { ResolvedTopic } from "./topic-shape.ts";
 
 export interface Lookup {
   topic: Topic | undefined;
+  /** If asked for: the topic's latest declaration, from which an `alter` may have departed. */
+  declared?: Settings | null;
   /** The id of a topic that still has the name, because destroying it was cut short. */
   destroyingId: number | undefined;
   /** What a topic that once had the name is called now. */
@@ -44,15 +46,22 @@ export async function selectGated<Row>(
   return row!;
 }
 
-export async function lookUp(context: Context, db: TransactionLike, name: string): Promise<Lookup> {
+export async function lookUp(
+  context: Context,
+  db: TransactionLike,
+  name: string,
+  withDeclared = false,
+): Promise<Lookup> {
   const { names: n } = context;
-  type Found = Topic & { destroying: boolean; applied: Applied; rowSecurity: boolean };
+  type Found = Topic & { destroying: boolean; applied: Applied; rowSecurity: boolean; declared?: Settings | null };
+  const declaredSql = `, (SELECT d FROM (SELECT ${SNAPSHOT_FIELDS} FROM ${n.topicLog}
+    WHERE topic_id = t.id AND change IN ('create', 'register') ORDER BY id DESC LIMIT 1) d) AS declared`;
   const { found, renamedTo } = await selectGated<{ found: Found | null; renamedTo: string | null }>(
     context,
     db,
     `(SELECT found FROM (
        SELECT id, ${SNAPSHOT_FIELDS}, destroying, ${appliedSql(n, "t.id")} AS applied,
-         ${rowSecuritySql(n, "t.id")} AS "rowSecurity"
+         ${rowSecuritySql(n, "t.id")} AS "rowSecurity" ${withDeclared ? declaredSql : ""}
        FROM ${n.topic} t WHERE name = $1
      ) found) AS found,
      (SELECT t.name FROM ${n.topicLog} l JOIN ${n.topic} t ON t.id = l.topic_id
@@ -63,8 +72,15 @@ export async function lookUp(context: Context, db: TransactionLike, name: string
   if (!found || found.destroying) {
     return { topic: undefined, destroyingId: found?.id, renamedTo: renamedTo ?? undefined, behind: false };
   }
-  const { destroying: _destroying, applied, rowSecurity, ...topic } = found;
-  return { topic, destroyingId: undefined, renamedTo: undefined, behind: isBehind(context, applied), rowSecurity };
+  const { destroying: _destroying, applied, rowSecurity, declared, ...topic } = found;
+  return {
+    topic,
+    declared,
+    destroyingId: undefined,
+    renamedTo: undefined,
+    behind: isBehind(context, applied),
+    rowSecurity,
+  };
 }
 
 /** Throws, as a look-up does, if this library is too old for the topic or does not fit the system. */

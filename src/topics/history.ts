@@ -1,9 +1,9 @@
-/** The history of a topic's name and settings. It is for display: nothing else depends on it. */
+/** The history of a topic's name and settings. */
 import type { Context } from "../postgres/context.ts";
 import { withRetry } from "../postgres/retry.ts";
 import { select } from "../postgres/sql.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
-import { type Settings, SNAPSHOT_FIELDS } from "../postgres/topic-settings.ts";
+import { DEFAULT_SETTINGS, type Settings, SNAPSHOT_FIELDS } from "../postgres/topic-settings.ts";
 
 export type TopicChange = "create" | "register" | "alter" | "rename";
 
@@ -13,6 +13,8 @@ export interface TopicSnapshot extends Settings {
   /** The `identity` of the client that made the change. */
   declaredBy: string;
   declaredAt: Date;
+  /** While an `alter` departs from the latest `register`: what that gave for the settings that differ. */
+  declared?: Partial<Settings>;
 }
 
 export function topicHistory(context: Context, name: string): Promise<TopicSnapshot[]> {
@@ -24,6 +26,13 @@ export function topicHistory(context: Context, name: string): Promise<TopicSnaps
          FROM ${context.names.topicLog} WHERE topic_id = $1::bigint ORDER BY id`,
         [topic.id],
       ));
-    return rows.map((row) => ({ ...row, declaredAt: new Date(row.declaredAt) }));
+    let declaration: Settings | undefined;
+    return rows.map((row) => {
+      if (row.change === "create" || row.change === "register") declaration = row;
+      const differing = Object.entries(declaration ?? {})
+        .filter(([setting, value]) => setting in DEFAULT_SETTINGS && row[setting as keyof Settings] !== value);
+      const declared = differing.length > 0 && { declared: Object.fromEntries(differing) };
+      return { ...row, declaredAt: new Date(row.declaredAt), ...declared };
+    });
   });
 }

@@ -1,5 +1,6 @@
-/** Declaring a topic's settings, and altering them until the next declaration. */
-import { checkName } from "../model/check.ts";
+/** Declaring a topic's settings, and altering them until the declaration changes. */
+import * as v from "valibot";
+import { check, checkName } from "../model/check.ts";
 import type { Queryable } from "../model/database.ts";
 import { describeError } from "../model/describe-error.ts";
 import { PgTopicError } from "../model/errors.ts";
@@ -12,29 +13,49 @@ import { type Param, select } from "../postgres/sql.ts";
 import {
   checkSettings,
   DEFAULT_SETTINGS,
+  type Settings,
   SNAPSHOT_FIELDS,
   type Topic,
   type TopicSettings,
 } from "../postgres/topic-settings.ts";
+import { flag, options } from "../util/checks.ts";
 import { quote } from "../util/text.ts";
 import { finishDestroying } from "./destroy.ts";
 import { lockNames } from "./name-lock.ts";
 
 const BEING_DESTROYED = "TQ007";
+const RENAMED = "TQ010";
 
-export async function registerTopic(context: Context, name: string, settings: TopicSettings = {}): Promise<Topic> {
+export interface RegisterOptions {
+  /** Creates a topic under a name that another was renamed from. Without it, that is `TOPIC_NAME_TAKEN`. */
+  reuseName?: boolean | undefined;
+}
+
+export async function registerTopic(
+  context: Context,
+  name: string,
+  settings: TopicSettings = {},
+  given: RegisterOptions = {},
+): Promise<Topic> {
   checkName(name, "topic");
   const stated = checkSettings(settings);
+  const { reuseName } = check(options({ reuseName: v.optional(flag(), false) }), given, "register options");
   const { partitionSize: _size, compacted: _compacted, ...mutable } = DEFAULT_SETTINGS;
-  const declared = Object.entries({ ...mutable, ...stated });
+  const wanted = Object.entries({ ...mutable, ...stated }) as [keyof Settings, unknown][];
 
   for (;;) {
     // Every process declares its topics as it starts, and nearly always changes nothing: that takes no lock.
-    const { topic, destroyingId, renamedTo } = await roundTrip(context, (db) => lookUp(context, db, name));
-    if (topic && declared.every(([setting, value]) => topic[setting as keyof Topic] === value)) return topic;
+    const { topic, declared, destroyingId, renamedTo } = await roundTrip(
+      context,
+      (db) => lookUp(context, db, name, true),
+    );
+    if (topic && wanted.every(([setting, value]) => declared?.[setting] === value)) return topic;
     if (destroyingId !== undefined) await finishDestroying(context, destroyingId);
-    if (renamedTo !== undefined) {
-      context.log("warn", "Registering a new topic under the old name of a renamed one", { topic: name, renamedTo });
+    if (renamedTo !== undefined && !reuseName) {
+      throw new PgTopicError("TOPIC_NAME_TAKEN", `Topic ${quote(name)} was renamed to ${quote(renamedTo)}`, {
+        hint: "Use the new name. To create another topic under the old one, register it with { reuseName: true }.",
+        details: { renamedTo },
+      });
     }
 
     const params = [
@@ -43,14 +64,17 @@ export async function registerTopic(context: Context, name: string, settings: To
       JSON.stringify(DEFAULT_SETTINGS),
       context.identity,
       context.release.version,
+      reuseName,
     ];
     try {
       return await roundTrip(
         context,
-        (db) => call(context, db, "register_topic($1, $2::jsonb, $3::jsonb, $4, $5)", params),
+        (db) => call(context, db, "register_topic($1, $2::jsonb, $3::jsonb, $4, $5, $6::boolean)", params),
       );
     } catch (cause) {
       if (driverCode(cause) === BEING_DESTROYED && !context.capabilities.inTransaction) continue;
+      // The rename came after the look-up, which will now report it.
+      if (driverCode(cause) === RENAMED && !context.capabilities.inTransaction) continue;
       if (!isDuplicateObject(cause)) throw cause;
       const message = `Topic ${quote(name)} cannot be created: ${describeError((cause as Error).cause)}`;
       throw new PgTopicError("MIGRATION_FAILED", message, { hint: NAME_TAKEN_HINT, cause });

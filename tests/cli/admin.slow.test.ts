@@ -57,7 +57,12 @@ onServer("the command line", (test) => {
     assert.equal(gone.code, 1);
     assert.match(gone.stderr, /renamed to "new"/);
     assert.match(history, /pgtopic-cli +create +old +yes +7d .*\n.* alter +old .*\n.* rename +new /);
+    assert.match(history, / alter +old .* retention 7d\n/);
     assert.match(health, /^3 +live +1 +1 /m);
+
+    assert.match((await shell.run(["topic", "register", "old"])).stderr, /renamed to "new"\nhint: .* --reuse-name/);
+    assert.match(await shell.ok(["topic", "register", "old", "--reuse-name", "--sql"]), /p_reuse_name => true/);
+    assert.equal((await shell.json(["topic", "register", "old", "--reuse-name"])).id, 2);
   });
 
   test("destroys nothing without --yes, and no messages without --force", async ({ schema, client }) => {

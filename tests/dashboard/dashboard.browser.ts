@@ -158,6 +158,7 @@ describe("the dashboard", () => {
       await retention.fill("1h");
       await confirm(page, "Up to 3 messages", "Change");
       await sees(page.getByRole("table", { name: "History" }), "for ever → 1h");
+      await sees(page.getByRole("region", { name: "Settings" }), "the code declares for ever");
       await button(page, "Change").click();
       await retention.fill("for ever");
       await confirm(page, "No message is old enough", "Change");

@@ -79,6 +79,7 @@ export function groups() {
       await confirm(page, "Limits of mail", "Set limits");
       const { limits } = (await client.groups.list("orders")).find(({ name }) => name === "mail")!;
       assert.deepEqual(limits, { rate: { max: 2, per: 60_000 }, tenant: { inFlight: 3 } });
+      await sees(card("mail"), "the code declares 2 per");
 
       await sees(card("late"), "skipped messages of version 1 before it listed");
       await button(card("late"), "Replay skipped").click();

@@ -12,6 +12,7 @@ import { carryOn } from "./format/carry-on.ts";
 import { filesOf, frozenVersions } from "./format/frozen.ts";
 import { restore } from "./format/restore.ts";
 import { applySteps, describeSteps } from "./format/steps.ts";
+import { SETTINGS } from "./format/story.ts";
 
 const frozenSteps = (version: string) => readFileSync(filesOf(version).steps, "utf8").trim().split("\n");
 
@@ -45,6 +46,22 @@ for (const version of frozenVersions()) {
         const topicSteps = RELEASE.topicSteps.slice(0, count("topic"));
         await applySteps(database, stepped, { ...RELEASE, systemSteps, topicSteps }, await topicsOf(database, dumped));
         assertSameObjects(await tablesOf(database, stepped), await tablesOf(database, dumped));
+      });
+
+      it(`keeps an operator's alter through the first restart, on ${backend.name}`, async () => {
+        const [database, schema] = [await backend.open(), await restore(backend, version)];
+        // As that release's `alter` does.
+        await database.query(`
+          WITH t AS (UPDATE ${schema}.topic SET retention_ms = NULL WHERE name = 'orders' RETURNING *)
+          INSERT INTO ${schema}.topic_log (topic_id, change, declared_by, declared_at,
+            name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
+          SELECT id, 'alter', 'operator', now(),
+            name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log FROM t`);
+        const client = createClient(database, { schema });
+        await client.migrate();
+        assert.equal((await client.topics.register("orders", SETTINGS.orders)).retention, null);
+        assert.deepEqual((await client.topics.history("orders")).at(-1)!.declared, { retention: 7 * 86_400_000 });
+        await assert.rejects(client.topics.register("purchases"), { code: "TOPIC_NAME_TAKEN" });
       });
 
       for (const [way, migrate] of Object.entries(MIGRATIONS)) {

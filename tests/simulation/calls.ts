@@ -46,7 +46,7 @@ export async function pull(
   if (JSON.stringify(declaration) !== JSON.stringify(group.declaration)) world.reach("a declaration changes");
   group.declare(declaration);
   world.started.add(consumer);
-  if (states) group.limits.set(states);
+  if (states) group.limits.declare(states);
   const listed = await world.client.groups.list(world.topic);
   const own = listed.find((each) => each.name === name)!;
   const deadIds = own.dead === group.having("dead").length ? [] : (await deadLetters(world, name)).map(({ id }) => id);

@@ -47,7 +47,7 @@ onEach("the catalog", (test) => {
     await rejectsWith(client.topics.alter("other", {}), "TOPIC_NOT_FOUND");
   });
 
-  test("renames a topic under running producers and consumers", async ({ client, logs }) => {
+  test("renames a topic under running producers and consumers", async ({ client }) => {
     await client.topics.register("old");
     await client.topics.register("taken");
     const producer = client.producer("old", V1);
@@ -59,8 +59,7 @@ onEach("the catalog", (test) => {
     await rejectsWith(client.topics.rename("old", "taken"), "TOPIC_NAME_TAKEN");
     assert.equal((await client.topics.rename("old", "new")).id, 1);
     await rejectsWith(client.producer("old", V1).produce(1), "TOPIC_NOT_FOUND", /renamed to "new"/);
-    assert.equal((await client.topics.register("old")).id, 3);
-    assert.ok(logs.some(({ level, fields }) => level === "warn" && fields.renamedTo === "new"));
+    assert.equal((await client.topics.register("old", {}, { reuseName: true })).id, 3);
 
     await producer.produce("after");
     await until(() => seen.length === 2);

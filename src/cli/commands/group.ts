@@ -20,7 +20,10 @@ const GROUP: Columns<Group> = {
   delayed: (group) => group.delayed,
   dead: (group) => group.dead,
   paused: (group) => group.paused,
-  limits: (group) => limitsText(group.limits),
+  limits: ({ limits, declaredLimits }) =>
+    declaredLimits
+      ? `${limitsText(limits) ?? "none"} (declared: ${limitsText(declaredLimits) ?? "none"})`
+      : limitsText(limits),
   waiting: (group) => group.waitingFor.join(","),
 };
 

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { registerTopicSql, type Topic, type TopicHealth, type TopicSettings } from "pgtopic";
+import { registerTopicSql, type Topic, type TopicHealth, type TopicSettings, type TopicSnapshot } from "pgtopic";
 import { formatDuration } from "../../util/duration.ts";
 import { usageError } from "../errors.ts";
-import { type Columns, details, table, toJson } from "../format.ts";
+import { cellText, type Columns, details, table, toJson } from "../format.ts";
 import { subcommand } from "../help.ts";
 import { typesText } from "../message-types.ts";
 import { SQL_OPTION, withScript } from "../script.ts";
@@ -12,7 +12,7 @@ import { duration, retention, wholeNumber } from "../values.ts";
 import { addCancel } from "./topic-cancel.ts";
 import { addInspect } from "./topic-inspect.ts";
 
-type SettingOptions = Omit<TopicSettings, "retention"> & { retention?: number | "none"; sql?: true };
+type SettingOptions = Omit<TopicSettings, "retention"> & { retention?: number | "none"; sql?: true; reuseName?: true };
 
 const SETTINGS: Columns<Omit<Topic, "id">> = {
   name: (topic) => topic.name,
@@ -55,18 +55,23 @@ export function addTopic(program: Command): void {
   ))
     .option("--compacted", "deliver only each key's current value; fixed at creation")
     .option("--partition-size <ids>", "ids in each partition; fixed at creation (default: 1000000)", wholeNumber(1))
+    .option("--reuse-name", "create it although another topic was renamed from this name")
     .option(...SQL_OPTION)
     .action(withScript(
-      (script, name: string, options: SettingOptions) => registerTopicSql(name, toSettings(options), script),
+      (script, name: string, options: SettingOptions) =>
+        registerTopicSql(name, toSettings(options), { ...script, reuseName: options.reuseName }),
       withSession(async (session, name: string, options: SettingOptions) => {
-        await printTopic(session, await session.client.topics.register(name, toSettings(options)));
+        await printTopic(
+          session,
+          await session.client.topics.register(name, toSettings(options), { reuseName: options.reuseName }),
+        );
       }),
     ));
 
   withMutableSettings(subcommand(
     topic,
     "alter <topic>",
-    "Change only the settings given, until the topic is next registered",
+    "Change only the settings given, until the topic is registered with other settings than before",
     "pgtopic topic alter orders --retention 30d",
   ))
     .option("--no-drop-unsettled", "let retention spare messages that a group has yet to settle")
@@ -107,6 +112,7 @@ export function addTopic(program: Command): void {
         by: (snapshot) => snapshot.declaredBy,
         change: (snapshot) => snapshot.change,
         ...SETTINGS,
+        declared: declaredText,
       }, "No history.");
     }));
 
@@ -122,6 +128,13 @@ export function addTopic(program: Command): void {
     }));
 }
 
+/** What the latest `register` gave for the settings that an `alter` has changed. */
+function declaredText(snapshot: TopicSnapshot): string | null {
+  const declared = { ...snapshot, ...snapshot.declared };
+  return Object.entries(SETTINGS).filter(([, cell]) => cell(declared) !== cell(snapshot))
+    .map(([heading, cell]) => `${heading} ${cellText(cell(declared))}`).join(", ") || null;
+}
+
 function withMutableSettings(command: Command): Command {
   return command
     .option("--retention <duration>", "how long messages are kept, or none to keep them for ever", retention)
@@ -132,7 +145,7 @@ function withMutableSettings(command: Command): Command {
     );
 }
 
-function toSettings({ retention, sql: _sql, ...others }: SettingOptions): TopicSettings {
+function toSettings({ retention, sql: _sql, reuseName: _reuseName, ...others }: SettingOptions): TopicSettings {
   return { ...others, retention: retention === "none" ? null : retention };
 }
 

@@ -49,9 +49,10 @@ export function topicRoutes(): Route[] {
       id: "registerTopic",
       summary: "Create a topic or declare its settings; a mutable one that is left out returns to its default",
       scope: "admin",
-      body: settings,
+      body: options({ ...settings.entries, reuseName: nullish(flag()) }),
       reply: Topic,
-      handle: async ({ client, params, body }) => (await client()).topics.register(params.topic, body),
+      handle: async ({ client, params, body: { reuseName, ...stated } }) =>
+        (await client()).topics.register(params.topic, stated, { reuseName }),
     }),
     route({
       name: "PATCH /topics/:topic",

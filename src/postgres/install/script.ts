@@ -1,12 +1,12 @@
 /** The migration as a script that a team can review, and run with its own tools. */
 import * as v from "valibot";
 import { check, nameText, schemaName } from "../../model/check.ts";
-import { options } from "../../util/checks.ts";
+import { options, type Schema } from "../../util/checks.ts";
 import { advisoryLockSql } from "../advisory-lock.ts";
 import { systemNames } from "../names.ts";
 import { CONTENTION_MS, DDL_LOCK_TIMEOUT_MS } from "../retry.ts";
 import { literal } from "../sql.ts";
-import { cleanupBlock, sentence, systemBlock, type Target } from "./blocks.ts";
+import { cleanupBlock, sentence, systemBlock } from "./blocks.ts";
 import { EXPOSED, EXPOSED_HINT, exposedRolesSql } from "./exposure.ts";
 import { RELEASE } from "./release.ts";
 
@@ -17,17 +17,13 @@ export interface ScriptOptions {
   identity?: string;
 }
 
-export function checkScriptOptions(given: ScriptOptions): Omit<Target, "release"> {
-  return check(
-    options({ schema: v.optional(schemaName(), "pgtopic"), identity: v.optional(nameText(), "script") }),
-    given,
-    "script options",
-  );
+export function scriptOptionSchemas(): Record<keyof ScriptOptions, Schema<string | undefined, string>> {
+  return { schema: v.optional(schemaName(), "pgtopic"), identity: v.optional(nameText(), "script") };
 }
 
 /** A script that does what `client.migrate()` does. It needs no database, and is one statement that is safe to repeat. */
-export function migrateSql(options: ScriptOptions = {}): string {
-  const target = { ...checkScriptOptions(options), release: RELEASE };
+export function migrateSql(given: ScriptOptions = {}): string {
+  const target = { ...check(options(scriptOptionSchemas()), given, "script options"), release: RELEASE };
   const n = systemNames(target.schema);
   // It has no transaction control, so that it runs alone, in a migration tool's transaction, and through a driver that
   // prepares every statement. Waiting for a lock would make traffic queue behind it, so it starts over instead.

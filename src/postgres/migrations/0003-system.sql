@@ -52,3 +52,6 @@ BEGIN
       ALTER FUNCTION pgtopic.produce_one_%1$s OWNER TO %2$s$sql$, v_topic.id, v_topic.owner);
   END LOOP;
 END;
+
+-- The limits that a consumer last stated. The cursor has those in force, which an operator may have changed.
+ALTER TABLE pgtopic.consumer_group ADD declared_limits jsonb;

@@ -26,9 +26,15 @@ export class Limits {
   stated: Stated = {};
   /** Whether it has ever had tenant limits. The turns outlast them, until no tenant waits. */
   tookTurns = false;
+  #declared: string | undefined;
   readonly #charges: Charge[] = [];
 
   constructor(readonly log: Log, readonly leased: () => Row[]) {}
+
+  declare(limits: Stated): void {
+    if (JSON.stringify(limits) !== this.#declared) this.set(limits);
+    this.#declared = JSON.stringify(limits);
+  }
 
   set(limits: Stated): void {
     this.stated = limits;

@@ -57,7 +57,9 @@ export function Settings({ topic: { name, firstId }, now }: { topic: TopicState;
             <dl class="settings">
               {SETTINGS.map((setting) => (
                 <Fact key={setting} label={setting}>
-                  <strong>{show(topic, setting)}</strong> <small>{MEANINGS[setting]}</small>
+                  <strong>{show(topic, setting)}</strong> <Declared snapshot={history.data?.at(-1)} name={setting} />
+                  {" "}
+                  <small>{MEANINGS[setting]}</small>
                 </Fact>
               ))}
             </dl>
@@ -68,6 +70,11 @@ export function Settings({ topic: { name, firstId }, now }: { topic: TopicState;
       )}
     </Loaded>
   );
+}
+
+function Declared({ snapshot, name }: { snapshot: Wire<TopicSnapshot> | undefined; name: keyof Values }): VNode | null {
+  if (!snapshot?.declared || !(name in snapshot.declared)) return null;
+  return <Badge tone="warn">the code declares {show({ ...snapshot, ...snapshot.declared }, name)}</Badge>;
 }
 
 function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
@@ -90,7 +97,7 @@ function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
                 {(["name", ...SETTINGS] as const).filter((name) => before?.[name] !== after[name]).map((name) => (
                   <li key={name}>
                     <span class="muted">{name}</span> {before && `${show(before, name)} → `}
-                    {show(after, name)}
+                    {show(after, name)} <Declared snapshot={after} name={name} />
                   </li>
                 ))}
               </ul>
@@ -157,7 +164,7 @@ function alterQuestion(api: Api, topic: Topic, firstId: number | null, now: numb
           (after.dropUnsettled
             ? "That includes those that a group has yet to handle."
             : "Those that a group has yet to handle stay."),
-          "The change lasts until an application next registers the topic.",
+          "The change outlasts restarts, until an application changes the settings that it declares.",
         ],
         loses: expired > 0,
         async act(): Promise<string> {

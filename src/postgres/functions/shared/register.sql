@@ -19,6 +19,7 @@ BEGIN
 END $fn$;
 
 -- Gives a topic these settings, for a caller that holds its name's lock. A fixed one may be repeated, but not changed.
+-- A declaration is compared with the one before it, so that a restart leaves an operator's alter alone.
 CREATE FUNCTION pgtopic.change_topic(p_topic_id bigint, p_settings jsonb, p_change text, p_identity text)
 RETURNS pgtopic.topic LANGUAGE plpgsql AS $fn$
 DECLARE
@@ -33,7 +34,13 @@ BEGIN
     RAISE 'Topic % was created with %: %, which cannot become %', to_json(v_old.name), v_fixed.key, v_fixed.value, p_settings -> v_fixed.key
     USING ERRCODE = 'TQ006', HINT = 'Leave it out, or register a topic with another name and move the messages to it.';
   END LOOP;
-  IF v_new IS NOT DISTINCT FROM v_old THEN RETURN v_old; END IF;
+  IF (CASE p_change WHEN 'alter' THEN v_new IS NOT DISTINCT FROM v_old ELSE (
+    SELECT (retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
+      IS NOT DISTINCT FROM (v_new.retention_ms, v_new.drop_unsettled, v_new.idempotency_key_ttl_ms, v_new.delivery_log)
+    FROM pgtopic.topic_log WHERE topic_id = p_topic_id AND change IN ('create', 'register') ORDER BY id DESC LIMIT 1) END)
+  THEN
+    RETURN v_old;
+  END IF;
   UPDATE pgtopic.topic SET retention_ms = v_new.retention_ms, drop_unsettled = v_new.drop_unsettled,
     idempotency_key_ttl_ms = v_new.idempotency_key_ttl_ms, delivery_log = v_new.delivery_log
   WHERE id = p_topic_id;
@@ -45,12 +52,14 @@ END $fn$;
 -- existing topic stays. p_library is the caller's version.
 --
 -- Under a snapshot that is older than the name's lock, the row locks and ON CONFLICT fail with a serialization error.
-CREATE FUNCTION pgtopic.register_topic(p_name text, p_settings jsonb, p_defaults jsonb, p_identity text, p_library text)
-RETURNS pgtopic.topic LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $fn$
+CREATE FUNCTION pgtopic.register_topic(
+  p_name text, p_settings jsonb, p_defaults jsonb, p_identity text, p_library text, p_reuse_name boolean DEFAULT false
+) RETURNS pgtopic.topic LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $fn$
 DECLARE
   v_needed CONSTANT integer[] :=
     (SELECT max(pgtopic.version_numbers(min_library)) FROM pgtopic.migration_log WHERE topic_id IS NULL AND error IS NULL);
   v_topic pgtopic.topic;
+  v_renamed_to text;
 BEGIN
   IF v_needed IS NULL THEN
     RAISE 'Schema "$schema" has pgtopic''s tables, but they have been emptied' USING HINT = 'pgtopic migrate says what to do.';
@@ -67,6 +76,13 @@ BEGIN
     USING ERRCODE = 'TQ007', HINT = 'Destroy it again to finish that, and then register it.';
   ELSIF FOUND THEN
     RETURN pgtopic.change_topic(v_topic.id, (p_defaults - 'partitionSize' - 'compacted') || p_settings, 'register', p_identity);
+  END IF;
+
+  SELECT t.name INTO v_renamed_to FROM pgtopic.topic_log l JOIN pgtopic.topic t ON t.id = l.topic_id
+  WHERE l.name = p_name AND NOT t.destroying ORDER BY l.id DESC LIMIT 1;
+  IF FOUND AND NOT p_reuse_name THEN
+    RAISE 'Topic % was renamed to %', to_json(p_name), to_json(v_renamed_to) USING ERRCODE = 'TQ010',
+      HINT = 'Use the new name. To create another topic under the old one, print the script with --reuse-name, or reuseName.';
   END IF;
 
   -- An installation of functions must either see this topic, or end before it gets its own.

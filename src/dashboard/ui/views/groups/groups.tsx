@@ -8,7 +8,7 @@ import { LagChart, LogBar } from "../../parts/charts.tsx";
 import { topicRoute } from "../../route.ts";
 import { useScope, useSession } from "../../session.ts";
 import type { GroupState, TopicState } from "../../snapshot.ts";
-import { describeLimits, limitsQuestion } from "./limits.tsx";
+import { describeGroupLimits, limitsQuestion } from "./limits.tsx";
 import { deleteQuestion, replayQuestion, seekQuestion } from "./questions.tsx";
 import { Outlook, Tenants, Waits } from "./waits.tsx";
 
@@ -21,13 +21,9 @@ export function Groups({ topic, now }: { topic: TopicState; now: number }): VNod
 
 function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState; now: number }): VNode {
   const { api } = useSession();
-  const { name, limits } = group;
+  const { name, limits, declaredLimits } = group;
   const groupPath = path`/topics/${topic.name}/groups/${name}`;
-  const limitsText = [
-    describeLimits(limits),
-    limits.tenant && `each tenant ${describeLimits(limits.tenant) || "in turn"}`,
-  ]
-    .filter(Boolean).join("; ");
+  const limitsText = describeGroupLimits(limits);
   const failures = (tab: "retries" | "dead", value: number, tone: Tone): VNode =>
     value === 0 ? <Count value={0} /> : (
       <Link to={topicRoute(topic.name, tab, {}, name)}>
@@ -90,7 +86,14 @@ function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState
       <LagChart series={group.lags} />
       <Waits topic={topic} group={group} />
       {limits.tenant && <Tenants topic={topic.name} group={name} now={now} />}
-      {limitsText && <small>Limits: {limitsText}</small>}
+      {(limitsText || declaredLimits) && (
+        <small>
+          Limits: {limitsText || "none"}{" "}
+          {declaredLimits && (
+            <Badge tone="warn">the code declares {describeGroupLimits(declaredLimits) || "none"}</Badge>
+          )}
+        </small>
+      )}
     </section>
   );
 }

@@ -1,6 +1,6 @@
 /** A group's limits, in words and as a form. */
 import type { VNode } from "preact";
-import type { FlowLimits } from "../../../../model/group-limits.ts";
+import type { FlowLimits, GroupLimits } from "../../../../model/group-limits.ts";
 import { formatDuration } from "../../../../util/duration.ts";
 import type { Api } from "../../api.ts";
 import { number } from "../../format.ts";
@@ -16,6 +16,11 @@ export function describeLimits({ rate, inFlight }: Flow): string {
     .filter(Boolean).join(", ");
 }
 
+export function describeGroupLimits(limits: GroupLimits<number>): string {
+  return [describeLimits(limits), limits.tenant && `each tenant ${describeLimits(limits.tenant) || "in turn"}`]
+    .filter(Boolean).join("; ");
+}
+
 export function limitsQuestion(api: Api, groupPath: string, { name, limits }: GroupState): Question {
   return {
     title: `Limits of ${name}`,
@@ -28,7 +33,9 @@ export function limitsQuestion(api: Api, groupPath: string, { name, limits }: Gr
           <input name="turns" type="checkbox" defaultChecked={limits.tenant && !describeLimits(limits.tenant)} />
           Take tenants in turn even with no limit
         </label>
-        <p class="muted">An empty field is no limit. A consumer that starts with limits of its own replaces these.</p>
+        <p class="muted">
+          An empty field is no limit. These outlast restarts, until a consumer changes the limits that it declares.
+        </p>
       </>
     ),
     async act(values) {
