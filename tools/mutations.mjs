@@ -28,6 +28,22 @@ export const MUTATIONS = {
     edits: [[sql("topic/draw-ids"), "IF NOT p_can_fail THEN", "IF false THEN"]],
     checks: [suite("stale-partitions")],
   },
+  "packed-snapshot": {
+    edits: [[sql("shared/pack"), "SET paused = paused", "SET paused = paused WHERE false"]],
+    checks: [suite("packing")],
+  },
+  "packed-read": {
+    edits: [[sql("shared/pack"), "WHERE isleaf AND", "WHERE false AND"]],
+    checks: [suite("packing")],
+  },
+  "pack-recheck": {
+    edits: [["src/upkeep/retention/pack.ts", 'state === "needed")) return undefined', "!state)) return undefined"]],
+    checks: [suite("packing")],
+  },
+  "retention-floor": {
+    edits: [["src/upkeep/retention/retention.ts", "&& progress.gap?.isFinal)", "&& progress.gap)"]],
+    checks: [suite("retention-races")],
+  },
   "lease-token": {
     edits: [[
       sql("topic/settle"),

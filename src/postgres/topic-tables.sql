@@ -4,7 +4,7 @@
 -- Uncached, so that ids are drawn in order across connections: the gap rule depends on it.
 CREATE SEQUENCE pgtopic.message_id_$topic AS bigint MAXVALUE 9007199254740991 CACHE 1;
 
--- Partition n holds the ids from n * size + 1 to (n + 1) * size.
+-- Partition n holds the ids from n * size + 1 to (n + 1) * size. Retention may pack several into one.
 CREATE TABLE pgtopic.message_log_$topic (
   id bigint PRIMARY KEY,
   schema_version bigint NOT NULL,

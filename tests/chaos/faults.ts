@@ -1,6 +1,6 @@
 import type { Cluster } from "./cluster.ts";
 import type { Fleet } from "./fleet.ts";
-import { LEASE_MS, PRODUCER_ROLES, producerName, QUERY_TIMEOUT_MS, type Role } from "./plan.ts";
+import { LEASE_MS, PARTITION_SIZE, PRODUCER_ROLES, producerName, QUERY_TIMEOUT_MS, type Role } from "./plan.ts";
 import type { Watch } from "./watch.ts";
 
 export interface Rig {
@@ -36,6 +36,28 @@ const produces = ({ fleet }: Rig) => fleet.inRoles(["calls", "resends"]).map((ea
 const commits = (rig: Rig) => [...produces(rig), "commit\0", "COMMIT\0"];
 const BEGINS = ["begin \0", "BEGIN\0"];
 
+/**
+ * Leaves connections as the race with ATTACH PARTITION does. Two partitions are hidden while the connections rebuild
+ * their lists, and put back with no invalidation. Then the ids skip ahead to them.
+ */
+const STALE_PARTITIONS = `DO $$
+  DECLARE
+    v_first CONSTANT bigint := pgtopic.as_owner_1('last drawn id') / ${PARTITION_SIZE} + 2;
+    v_hidden pg_inherits[];
+  BEGIN
+    IF pgtopic.as_owner_1('create partitions', ${3 * PARTITION_SIZE}) = 0 THEN RETURN; END IF;
+    COMMIT;
+    WITH hidden AS (
+      DELETE FROM pg_inherits i USING pgtopic.log_partitions(1) WHERE inhrelid = relation AND first_number >= v_first RETURNING i)
+    SELECT array_agg(i) INTO v_hidden FROM hidden;
+    GRANT SELECT ON pgtopic.message_log_1 TO CURRENT_USER;
+    COMMIT;
+    PERFORM pg_sleep(0.2);
+    INSERT INTO pg_inherits SELECT * FROM unnest(v_hidden);
+    COMMIT;
+    PERFORM nextval('pgtopic.message_id_1') FROM generate_series(pgtopic.as_owner_1('last drawn id'), v_first * ${PARTITION_SIZE});
+  END $$`;
+
 export const FAULTS: Record<string, (rig: Rig) => unknown> = {
   "kill-producer": (rig) => rig.fleet.killAndRestart(pickMember(rig, PRODUCER_ROLES)),
   "kill-consumer": (rig) => rig.fleet.killAndRestart(pickMember(rig, ["consumer"])),
@@ -44,6 +66,7 @@ export const FAULTS: Record<string, (rig: Rig) => unknown> = {
   "terminate-backends": ({ cluster }) => cluster.terminate(0.5),
   "crash-server": ({ cluster }) => cluster.crash(),
   "fail-over": ({ cluster }) => cluster.failOver(),
+  "stale-partitions": ({ cluster }) => cluster.query(STALE_PARTITIONS),
   "cut-connections": (rig) => someLinks(rig).forEach((link) => link.cut()),
   "stall-connections": (rig) => someLinks(rig).forEach((link) => link.stall()),
 

@@ -43,6 +43,7 @@ export const FLOW = {
 };
 
 /** Shorter than the defaults, so that a hundred recoveries take minutes. */
+export const PARTITION_SIZE = 10_000;
 export const LEASE_MS = 1500;
 export const QUERY_TIMEOUT_MS = 3000;
 

@@ -4,14 +4,14 @@ import { postgresAdapter } from "pgtopic/postgres";
 import type { Cluster } from "./cluster.ts";
 import { addFailingKeys } from "./failing-keys.ts";
 import { FLOW_TABLES } from "./flow-verdict.ts";
-import { FLOW, RENAMED_TOPICS, TOPIC } from "./plan.ts";
+import { FLOW, PARTITION_SIZE, RENAMED_TOPICS, TOPIC } from "./plan.ts";
 
 /** Runs before any fault. The checks know the topics by id, so their order matters. */
 export async function createSchema(cluster: Cluster) {
   const sql = postgres(cluster.proxy.url, { onnotice() {} });
   const client = createClient(postgresAdapter(sql));
   await client.migrate();
-  await client.topics.register(TOPIC, { partitionSize: 10_000, retention: "10s" });
+  await client.topics.register(TOPIC, { partitionSize: PARTITION_SIZE, retention: "10s" });
   for (const name of RENAMED_TOPICS) await client.topics.register(name);
   await addFailingKeys(client);
   await client.topics.register(FLOW.topic);

@@ -1,4 +1,11 @@
 import type { Database, Transaction } from "pgtopic";
+import { postgresAdapter } from "pgtopic/postgres";
+import { openPostgres } from "./databases.ts";
+
+/** The server, through connections on which every transaction keeps its first snapshot. */
+export function repeatableRead() {
+  return postgresAdapter(openPostgres({ connection: { default_transaction_isolation: "repeatable read" } as const }));
+}
 
 /** A transaction that stays open until the test ends it. */
 export async function openTransaction(database: Database) {

@@ -12,12 +12,17 @@ export async function runOnce({ client }: Pick<Fixture, "client">, kind?: ChoreK
   return ran.filter((run) => run.kind === kind).reduce((sum, { count }) => sum + count, 0);
 }
 
+/** Runs upkeep, and gives the chores that had work. When PGlite's catalog needs a vacuum depends on earlier tests. */
+export async function dueChores({ client }: Fixture) {
+  return (await client.upkeep.runOnce()).ran.filter(({ kind }) => kind !== "vacuum");
+}
+
 /** The ids in the first topic's log. */
 export async function ids({ rows }: Fixture): Promise<number[]> {
   return (await rows("SELECT id FROM $.message_log_1 ORDER BY id")).map(({ id }) => id);
 }
 
-/** The numbers of the first topic's partitions. */
+/** The numbers of the first topic's partitions. One that is packed has the last that it spans. */
 export async function partitions({ rows }: Fixture): Promise<number[]> {
   const found = await rows(`SELECT substring(inhrelid::regclass::text FROM '[0-9]+$')::integer AS number
     FROM pg_inherits WHERE inhparent = '$.message_log_1'::regclass ORDER BY 1`);

@@ -105,6 +105,19 @@ onServer("retention's races", (test) => {
     assert.deepEqual(await ids(f), []);
   });
 
+  test("a row that commits after the sweep has passed its id is removed too", async (f) => {
+    await expiredLog(f, 1);
+    const producer = f.client.producer("t", V1);
+    const commit = await leftOpen(f, (tx) => producer.produce("late", { tx }));
+    await producer.produce("early");
+    await f.advance(HOUR);
+    await runOnce(f).finally(commit);
+    assert.deepEqual(await ids(f), [2]);
+    await f.advance(HOUR);
+    await runOnce(f);
+    assert.deepEqual(await ids(f), []);
+  });
+
   test("a key that is written again while its tombstone is removed keeps the new value", async (f) => {
     await f.client.topics.register("t", { retention: "1h", compacted: true });
     const kv = f.client.kv("t", V1);

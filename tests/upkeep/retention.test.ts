@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { PermanentError, type TopicSettings } from "pgtopic";
 import { type Fixture, onEach, range, V1, V2 } from "../support/fixture.ts";
-import { DAY, HOUR, ids, partitions, runOnce, spied } from "../support/upkeep.ts";
+import { DAY, dueChores, HOUR, ids, partitions, runOnce, spied } from "../support/upkeep.ts";
 
 async function topicWith({ client }: Fixture, count: number, settings: TopicSettings = {}) {
   await client.topics.register("t", { retention: "1h", partitionSize: 10, ...settings });
@@ -68,16 +68,60 @@ onEach("retention", (test, backend) => {
     });
     await f.advance(HOUR);
     await runOnce(f);
-    assert.deepEqual([await ids(f), await partitions(f)], [[3, 14, 25], [0, 1, 2, 4]]);
-    assert.deepEqual((await f.client.upkeep.runOnce()).ran, [], "spared rows are not gone through again");
+    assert.deepEqual([await ids(f), await partitions(f)], [[3, 14, 25], [2, 4]]);
+    assert.deepEqual(await dueChores(f), [], "spared rows are not gone through again");
 
     await f.client.deadLetters.discard("t", "g", { all: true });
     await runOnce(f);
-    assert.deepEqual([await ids(f), await partitions(f)], [[14, 25], [1, 2, 4]]);
+    assert.deepEqual([await ids(f), await partitions(f)], [[14, 25], [2, 4]]);
     await f.advance(2 * HOUR);
     assert.equal((await consumer.drain(() => {})).handled, 2);
+    await f.advance(HOUR);
     await runOnce(f);
     assert.deepEqual([await ids(f), await partitions(f)], [[], [4]]);
+  });
+
+  for (const dropUnsettled of [false, true]) {
+    test(`counts from when a message falls due, ${dropUnsettled ? "with dropUnsettled" : "with no group"}`, async (f) => {
+      const producer = await topicWith(f, 1, { dropUnsettled });
+      await producer.produce("later", { delay: "3h" });
+      await producer.produceBatch(range(20).map((payload) => ({ payload })));
+      const consumer = f.client.consumer("t", V1, { group: "g" });
+      if (dropUnsettled) await consumer.drain(() => {});
+      for (const _ of range(7)) {
+        await f.advance(HOUR / 2);
+        await runOnce(f);
+      }
+      assert.deepEqual(await ids(f), [2]);
+      assert.equal((await consumer.drain(() => {})).handled, 1);
+      await f.advance(HOUR / 2);
+      await runOnce(f);
+      assert.deepEqual(await ids(f), []);
+    });
+  }
+
+  test("goes on when a truncation has started the ids again", async (f) => {
+    const producer = await topicWith(f, 4);
+    await f.advance(HOUR);
+    await runOnce(f);
+    await f.run("SELECT setval('$.message_id_1', 1)");
+    await producer.produce("again");
+    await f.advance(HOUR);
+    await runOnce(f);
+    assert.deepEqual(await ids(f), []);
+  });
+
+  test("the rows that replacing producers lock are removed, once an hour", async (f) => {
+    await f.client.topics.register("t");
+    const replace = () => f.client.producer("t", V1).produce(1, { key: "k", delay: "9h", replace: true });
+    const lockRows = async () => (await runOnce(f), await f.rows("SELECT FROM $.compaction_head_1")).length;
+    await replace();
+    assert.equal(await lockRows(), 0);
+    await replace();
+    assert.equal(await lockRows(), 1);
+    await f.advance(HOUR);
+    assert.equal(await lockRows(), 0);
+    assert.equal(await f.client.topics.cancel("t", { key: "k" }), 1);
   });
 
   test("dropUnsettled removes unread rows and dead letters, and a key's later messages still run in order", async (f) => {
@@ -129,9 +173,9 @@ onEach("retention", (test, backend) => {
     }
     await f.advance(HOUR);
     await runOnce(f);
-    assert.deepEqual([await ids(f), await partitions(f)], [[3, 4], [1, 2, 3]]);
+    assert.deepEqual([await ids(f), await partitions(f)], [[3, 4], [1, 3]]);
     assert.deepEqual(await f.rows("SELECT key FROM $.compaction_head_1 ORDER BY 1"), [{ key: "a" }, { key: "b" }]);
-    assert.deepEqual((await f.client.upkeep.runOnce()).ran, []);
+    assert.deepEqual(await dueChores(f), []);
 
     await kv.set("b", 2);
     await runOnce(f);

@@ -9,33 +9,45 @@ export function cutoffSql({ names: n, retention }: ChoreTopic): string {
 }
 
 /** The highest id that every group has reached. With no group, or with `dropUnsettled`, that is any id. */
-export function reachedSql({ names: n, dropUnsettled }: ChoreTopic): string {
+export function reachedSql(topic: ChoreTopic): string {
   const any = `${Number.MAX_SAFE_INTEGER}::bigint`;
-  return dropUnsettled ? any : `(SELECT coalesce(min(claimed), ${any}) FROM ${n.cursor})`;
+  return topic.dropUnsettled ? any : `(SELECT coalesce(min(claimed), ${any}) FROM ${cursors(topic)} c)`;
 }
 
 /** The `delivery` rows `d` in the range. It follows `FROM`, and lists the groups so that the primary key is used. */
-export function deliveriesIn({ names: n }: ChoreTopic, after: string, upTo: string): string {
-  return `${n.delivery} d WHERE d.group_id = ANY (ARRAY(SELECT group_id FROM ${n.cursor}))
+export function deliveriesIn({ id, names: n }: ChoreTopic, after: string, upTo: string): string {
+  return `${n.delivery} d WHERE d.group_id = ANY (ARRAY(SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${id}))
     AND d.message_id > ${after} AND d.message_id <= ${upTo}`;
 }
 
-/**
- * The ids in the range that a group has reached and still needs, as an `int8multirange`: those in a lease or with a
- * `delivery` row. Even `dropUnsettled` keeps a message whose lease has not expired. Retention of a delayed
- * message counts from when it falls due.
- */
-export function pinnedSql(topic: ChoreTopic, after: string, upTo: string): string {
+/** The ids in the range that have a `delivery` row, as an `int8multirange`. */
+export function deliveryIdsSql(topic: ChoreTopic, after: string, upTo: string): string {
+  return `(SELECT coalesce(range_agg(int8range(d.message_id, d.message_id + 1)), '{}') FROM ${
+    deliveriesIn(topic, after, upTo)
+  })`;
+}
+
+/** The ids that leases keep, as an `int8multirange`. Even `dropUnsettled` keeps those of a lease that has not expired. */
+export function leasedSql(topic: ChoreTopic): string {
   const { names: n, dropUnsettled } = topic;
-  const leased = `(SELECT coalesce(range_agg(message_ids), '{}') * int8multirange(int8range(${after}, ${upTo}, '(]'))
-    FROM ${n.lease} ${dropUnsettled ? `WHERE expires_at > ${n.now}` : ""})`;
-  const awaited = dropUnsettled ? "NULL" : `(SELECT min(next_due_at) FROM ${cursors(topic)} c)`;
-  const delayed = `(SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM ${n.messageLog}
-    WHERE id > ${after} AND id <= ${upTo} AND ${!topic.compacted} AND deliver_at > created_at AND cancelled IS NULL
-      AND deliver_at >= (SELECT least(${cutoffSql(topic)} + interval '1 us', ${awaited})))`;
-  if (dropUnsettled) return `(${leased} + ${delayed})`;
-  return `(SELECT coalesce(range_agg(int8range(d.message_id, d.message_id + 1)), '{}') + ${leased} + ${delayed}
-    FROM ${deliveriesIn(topic, after, upTo)})`;
+  return `(SELECT coalesce(range_agg(l.message_ids), '{}') FROM ${cursors(topic)} c, LATERAL (
+    SELECT message_ids FROM ${n.lease} WHERE group_id = c.group_id AND token = ANY (c.leases)
+      ${dropUnsettled ? `AND expires_at > ${n.now}` : ""} OFFSET 0) l)`;
+}
+
+/** Whether the row `m` is kept for its delay: its retention counts from when it falls due, or a group has yet to take it. */
+export function isAwaitedSql(topic: ChoreTopic): string {
+  const awaited = topic.dropUnsettled ? "NULL" : `(SELECT min(next_due_at) FROM ${cursors(topic)} c)`;
+  return `${!topic.compacted} AND m.deliver_at > m.created_at AND m.cancelled IS NULL
+    AND m.deliver_at >= (SELECT least(${cutoffSql(topic)} + interval '1 us', ${awaited}))`;
+}
+
+/** The ids in the range that are kept by a lease, a delay or a `delivery` row, as an `int8multirange`. */
+export function pinnedSql(topic: ChoreTopic, after: string, upTo: string): string {
+  return `(${leasedSql(topic)} * int8multirange(int8range(${after}, ${upTo}, '(]'))
+    + (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM ${topic.names.messageLog} m
+       WHERE id > ${after} AND id <= ${upTo} AND ${isAwaitedSql(topic)})
+    ${topic.dropUnsettled ? "" : `+ ${deliveryIdsSql(topic, after, upTo)}`})`;
 }
 
 /** Whether the key of the head or log row `of` has a row of an older version, from which a bridge could bring it back. */
@@ -45,14 +57,14 @@ export function hasOlderVersion({ names: n }: ChoreTopic, of: string): string {
 }
 
 /**
- * How many rows up to `upTo` have to stay, however old they are. Each counts once, or a head that is leased would hide
+ * How many rows in the range have to stay, however old they are. Each counts once, or a head that is leased would hide
  * that another row has been released.
  */
-export function keptCountSql(topic: ChoreTopic, upTo: string): string {
+export function keptCountSql(topic: ChoreTopic, after: string, upTo: string): string {
   const heads = `(SELECT count(*) FROM ${topic.names.compactionHead} h WHERE h.head_id <= ${upTo}
     AND NOT h.head_id <@ pinned.ids AND (NOT h.tombstone OR ${hasOlderVersion(topic, "h")}))`;
   return `(SELECT ${topic.names.schema}.count_ids(pinned.ids) + ${topic.compacted ? heads : "0"}
-    FROM (SELECT ${pinnedSql(topic, "0", upTo)} AS ids OFFSET 0) pinned)`;
+    FROM (SELECT ${pinnedSql(topic, after, upTo)} AS ids OFFSET 0) pinned)`;
 }
 
 /** The topic's row, provided that its retention settings still equal those in `topic`. It follows `FROM`. */

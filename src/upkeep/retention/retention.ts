@@ -1,32 +1,37 @@
 /**
  * Removes a topic's expired messages: whole partitions where it can, and the rest in batches.
  *
- * The sweep deletes in id order. It skips expired rows that must stay, and counts them as `pinned`. It restarts from
- * the lowest id only when fewer rows must stay than it counted, since one can then be deleted.
+ * The sweep deletes in id order. It skips expired rows that must stay, and counts them as `pinned`. It goes back over
+ * them only when fewer rows must stay than it counted, since one can then be deleted.
  */
 import { roundTrip } from "../../postgres/retry.ts";
 import { millis, select } from "../../postgres/sql.ts";
 import { type Chore, type ChoreTopic, cooldownFor, DUE_NOW, ownsSql, type Task } from "../chores/chore.ts";
-import { dropPartitions } from "./drop-partitions.ts";
+import { type Freed, freePartitions } from "./free-partitions.ts";
 import { keptCountSql, reachedSql } from "./pins.ts";
 import { sweep } from "./sweep.ts";
 
-/** With more pinned rows than this, rescans are throttled to `REVISIT_MS_PER_ROW` for each row. */
-const REVISIT_AT_ONCE_ROWS = 20_000;
-const REVISIT_MS_PER_ROW = 10;
+/** More pinned rows than this are not counted by probes, and by a pass only every `RECOUNT_MS_PER_ROW` for each. */
+const RECOUNT_AT_ONCE_ROWS = 20_000;
+const RECOUNT_MS_PER_ROW = 10;
 /** A row that commits after the sweep has passed its id is in no count, so only this periodic rescan finds it. */
 const MAX_REVISIT_INTERVAL_MS = 86_400_000;
 /** A row of an open transaction cannot be seen yet, and may expire before any that can. */
 const MAX_PROBE_INTERVAL_MS = 3_600_000;
 
-/** Stored as JSON in `worker.progress`, so a change of its names needs a migration. */
+/** Stored as JSON in `worker.progress`, so a change of its names needs a migration. Times are epoch milliseconds. */
 interface Progress {
+  /** No row up to this id is left or can still appear. A snapshot may keep their index entries, so no scan starts lower. */
+  floor: number;
   /** Every row up to this id is gone or pinned. */
   position: number;
   pinned: number;
-  /** When the sweep last started from the lowest id, in epoch milliseconds. */
+  /** When the sweep last started from the floor, and when the pinned rows were last counted. */
   startedAt: number;
-  /** The lowest partition that may be ready to drop. */
+  countedAt: number;
+  /** By the gap rule, how high the floor may rise. */
+  gap?: { id: number; holders: string[]; isFinal: boolean };
+  /** The lowest partition that may be ready to free. */
   partition: number;
   /** What the last pass left undone. */
   left: "batches" | "partitions" | null;
@@ -35,21 +40,41 @@ interface Progress {
   dropUnsettled?: boolean;
 }
 
-const START: Progress = { position: 0, pinned: 0, startedAt: 0, partition: 0, left: null, blockers: [] };
+const START: Progress = {
+  floor: 0,
+  position: 0,
+  pinned: 0,
+  startedAt: 0,
+  countedAt: 0,
+  partition: 0,
+  left: null,
+  blockers: [],
+};
 
 /** A change of `dropUnsettled` invalidates the progress. */
 function progressOf({ topic: { dropUnsettled }, progress }: Task<ChoreTopic, Progress>): Progress {
-  return { ...progress?.dropUnsettled === dropUnsettled ? progress : START, dropUnsettled };
+  return { ...START, ...progress?.dropUnsettled === dropUnsettled && progress, dropUnsettled };
 }
 
-/** SQL for whether to rescan the pinned rows. */
-function revisitSql(topic: ChoreTopic, position: string, pinned: string, startedAt: string): string {
-  const { names: n } = topic;
-  const sinceMs = `1000 * date_part('epoch', ${n.now}) - ${startedAt}`;
-  return `CASE WHEN ${pinned} = 0
-      OR (${pinned} > ${REVISIT_AT_ONCE_ROWS} AND ${sinceMs} < ${pinned} * ${REVISIT_MS_PER_ROW}::bigint)
-    THEN false ELSE ${sinceMs} > ${MAX_REVISIT_INTERVAL_MS}
-      OR ${keptCountSql(topic, position)} < ${pinned} END`;
+function sinceSql({ names: n }: ChoreTopic, time: number): string {
+  return `1000 * date_part('epoch', ${n.now}) - ${Number(time)}`;
+}
+
+/** SQL for whether it is time to count the pinned rows. */
+function recountSql(topic: ChoreTopic, { pinned, countedAt }: Progress): string {
+  if (pinned <= RECOUNT_AT_ONCE_ROWS) return `${pinned > 0}`;
+  return `${sinceSql(topic, countedAt)} >= ${pinned * RECOUNT_MS_PER_ROW}`;
+}
+
+/** SQL for whether to sweep the pinned rows again, once it is time to count them. */
+function revisitSql(topic: ChoreTopic, { floor, position, pinned, startedAt }: Progress): string {
+  return `(${sinceSql(topic, startedAt)} > ${MAX_REVISIT_INTERVAL_MS}
+    OR ${keptCountSql(topic, `${Number(floor)}`, `${Number(position)}`)} < ${Number(pinned)})`;
+}
+
+/** SQL for whether ids have started again below the progress, as they can after a truncation. */
+function wasSetBackSql({ names: n }: ChoreTopic, { position }: Progress): string {
+  return position > 0 ? `${n.asOwner}('last drawn id') < ${Number(position)}` : "false";
 }
 
 export const retentionChore: Chore<ChoreTopic, Progress> = {
@@ -59,12 +84,17 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
     const { topic } = task;
     if (topic.retention === null) return "SELECT 'infinity'::timestamptz";
     const { names: n } = topic;
-    const { position, pinned, startedAt, left } = progressOf(task);
+    const progress = progressOf(task);
+    const { position, pinned, left } = progress;
     if (left === "batches") return `SELECT ${DUE_NOW}`;
-    const revisit = pinned > 0 && revisitSql(topic, `${Number(position)}`, `${Number(pinned)}`, `${Number(startedAt)}`);
+    const revisit = pinned > RECOUNT_AT_ONCE_ROWS
+      ? recountSql(topic, progress)
+      : pinned > 0 && revisitSql(topic, progress);
     const expiresAt = `coalesce(m.created_at, ${n.now}) + ${millis(`${topic.retention}`)}`;
     return `SELECT CASE
-        WHEN (${expiresAt} <= ${n.now} AND m.id <= ${reachedSql(topic)}) OR ${revisit}
+        WHEN (${expiresAt} <= ${n.now} AND m.id <= ${reachedSql(topic)}) OR ${revisit} OR ${
+      wasSetBackSql(topic, progress)
+    }
           OR ${left === "partitions" && ownsSql(n.messageLog)} THEN ${DUE_NOW}
         ELSE ${pinned > 0 || left ? n.now : `least(${expiresAt}, ${n.now} + ${millis(`${MAX_PROBE_INTERVAL_MS}`)})`} END
       FROM (SELECT) one LEFT JOIN (
@@ -76,46 +106,58 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
     if (topic.retention === null) return { count: 0, more: false };
     await context.before?.("retention-pass");
     const progress = await startingPoint(pass);
-    const drop = (blockers: string[]): ReturnType<typeof dropPartitions> =>
-      dropPartitions(context, topic, { from: progress.partition, blockers, shouldStop });
+    const free = (blockers: string[]): Promise<Freed> =>
+      freePartitions(context, topic, { from: progress.partition, sweptTo: progress.position, blockers, shouldStop });
 
-    let dropped = await drop(progress.blockers);
-    let count = dropped.count;
-    let more = dropped.end === "stopped";
+    let freed = await free(progress.blockers);
+    let count = freed.count;
+    let more = freed.end === "stopped";
     const from = progress.position;
     while (!more) {
       const swept = await sweep(context, topic, progress.position);
       if (!swept) break;
       count += swept.removed;
+      if (progress.pinned === 0 && swept.pinned === 0 && progress.gap?.isFinal) {
+        progress.floor = Math.max(progress.floor, Math.min(swept.upTo, progress.gap.id));
+      }
       progress.position = swept.upTo;
       progress.pinned += swept.pinned;
       more = shouldStop();
     }
-    if (!more && dropped.end === "done" && progress.position > from) {
-      dropped = await drop([]);
-      count += dropped.count;
-      more = dropped.end === "stopped";
+    if (!more && freed.end === "done" && progress.position > from) {
+      freed = await free([]);
+      count += freed.count;
+      more = freed.end === "stopped";
     }
 
-    progress.blockers = dropped.blockers;
-    progress.left = more ? "batches" : dropped.end === "done" ? null : "partitions";
-    // With nothing pinned, restarting from the lowest id costs nothing, and finds the rows that committed late.
-    if (!more && progress.pinned <= 0) Object.assign(progress, { position: 0, pinned: 0, partition: 0 });
+    progress.blockers = freed.blockers;
+    progress.left = more ? "batches" : freed.end === "done" ? null : "partitions";
+    // With nothing pinned, restarting from the floor costs nothing, and finds the rows that committed late.
+    if (!more && progress.pinned <= 0) Object.assign(progress, { position: progress.floor, pinned: 0, partition: 0 });
     else if (!progress.left) progress.partition = Math.floor((progress.position - 1) / topic.partitionSize);
     return { count, more, progress };
   },
 };
 
 async function startingPoint(task: Task<ChoreTopic, Progress>): Promise<Progress> {
-  const { context, topic } = task;
+  const { context, topic, topic: { id, names: n } } = task;
   const last = progressOf(task);
   if (last.left === "batches") return last;
-  const [row] = await roundTrip(context, (db) =>
-    select<{ now: string; revisit: boolean }>(
-      db,
-      `SELECT ${topic.names.now} AS now, ${revisitSql(topic, "$1::bigint", "$2::bigint", "$3::bigint")} AS revisit`,
-      [last.position, last.pinned, last.startedAt],
-    ));
-  const resumes = last.pinned > 0 && !row!.revisit;
-  return resumes ? last : { ...last, position: 0, pinned: 0, partition: 0, startedAt: Date.parse(row!.now) };
+  const [row] = await roundTrip(
+    context,
+    (db) =>
+      select<{ now: string; wasSetBack: boolean; revisit: boolean | null; gap: NonNullable<Progress["gap"]> }>(
+        db,
+        `SELECT ${n.now} AS now, ${wasSetBackSql(topic, last)} AS "wasSetBack",
+         CASE WHEN ${recountSql(topic, last)} THEN ${revisitSql(topic, last)} END AS revisit,
+         (SELECT json_build_object('id', gap_id, 'holders', holders, 'isFinal', is_final)
+          FROM ${n.schema}.watch_gap(${id}, $1::bigint, ${n.asOwner}('last drawn id'), $2::bigint, $3::text[])) AS gap`,
+        [last.position, last.gap?.isFinal ? null : last.gap?.id, last.gap?.holders],
+      ),
+  );
+  const { revisit, wasSetBack, gap } = row!;
+  const now = Date.parse(row!.now);
+  if (wasSetBack) return { ...progressOf({ ...task, progress: null }), startedAt: now, countedAt: now };
+  if (last.pinned > 0 && !revisit) return { ...last, countedAt: revisit === null ? last.countedAt : now };
+  return { ...last, gap, position: last.floor, pinned: 0, partition: 0, startedAt: now, countedAt: now };
 }

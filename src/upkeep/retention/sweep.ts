@@ -66,11 +66,13 @@ async function nextRange(
  * and would lose their retries. Locking the topic's row blocks new groups, by their foreign key, and new settings.
  * Returns the highest id that may be deleted.
  */
-async function lockGroups(tx: Queryable, topic: ChoreTopic): Promise<number> {
+export async function lockGroups(tx: Queryable, topic: ChoreTopic): Promise<number> {
+  const { id, names: n } = topic;
   if ((await select(tx, `SELECT FROM ${unchangedTopic(topic)} FOR UPDATE`)).length === 0) return 0;
   const cursors = await select<{ claimed: number }>(
     tx,
-    `SELECT claimed FROM ${topic.names.cursor} ORDER BY group_id FOR UPDATE`,
+    `SELECT claimed FROM (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${id} ORDER BY id) g,
+       LATERAL (SELECT claimed FROM ${n.cursor} WHERE group_id = g.id ORDER BY epoch DESC LIMIT 1 FOR UPDATE) c`,
   );
   return topic.dropUnsettled ? Infinity : cursors.reduce((least, { claimed }) => Math.min(least, claimed), Infinity);
 }
@@ -143,7 +145,7 @@ async function removeDeliveries(tx: Queryable, { id, names: n }: ChoreTopic, ids
   if (ids === "{}") return;
   await execute(
     tx,
-    `SELECT ${n.schema}.delete_deliveries(${id}, group_id, $1::int8multirange)::text FROM ${n.cursor}`,
+    `SELECT ${n.schema}.delete_deliveries(${id}, id, $1::int8multirange)::text FROM ${n.consumerGroup} WHERE topic_id = ${id}`,
     [ids],
   );
 }

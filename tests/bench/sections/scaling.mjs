@@ -59,6 +59,16 @@ export function scaling(sized) {
     sides: { few: side(`${figure(count)} keys`, { count }, 1), many: side(keys, { count: million }, 1) },
     rows: [...rates("compacted", keys, "many", "few"), ...inspection("compacted", keys, "many", "few")],
   }, {
+    name: "retained",
+    workload: "disk#retained",
+    params: { partitionSize: Math.min(10_000, sized(10_000)) },
+    sides: { pinned: side("kept rows", { pinned: true }, 1), plain: side("none", {}, 1) },
+    rows: [
+      beside("retained", "disk, with a reminder and a dead letter per partition", "size", "MiB", "pinned", "plain", {
+        goal: 1.5,
+      }),
+    ],
+  }, {
     name: "large-payloads",
     workload: "scaling#largePayloads",
     sides: { large: side("1 MiB payloads", { count: Math.max(20, sized(200)) }, 1) },

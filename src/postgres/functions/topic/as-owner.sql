@@ -10,6 +10,7 @@ BEGIN
     WHEN 'last drawn id' THEN RETURN v_drawn;
     -- p_id is the highest id that the calling statement sees, and so that statement knows the rest of its partition.
     WHEN 'find missed rows' THEN
+      PERFORM pgtopic.assert_sees_packed($topic);
       v_known := (p_id + $partition_size - 1) / $partition_size * $partition_size;
       IF v_drawn BETWEEN p_id AND v_known THEN RETURN 0; END IF;
       RETURN pgtopic.find_missed_rows($topic, $partition_size, v_known)::integer;
