@@ -3,6 +3,8 @@
 --
 -- Both follow one time line. A row comes at its created_at, or at that of an earlier row if that is later, and a delayed
 -- message comes again at its deliver_at, before any row of that time. So every group gets the same order, whatever its lag.
+--
+-- The bound on the id leaves out old partitions, which may lack the index. Sorts are off, so that it is not the index used.
 
 CREATE FUNCTION pgtopic.last_drawn_id(p_topic_id bigint, OUT id bigint) LANGUAGE plpgsql AS $fn$
 BEGIN
@@ -17,7 +19,8 @@ END $fn$;
 
 -- Moves both positions along the time line, until the lease is full: over the rows up to p_safe, and over at most p_width
 -- delayed ones. The line reaches the present only once the group has every id that was drawn.
-CREATE FUNCTION pgtopic.take_merged(INOUT claim pgtopic.claim_state, p_safe bigint, p_width bigint) LANGUAGE plpgsql AS $fn$
+CREATE FUNCTION pgtopic.take_merged(INOUT claim pgtopic.claim_state, p_safe bigint, p_width bigint)
+LANGUAGE plpgsql SET enable_sort = off AS $fn$
 DECLARE
   v_taken record;
 BEGIN
@@ -38,7 +41,7 @@ BEGIN
       SELECT m.* FROM span, LATERAL (
         SELECT id, bytes, deliver_at, is_pending, (($1).ordered AND key IS NOT NULL) OR may_be_cancelled AS may_wait
         FROM pgtopic.group_log_$topic(($1).versions, ($1).types, ($1).regex, ($1).group_id, ($1).delay_floor, after_at, after_id)
-        WHERE is_ahead AND deliver_at <= until ORDER BY deliver_at, id LIMIT $3) m),
+        WHERE is_ahead AND id > ($1).delay_floor AND deliver_at <= until ORDER BY deliver_at, id LIMIT $3) m),
     -- If there may be more that are due, the line ends with the last of them.
     cut AS (SELECT max(deliver_at) AS at FROM due HAVING count(*) = $3),
     step AS (
@@ -80,7 +83,7 @@ BEGIN
 END $fn$;
 
 -- Moves next_due_at up to the next delayed message that the group will receive, or over 2,500 that it will not.
-CREATE FUNCTION pgtopic.find_next_due(INOUT claim pgtopic.claim_state) LANGUAGE plpgsql AS $fn$
+CREATE FUNCTION pgtopic.find_next_due(INOUT claim pgtopic.claim_state) LANGUAGE plpgsql SET enable_sort = off AS $fn$
 DECLARE
   v_at timestamptz;
 BEGIN
@@ -90,7 +93,7 @@ BEGIN
       SELECT *, row_number() OVER () AS place FROM (
         SELECT deliver_at, is_pending
         FROM pgtopic.group_log_$topic(($1).versions, ($1).types, ($1).regex, ($1).group_id, ($1).delay_floor, $2, $3)
-        WHERE is_ahead ORDER BY deliver_at, id LIMIT 2500) next) numbered
+        WHERE is_ahead AND id > ($1).delay_floor ORDER BY deliver_at, id LIMIT 2500) next) numbered
     WHERE is_pending OR place = 2500 LIMIT 1
   $$) INTO v_at
   USING claim, greatest(claim.next_due_at, claim.delay_at), CASE WHEN claim.next_due_at > claim.delay_at THEN 0 ELSE claim.delay_id END;

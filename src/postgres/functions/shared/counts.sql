@@ -23,9 +23,10 @@ BEGIN
 END $fn$;
 
 -- The same for delayed messages, which an index finds. They are estimated only where they are many, and dense.
+-- The order, with sorts off, keeps the planner on that index.
 CREATE FUNCTION pgtopic.count_delayed(
   p_topic_id bigint, p_group_id bigint, p_after bigint, p_up_to bigint, p_test text, p_time timestamptz, OUT count bigint, OUT first_id bigint
-) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $fn$
+) LANGUAGE plpgsql STABLE SET enable_sort = off SET enable_seqscan = off SET jit = off AS $fn$
 BEGIN
   IF p_up_to - p_after > 10000 THEN
     count := pgtopic.count_rows(p_topic_id, p_group_id, p_after, p_up_to, p_test, p_time, 0, 16);
@@ -35,7 +36,7 @@ BEGIN
   EXECUTE pgtopic.for_topic(p_topic_id, format($$
     SELECT count(*), min(id) FROM (SELECT * FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1) c, LATERAL (
       SELECT id FROM pgtopic.group_log_$topic(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id) m
-      WHERE id + 0 > $3 AND id + 0 <= $4 AND %s OFFSET 0) m
+      WHERE id > $3 AND id <= $4 AND %s ORDER BY deliver_at OFFSET 0) m
   $$, p_test)) INTO count, first_id USING p_group_id, p_time, p_after, p_up_to;
 END $fn$;
 
