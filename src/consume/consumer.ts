@@ -3,7 +3,7 @@ import { boundedText } from "../model/describe-error.ts";
 import { invalidArgument, noTransactions } from "../model/errors.ts";
 import type { Failure } from "../model/lease.ts";
 import type { Lifetime } from "../model/lifetime.ts";
-import { LIMITS } from "../model/limits.ts";
+import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
 import type { Message } from "../model/message.ts";
 import type { AnyMessageType, MessageType } from "../model/message-type.ts";
 import { abortSignal, anyText, duration, flag, integer, options } from "../util/checks.ts";

@@ -4,7 +4,7 @@ import { invalidArgument } from "../model/errors.ts";
 import { type GroupLimits, groupLimits } from "../model/group-limits.ts";
 import type { ErrorListener } from "../model/handler-errors.ts";
 import type { GroupSettings } from "../model/lease.ts";
-import { LIMITS } from "../model/limits.ts";
+import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
 import { type AnyMessageType, checkMessageType, type MessageType, type TypeId, typeId } from "../model/message-type.ts";
 import { type Position, position } from "../model/position.ts";
 import { callback, duration, flag, integer, oneOf, options, type Schema } from "../util/checks.ts";

@@ -3,7 +3,7 @@ import { fieldsHint, isUnknownField, type Schema } from "../util/checks.ts";
 import * as v from "../util/schema.ts";
 import { exceedsBytes, isStorableText, quote } from "../util/text.ts";
 import { invalidArgument } from "./errors.ts";
-import { LIMITS } from "./limits.ts";
+import { CLIENT_LIMITS as LIMITS } from "./limits.ts";
 
 /** To valibot these are objects with no options in them, so a misplaced argument would be ignored. */
 const NOT_OPTIONS = [Array, Date, Map, Promise, RegExp, Set];

@@ -1,7 +1,7 @@
 /** Turns anything that can be thrown into bounded text that Postgres will store. */
 import { isError } from "../util/kinds.ts";
 import { toStorableText } from "../util/text.ts";
-import { LIMITS } from "./limits.ts";
+import { CLIENT_LIMITS as LIMITS } from "./limits.ts";
 
 /** How far causes and inner errors are followed, and how many of one error's inner errors are shown. */
 const MAX_DEPTH = 3;

@@ -3,25 +3,31 @@ import { MAX_JSON_DEPTH } from "../util/json.ts";
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** Every limit in one place. docs/limits.md states them for users. */
-export const LIMITS = {
-  /** The default of the client's `maxPayloadBytes`, and the most it can be raised to. */
-  payloadBytes: MIB,
-  payloadBytesCeiling: 64 * MIB,
-  payloadDepth: MAX_JSON_DEPTH,
-  headerBytes: 16 * KIB,
+/** Those that a remote client needs too. Its modules import these alone, since a bundler cannot drop a field. */
+export const CLIENT_LIMITS = {
   keyBytes: KIB,
   nameChars: 255,
   errorChars: 4000,
   stackChars: 8000,
   /** One `produceBatch`, one claim, one page of a listing. */
   batchMessages: 10_000,
-  batchBytes: 128 * MIB,
-  /** Each partition that a statement writes takes slots in the server's lock table. */
-  batchPartitions: 500,
-  /** Calls are coalesced, and messages claimed, until either limit is exceeded. */
+  /** Calls are coalesced until either limit is exceeded. */
   coalescedMessages: 1000,
   coalescedBytes: 4 * MIB,
+  /** Each partition that a statement writes takes slots in the server's lock table. */
+  batchPartitions: 500,
+  typesPerGroup: 256,
+} as const;
+
+/** Every limit in one place. docs/limits.md states them for users. */
+export const LIMITS = /* @__PURE__ */ (() => ({
+  ...CLIENT_LIMITS,
+  /** The default of the client's `maxPayloadBytes`, and the most it can be raised to. */
+  payloadBytes: MIB,
+  payloadBytesCeiling: 64 * MIB,
+  payloadDepth: MAX_JSON_DEPTH,
+  headerBytes: 16 * KIB,
+  batchBytes: 128 * MIB,
   claimBytes: 8 * MIB,
   pageBytes: 64 * MIB,
   /** A tail holds its page for as long as its reader takes. */
@@ -30,5 +36,4 @@ export const LIMITS = {
   transactionalMessages: 64,
   bindings: 64,
   bindingChars: 255,
-  typesPerGroup: 256,
-} as const;
+} as const))();

@@ -1,7 +1,7 @@
 import { type Entry, maxBatch, type ProduceResult } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
-import { LIMITS } from "../model/limits.ts";
+import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
 import type { TopicStore } from "../model/store.ts";
 import { performance } from "../util/timers.ts";
 

@@ -3,6 +3,7 @@ import { keyText, nameText } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
 import { assertCoherent, type CheckedOptions, type Entry, type MessageOptions } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
 import { describeType, type MessageType, typeId, validateThen } from "../model/message-type.ts";
 import { anyText, duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
@@ -35,31 +36,38 @@ export const optionSchemas: () => OptionSchemas = lazily(() => ({
 /** A call's own options win. Headers are merged, and `delay` and `deliverAt` override each other. */
 export function withDefaults(defaults: CheckedOptions | undefined, own: CheckedOptions): CheckedOptions {
   if (!defaults) return own;
-  const { delay, deliverAt } = own.delay === undefined && own.deliverAt === undefined ? defaults : own;
-  return {
-    key: own.key ?? defaults.key,
-    routingKey: own.routingKey ?? defaults.routingKey,
-    tenant: own.tenant ?? defaults.tenant,
-    headers: own.headers && defaults.headers
-      ? { ...defaults.headers, ...own.headers }
-      : own.headers ?? defaults.headers,
-    idempotencyKey: own.idempotencyKey,
-    rank: own.rank ?? defaults.rank,
-    delay,
-    deliverAt,
-    replace: own.replace ?? defaults.replace,
-  };
+  const merged: Record<string, unknown> = { ...defaults };
+  if ((own.delay ?? own.deliverAt) !== undefined) merged.delay = merged.deliverAt = undefined;
+  for (const name in own) merged[name] = own[name as keyof CheckedOptions] ?? merged[name];
+  if (own.headers) merged.headers = { ...defaults.headers, ...own.headers };
+  return merged;
 }
 
 /** The remote client has less here, and leaves the rest to the router. */
 export interface PayloadHost {
-  readonly maxPayloadBytes: number;
   readonly json: JsonCodec;
-  readonly checkOptions?: typeof assertCoherent;
+  checkEntry?(entry: Entry): void;
+  /** Takes the size of a batch so far. */
+  checkBatch?(size: number): void;
 }
 
 export function payloadHost({ maxPayloadBytes }: { maxPayloadBytes: number }): PayloadHost {
-  return { maxPayloadBytes, json: EXACT_JSON, checkOptions: assertCoherent };
+  return {
+    json: EXACT_JSON,
+    checkEntry({ options, headers, payload }): void {
+      assertCoherent(options, headers);
+      if (!exceedsBytes(payload, maxPayloadBytes)) return;
+      throw new PgTopicError("PAYLOAD_TOO_LARGE", `The payload takes more than ${maxPayloadBytes} bytes as JSON`, {
+        hint: "Send a reference to the data, or raise the client's maxPayloadBytes.",
+      });
+    },
+    checkBatch(size): void {
+      if (size <= LIMITS.batchBytes) return;
+      throw new PgTopicError("PAYLOAD_TOO_LARGE", `The batch passes ${LIMITS.batchBytes} characters of JSON here`, {
+        hint: "Split the batch. To keep it all or nothing, send its parts in one transaction.",
+      });
+    },
+  };
 }
 
 /** Returns a promise only if the schema does. */
@@ -67,19 +75,13 @@ export function toEntry(
   type: MessageType,
   value: unknown,
   options: CheckedOptions,
-  { maxPayloadBytes, json, checkOptions }: PayloadHost,
+  { json, checkEntry }: PayloadHost,
 ): Entry | Promise<Entry> {
   const headers = options.headers && JSON.stringify(options.headers);
-  checkOptions?.(options, headers);
   const { payload, unchanged } = toJson(value, json);
-  if (exceedsBytes(payload, maxPayloadBytes)) {
-    throw new PgTopicError("PAYLOAD_TOO_LARGE", `The payload takes more than ${maxPayloadBytes} bytes as JSON`, {
-      hint: "Send a reference to the data, or raise the client's maxPayloadBytes.",
-    });
-  }
-
   const size = payload.length + (headers?.length ?? 0) + (options.idempotencyKey?.length ?? 0);
   const entry: Entry = { type: typeId(type), payload, headers, options, size, refusedNull: undefined };
+  checkEntry?.(entry);
   if (!type.schema) return entry;
   const input = unchanged ? value : json.parse(payload);
   return validateThen(type, input, (result) => {

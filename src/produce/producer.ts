@@ -1,9 +1,9 @@
 import { check } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
 import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type ProduceResult } from "../model/entry.ts";
-import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
+import { invalidArgument, noTransactions } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
-import { LIMITS } from "../model/limits.ts";
+import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
 import { checkMessageType, type MessageType } from "../model/message-type.ts";
 import type { TopicStore } from "../model/store.ts";
 import { lazily, options } from "../util/checks.ts";
@@ -102,7 +102,7 @@ export function createProducer(
     async produceBatch(messages, given = {}): Promise<ProduceResult[]> {
       lifetime.assertOpen();
       const tx = checkTx(check(schemas().batch, given, "produceBatch options").tx);
-      const entries = prepareBatch(messages, (message) => {
+      const entries = prepareBatch(host, messages, (message) => {
         // Most messages of a large batch have no option to check.
         if (hasNoOptions(message)) return prepare(message.payload, NO_OPTIONS);
         const own = check(schemas().message, message, "message");
@@ -115,6 +115,7 @@ export function createProducer(
 
 /** An error gives the index of the message that caused it. */
 function prepareBatch(
+  { checkBatch }: PayloadHost,
   messages: readonly unknown[],
   prepare: (message: unknown) => Entry | Promise<Entry>,
 ): Entry[] | Promise<Entry[]> {
@@ -126,13 +127,7 @@ function prepareBatch(
   }
   let size = 0;
   let pending = false;
-  const count = (entry: Entry): Entry => {
-    size += entry.size;
-    if (size <= LIMITS.batchBytes) return entry;
-    throw new PgTopicError("PAYLOAD_TOO_LARGE", `The batch passes ${LIMITS.batchBytes} characters of JSON here`, {
-      hint: "Split the batch. To keep it all or nothing, send its parts in one transaction.",
-    });
-  };
+  const count = (entry: Entry): Entry => (checkBatch?.(size += entry.size), entry);
   // Unlike `map` alone, the copy visits the holes of a sparse array.
   const entries = [...messages].map((message, index) => {
     try {

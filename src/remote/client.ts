@@ -6,7 +6,6 @@ import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import { invalidArgument } from "../model/errors.ts";
 import type { ErrorListener } from "../model/handler-errors.ts";
 import { Lifetime } from "../model/lifetime.ts";
-import { LIMITS } from "../model/limits.ts";
 import { createLog, type Logger } from "../model/logger.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { type AnyMessageType, checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
@@ -97,8 +96,8 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
   const transport: Transport = { ...checked, ...endpoint(given), fetch: checked.fetch ?? fetch };
   const lifetime = new Lifetime();
   const log = createLog(given.logger);
-  // The router has the limit on a payload, and sends long numbers as text.
-  const host = { lifetime, maxPayloadBytes: LIMITS.payloadBytesCeiling, json: JSON };
+  // The router has the limits on a message, and sends long numbers as text.
+  const host = { lifetime, json: JSON };
 
   function consumer(topic: string, types: unknown, options: unknown): Consumer {
     const forRouter = {
