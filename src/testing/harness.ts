@@ -24,7 +24,7 @@ import { checkConsumer, type ConsumerRun, type RunOptions, type RunResult, runUn
 import type { Sandbox } from "./sandbox.ts";
 
 export interface HarnessOptions<Native = PGliteTransaction, Embedded = PGlite> {
-  /** Runs the test in this database, in two schemas that `close` drops again. Default: this process's PGlite. */
+  /** Runs the test in this database, in two schemas that `close` drops again. Default: a PGlite in this process. */
   database?: Database<Native>;
   /** Creates the application's own tables: SQL with any number of statements, or a function. */
   setup?: string | ((database: Database<Native>, harness: Harness<Native, Embedded>) => unknown);
@@ -48,7 +48,7 @@ export interface Harness<Native = PGliteTransaction, Embedded = PGlite> extends 
   readonly database: Database<Native>;
   /** The same, for code that wants the driver. `undefined` when a database was given. */
   readonly pglite: Embedded;
-  /** The library's schema, for a client that the application makes itself. On the process's PGlite, `"pgtopic"`. */
+  /** The library's schema, for a client that the application makes itself. On the harness's own PGlite, `"pgtopic"`. */
   readonly schema: string;
   readonly clock: Clock;
   /** What `client` has logged. */

@@ -3,14 +3,19 @@ import { describe, it } from "node:test";
 import { eq } from "drizzle-orm";
 import { pgTable, text } from "drizzle-orm/pg-core";
 import { drizzle } from "drizzle-orm/pglite";
-import { createClient } from "pgtopic";
+import { createClient, migrateSql, registerTopicSql } from "pgtopic";
 import { drizzleAdapter } from "pgtopic/drizzle";
-import { createHarness } from "pgtopic/testing";
+import { createHarness, type HarnessOptions } from "pgtopic/testing";
 import { backends } from "../support/databases.ts";
 import { gate, range, rejectsWith, V1 } from "../support/fixture.ts";
 import { type AnyHarness, onEachHarness } from "../support/harnesses.ts";
 
 const TABLES = "CREATE TABLE notes (text text); CREATE TABLE topic (name text); -- as one of the library's is named";
+
+const TRIGGER = `CREATE TABLE orders (id int PRIMARY KEY);
+  CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN PERFORM pgtopic.produce('orders', 1, to_jsonb(NEW)); RETURN NULL; END $$;
+  CREATE TRIGGER announce AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION announce()`;
 
 async function column(harness: AnyHarness, sql: string) {
   return (await harness.database.query(sql)).rows.map((row) => Object.values(row)[0]);
@@ -75,6 +80,10 @@ describe("the harness's own PGlite", () => {
        FROM pg_class WHERE relnamespace = 'pgtopic'::regnamespace AND relname NOT IN ('system', 'migration_log')
        UNION ALL SELECT md5(pg_get_functiondef(oid)) FROM pg_proc WHERE pronamespace = 'pgtopic'::regnamespace
        UNION ALL SELECT concat(topic_id, '/', step) FROM pgtopic.migration_log
+       UNION ALL SELECT concat(relname, nullif(relacl, acldefault('r', relowner)), relnatts) FROM pg_class
+         WHERE relnamespace = 'pgtopic'::regnamespace AND relkind IN ('r', 'p')
+       UNION ALL SELECT concat_ws(' ', (SELECT count(*) FROM pg_default_acl), (SELECT count(*) FROM pg_publication),
+         (SELECT count(*) FROM pg_cast), (SELECT count(*) FROM pg_largeobject_metadata))
        UNION ALL SELECT count(*)::text FROM pgtopic.system
        UNION ALL SELECT tgname::text FROM pg_trigger WHERE NOT tgisinternal
        ORDER BY 1`,
@@ -85,7 +94,7 @@ describe("the harness's own PGlite", () => {
     await using harness = await createHarness({ now: 0 });
     await harness.client.topics.register("orders");
     const [oid] = await column(harness, "SELECT 'pgtopic.message_log_1'::regclass::oid");
-    return { oid, contents: await contents(harness) };
+    return { oid, started: await started(harness), contents: await contents(harness) };
   }
 
   async function useEveryTable({ client, clock }: AnyHarness) {
@@ -107,23 +116,99 @@ describe("the harness's own PGlite", () => {
     assert.deepEqual(await afterRegistering(), fresh);
   });
 
-  it("does not reuse tables that a test altered, or of another shape", async () => {
-    const fresh = await afterRegistering();
+  const started = async (harness: AnyHarness) => (await column(harness, "SELECT pg_postmaster_start_time()::text"))[0];
+
+  /** What the test after one with this setup finds, and whether it has the same PGlite and the same topic's tables. */
+  async function reusedAfter(setup: HarnessOptions["setup"]) {
+    const before = await afterRegistering();
+    await (await createHarness({ setup })).close();
+    const after = await afterRegistering();
+    assert.deepEqual(after.contents, before.contents, String(setup));
+    return after.started !== before.started ? "nothing" : after.oid === before.oid ? "all" : "the PGlite";
+  }
+
+  it("undoes a test's own DDL, and reuses all", async () => {
     for (
-      const change of [
+      const setup of [
+        `${TRIGGER}; ${registerTopicSql("orders")} INSERT INTO orders VALUES (1)`,
         "CREATE INDEX ON pgtopic.message_log_1 (key)",
-        "ALTER TABLE pgtopic.lease_1 SET SCHEMA public",
         `CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
-         SELECT set_config('search_path', 'pg' || 'topic', false);
-         CREATE TRIGGER t BEFORE INSERT ON topic FOR EACH ROW EXECUTE FUNCTION public.f()`,
+         CREATE TRIGGER t BEFORE INSERT OR DELETE ON pgtopic.topic FOR EACH ROW EXECUTE FUNCTION f()`,
+        "CREATE TABLE pgtopic.mine (topic bigint REFERENCES pgtopic.topic); CREATE VIEW v AS TABLE pgtopic.message_log_1",
+        "CREATE ROLE app; CREATE TABLE t (); GRANT ALL ON t TO app, PUBLIC; GRANT ALL ON SCHEMA public TO PUBLIC",
+        `CREATE ROLE app; GRANT USAGE ON SCHEMA pgtopic TO app; GRANT ALL ON ALL TABLES IN SCHEMA pgtopic TO app;
+         GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA pgtopic TO app; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO app`,
+        "ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO PUBLIC",
+        "CREATE PUBLICATION everything FOR ALL TABLES; CREATE CAST (json AS int) WITH INOUT; SELECT lo_create(0)",
+        (_, { client }) => client.migrate(),
+        migrateSql(),
       ]
-    ) {
-      await (await createHarness({ setup: change })).close();
-      const next = await afterRegistering();
-      assert.notEqual(next.oid, fresh.oid, change);
-      assert.deepEqual(next.contents, fresh.contents, change);
-      fresh.oid = next.oid;
+    ) assert.equal(await reusedAfter(setup), "all", String(setup));
+  });
+
+  it("keeps the tables of an application's many topics, emptied", async () => {
+    const logs = [];
+    for (const _ of range(2)) {
+      await using harness = await createHarness({ setup: TRIGGER });
+      for (const name of [...range(24).map((n) => `topic${n}`), "orders"]) await harness.client.topics.register(name);
+      await harness.pglite.exec("INSERT INTO orders VALUES (1)");
+      await harness.expectProduced("orders", { id: 1 });
+      await harness.expectProduced("orders", {}, { count: 1 });
+      logs.push(await column(harness, "SELECT oid FROM pg_class WHERE relkind = 'p' ORDER BY oid"));
     }
+    assert.equal(logs[0].length, 25);
+    assert.deepEqual(logs[1], logs[0]);
+    // The tests that follow expect one kept topic.
+    await (await createHarness({ setup: "DROP SCHEMA pgtopic CASCADE" })).close();
+  });
+
+  it("makes a topic anew if a test altered it", async () => {
+    for (
+      const setup of [
+        "ALTER TABLE pgtopic.lease_1 SET SCHEMA public",
+        "ALTER TABLE pgtopic.lease_1 ADD note text",
+        "GRANT SELECT ON pgtopic.message_log_1 TO PUBLIC",
+        "GRANT SELECT (key) ON pgtopic.message_log_1 TO PUBLIC",
+        (_, { client }) => client.topics.register("gone").then(() => client.topics.destroy("gone")),
+      ]
+    ) assert.equal(await reusedAfter(setup), "the PGlite", String(setup));
+  });
+
+  it("gives a new topic the privileges that production would", async () => {
+    const mayRead = async (grant: string) => {
+      await using harness = await createHarness({ setup: `CREATE ROLE app; ${grant}` });
+      await harness.client.topics.register("orders");
+      return (await column(harness, "SELECT has_table_privilege('app', 'pgtopic.lease_1', 'SELECT')"))[0];
+    };
+    assert.equal(await mayRead("GRANT SELECT ON ALL TABLES IN SCHEMA pgtopic TO app"), false);
+    assert.equal(await mayRead("ALTER DEFAULT PRIVILEGES IN SCHEMA pgtopic GRANT SELECT ON TABLES TO app"), true);
+    assert.equal(await mayRead(""), false);
+  });
+
+  it("is replaced after a change that it cannot undo", async () => {
+    for (
+      const setup of [
+        "ALTER TABLE pgtopic.topic ADD note text",
+        "GRANT SELECT ON pgtopic.topic TO PUBLIC",
+        "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC",
+        "SET event_triggers = off; CREATE TABLE unseen ()",
+        "TRUNCATE pgtopic_harness.part",
+      ]
+    ) assert.equal(await reusedAfter(setup), "nothing", setup);
+  });
+
+  it("is lent to one harness at a time, and concurrent tests share a few", async () => {
+    const seen = await Promise.all(
+      range(30).map(async () => {
+        await using harness = await createHarness({ setup: "CREATE TEMP TABLE scratch (); CREATE ROLE clerk" });
+        return await started(harness);
+      }),
+    );
+    assert.ok(new Set(seen).size < 30);
+  });
+
+  it("does not reuse tables of another shape", async () => {
+    const fresh = await afterRegistering();
     for (const settings of [{ compacted: true }, { partitionSize: 2 }]) {
       await using harness = await createHarness();
       await harness.client.topics.register("other", settings);
@@ -183,24 +268,27 @@ describe("the harness's own PGlite", () => {
     }
   });
 
-  it("is replaced once dropped functions have leaked their plans, and an open harness keeps the old one", async () => {
-    const started = async (harness: AnyHarness) =>
-      (await column(harness, "SELECT pg_postmaster_start_time()::text"))[0];
-    await using old = await createHarness({ setup: TABLES });
-    const before = await started(old);
+  it("is replaced once dropped functions have leaked their plans", async () => {
+    const before = (await afterRegistering()).started;
     const leak = `CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS 'BEGIN ${
-      "PERFORM 1;".repeat(1000)
+      "PERFORM 1;".repeat(2000)
     } END'; SELECT f()`;
     for (const _ of range(10)) await (await createHarness({ setup: leak })).close();
-    await using next = await createHarness();
-    assert.notEqual(await started(next), before);
-    assert.equal(await started(old), before);
+    assert.notEqual((await afterRegistering()).started, before);
   });
 
   it("lets a test prepare and deallocate statements of its own", async () => {
     for (const sql of ["PREPARE mine AS SELECT 1", "PREPARE mine AS SELECT 2", "DEALLOCATE ALL", "DISCARD ALL"]) {
       await using harness = await createHarness({ setup: sql });
       assert.deepEqual(await harness.client.topics.list(), []);
+    }
+  });
+
+  it("runs one statement on tables that differ from test to test", async () => {
+    for (const [type, expected] of [["text", "1"], ["text", "1"], ["int", 1]]) {
+      await using harness = await createHarness({ setup: `CREATE TABLE notes AS SELECT '1'::${type} AS note` });
+      const { rows } = await harness.pglite.query("SELECT note FROM notes WHERE note = $1", ["1"]);
+      assert.deepEqual(rows, [{ note: expected }]);
     }
   });
 
@@ -217,7 +305,7 @@ describe("the harness's own PGlite", () => {
     });
     assert.deepEqual(await db.select().from(notes).where(eq(notes.text, "x")), [{ text: "x" }]);
     await harness.expectProduced("orders", { payload: 1, createdAt: new Date(0) });
-    await rejectsWith(() => harness.pglite.dumpDataDir(), "INVALID_ARGUMENT", /share one PGlite/);
+    await rejectsWith(() => harness.pglite.dumpDataDir(), "INVALID_ARGUMENT", /reuse its PGlite/);
   });
 
   it("passes a call's signal on to a database that it was given", async () => {

@@ -37,6 +37,7 @@ export async function startEngine({ module, realms }: Loaded, options: PGliteOpt
     ): Promise<Module.messages.BackendMessage[]> {
       const messages = await super.execProtocolStream(...args);
       for (const message of messages) {
+        if (message instanceof module.messages.CommandCompleteMessage) prepared.notice(message.text);
         if (!(message instanceof module.messages.NotificationResponseMessage)) continue;
         for (const listener of listeners) listener(message.channel, message.payload);
       }
@@ -48,6 +49,7 @@ export async function startEngine({ module, realms }: Loaded, options: PGliteOpt
     startParams: [...module.PGlite.defaultStartParams, ...SETTINGS.flatMap((setting) => ["-c", setting])],
     extensions: { ...options.extensions, pgtopicAlarms: alarms(await useRealTimers()) },
   });
+  const prepared = new Prepared(pglite, module);
   await pglite.waitReady;
-  return { pglite, prepared: new Prepared(pglite, module), realms, listeners };
+  return { pglite, prepared, realms, listeners };
 }

@@ -2,43 +2,26 @@ import type { Extensions, Transaction } from "@electric-sql/pglite";
 import { pgliteAdapter } from "../../../adapters/pglite.ts";
 import { HarnessError } from "../errors.ts";
 import { Closer, type Sandbox } from "../sandbox.ts";
-import { boot } from "./boot.ts";
-import { type Connection, Unavailable } from "./connection.ts";
+import { poolFor } from "./pool.ts";
+import { SCHEMA } from "./reset.ts";
 import { MAX_SET_ASIDE, setAside } from "./set-aside.ts";
-import { SCHEMA, type Slot } from "./slots.ts";
+import { Turns } from "./turns.ts";
 import { viewOf } from "./view.ts";
 
-/** One for each set of extensions, because PGlite loads them only as it boots. */
-const shared = new Map<string, Promise<Connection>>();
-
-/** Boots another PGlite when one is retired, or a test has hung in a transaction and keeps it for ever. */
-async function takeSlot(extensions: Extensions): Promise<{ connection: Connection; slot: Slot }> {
-  const key = Object.entries(extensions).map(([name, each]) => [name, "name" in each ? each.name : each]).sort().join();
-  for (;;) {
-    const booting = shared.get(key) ?? boot(extensions);
-    shared.set(key, booting);
-    try {
-      const connection = await booting;
-      return { connection, slot: await connection.take() };
-    } catch (error) {
-      if (shared.get(key) === booting) shared.delete(key);
-      if (!(error instanceof Unavailable)) throw error;
-    }
-  }
-}
-
-/** A sandbox in this process's PGlite. */
+/** A sandbox in one of this process's PGlites. */
 export async function openInPglite(extensions: Extensions = {}): Promise<Sandbox<Transaction>> {
-  const { connection, slot } = await takeSlot(extensions);
+  const pool = poolFor(extensions);
+  const lent = await pool.take();
+  const turns = new Turns(() => lent.engine.pglite.isInTransaction());
   // Consumers know these words for a driver that has been closed, and stop.
   const closer = new Closer("PGlite is closed, along with its harness");
   let closing: Promise<void> | undefined;
   function close(): Promise<void> {
     closer.close();
-    return closing ??= connection.free(slot);
+    return closing ??= turns.take(() => pool.giveBack(lent));
   }
 
-  const pglite = viewOf(connection, slot, closer, close);
+  const pglite = viewOf(lent.engine, turns, closer, close);
   const database = pgliteAdapter(pglite);
   return {
     schema: SCHEMA,
@@ -48,12 +31,7 @@ export async function openInPglite(extensions: Extensions = {}): Promise<Sandbox
     setUp: async (work) => void await work(),
     runScript: (sql) => pglite.exec(sql),
     openTransaction: (fn) =>
-      setAside(
-        pglite,
-        (native) => fn({ native, query: pgliteAdapter(native).query }),
-        connection.newTransactionId(slot),
-      )
-        .catch(explainUnprepared),
+      setAside(pglite, (native) => fn({ native, query: pgliteAdapter(native).query })).catch(explainUnprepared),
     close,
   };
 }

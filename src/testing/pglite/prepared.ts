@@ -1,23 +1,18 @@
 /**
- * Prepares the library's statements, as postgres.js does on a server. PGlite parses and plans each one anew, in six
- * exchanges with Postgres, and in a short test that is much of the time.
+ * Prepares statements, as postgres.js does on a server. PGlite parses and plans each one anew, in six exchanges with
+ * Postgres, and in a short test that is much of the time.
+ *
+ * A statement on a test's own tables may find other columns in the next test, which Postgres refuses. So statements are
+ * prepared between tests, when only those that need no such table are valid.
  */
 import type * as Module from "@electric-sql/pglite";
 import type { PGlite, Results } from "@electric-sql/pglite";
-import { SCHEMA } from "./slots.ts";
 
-const MAX_STATEMENTS = 500;
+/** A topic takes about ten. */
+const MAX_STATEMENTS = 1000;
+const TEXT_OID = 25;
 
-/** The library's statements that do not name its schema. */
-const LOCKING = /^(SET TRANSACTION |SELECT .*\b(hashtextextended\(label|pg_advisory_xact_lock\(\$1::text::))/;
-
-/** They name the schema in quotes, and take only text, which needs no serializer. */
-function isLibrarys(sql: string): boolean {
-  const named = /^\s*(WITH|SELECT|INSERT|UPDATE|DELETE)\b/.test(sql) && sql.includes(`"${SCHEMA}".`);
-  return (named || LOCKING.test(sql)) && !/\$\d+(?!\d|::text\b(?!\[))/.test(sql);
-}
-
-function isText(params: unknown): params is (string | null)[] {
+export function isText(params: unknown): params is (string | null)[] {
   return Array.isArray(params) && params.every((param) => param === null || typeof param === "string");
 }
 
@@ -25,6 +20,8 @@ export class Prepared {
   readonly #pglite: PGlite;
   readonly #module: typeof Module;
   readonly #names = new Map<string, string>();
+  readonly #candidates = new Set<string>();
+  readonly #unfit = new Set<string>();
   #count = 0;
 
   constructor(pglite: PGlite, module: typeof Module) {
@@ -32,28 +29,20 @@ export class Prepared {
     this.#module = module;
   }
 
-  /** Is shown each statement of a test, because one may deallocate what was prepared. */
-  notice(sql: unknown): void {
-    if (/\b(DEALLOCATE|DISCARD)\b/i.test(String(sql))) this.#names.clear();
+  /** Is shown the tag with which Postgres ends each command, because a test may deallocate what was prepared. */
+  notice(tag: string): void {
+    if (tag === "DEALLOCATE ALL" || tag === "DISCARD ALL") this.#names.clear();
   }
 
-  /** Gives `undefined` for a statement that has to take PGlite's own way. */
-  query<Row>(sql: string, params: unknown): Promise<Results<Row>> | undefined {
-    if (!isText(params)) return undefined;
-    return this.#names.has(sql) || (this.#count < MAX_STATEMENTS && isLibrarys(sql))
-      ? this.run(sql, params)
-      : undefined;
-  }
-
-  run<Row>(sql: string, params: (string | null)[] = []): Promise<Results<Row>> {
+  /** As PGlite's `query`, which it calls for a statement that is not prepared. */
+  query<Row>(handle: Pick<PGlite, "query">, sql: string, params: (string | null)[]): Promise<Results<Row>> {
+    const name = this.#names.get(sql);
+    if (!name) {
+      if (!this.#unfit.has(sql) && this.#candidates.size + this.#count < MAX_STATEMENTS) this.#candidates.add(sql);
+      return handle.query<Row>(sql, params);
+    }
     const { protocol: { serialize }, parse } = this.#module;
     return this.#pglite.runExclusive(async () => {
-      let name = this.#names.get(sql);
-      if (!name) {
-        name = `pgtopic_${++this.#count}`;
-        await this.#exchange(serialize.parse({ name, text: sql }), serialize.sync());
-        this.#names.set(sql, name);
-      }
       const messages = await this.#exchange(
         serialize.bind({ statement: name, values: params }),
         serialize.describe({ type: "P" }),
@@ -62,6 +51,27 @@ export class Prepared {
       );
       return parse.parseResults(messages, this.#pglite.parsers)[0] as Results<Row>;
     });
+  }
+
+  /** Call it when the database has been reset. */
+  async prepareCandidates(): Promise<void> {
+    const { serialize } = this.#module.protocol;
+    if (this.#unfit.size > MAX_STATEMENTS) this.#unfit.clear();
+    for (const sql of this.#candidates) {
+      if (await this.#takesAndGivesText(sql).catch(() => false)) {
+        const name = `pgtopic_${++this.#count}`;
+        await this.#exchange(serialize.parse({ name, text: sql }), serialize.sync());
+        this.#names.set(sql, name);
+      } else this.#unfit.add(sql);
+    }
+    this.#candidates.clear();
+  }
+
+  /** As the library's statements do. Text needs no serializer. */
+  async #takesAndGivesText(sql: string): Promise<boolean> {
+    const { queryParams, resultFields } = await this.#pglite.describeQuery(sql);
+    const values = [...queryParams, ...resultFields];
+    return values.length > 0 && values.every(({ dataTypeID }) => dataTypeID === TEXT_OID);
   }
 
   #exchange(...parts: Uint8Array[]): Promise<Module.messages.BackendMessage[]> {

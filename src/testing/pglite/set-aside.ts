@@ -37,12 +37,12 @@ export interface SetAside<Result> {
   rollback(): Promise<void>;
 }
 
-/** Runs `fn` in a transaction, and leaves that open. If `fn` rejects, it is rolled back. `id` must be a plain word. */
+/** Runs `fn` in a transaction, and leaves that open. If `fn` rejects, it is rolled back. */
 export async function setAside<Result>(
   pglite: Pick<PGliteInterface, "transaction" | "query">,
   fn: (tx: Transaction) => Result | Promise<Result>,
-  id: string = crypto.randomUUID(),
 ): Promise<SetAside<Result>> {
+  const id = crypto.randomUUID();
   const { result, notifications } = await pglite.transaction(async (tx) => {
     await tx.query(`SET LOCAL ${DEFERRED} = '[]'`);
     const result = await fn(tx);

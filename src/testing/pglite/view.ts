@@ -1,27 +1,26 @@
-/** What a harness gives out as its PGlite: the shared one, seen through one slot. */
+/** What a harness gives out as its PGlite: a view of the one that it was lent, which ends when it closes. */
 import type { PGlite, QueryOptions, Results, Transaction } from "@electric-sql/pglite";
 import { invalidArgument } from "../../model/errors.ts";
 import { endlessLockWait, explainLockTimeout } from "../open-transaction.ts";
 import type { Closer } from "../sandbox.ts";
 import { isEndlessLockWait } from "./alarms.ts";
-import type { Connection } from "./connection.ts";
-import type { NotificationListener } from "./engine.ts";
-import { SCHEMA, type Slot } from "./slots.ts";
+import type { Engine, NotificationListener } from "./engine.ts";
+import { isText } from "./prepared.ts";
+import { SCHEMA } from "./reset.ts";
+import type { Turns } from "./turns.ts";
 
 const IN_TURN = new Set<PropertyKey>(["sql", "exec", "describeQuery", "refreshArrayTypes"]);
-/** These would get round the turns, or show other harnesses' data. */
+/** These would get round the turns, or copy the tables that are kept for later tests. */
 const REFUSED = /^(execProtocol|runExclusive|dumpDataDir|clone)/;
 
 type Listener = (payload: string) => void;
 
-export function viewOf(connection: Connection, slot: Slot, closer: Closer, close: () => Promise<void>): PGlite {
-  const { pglite, prepared, realms, listeners: heardBy } = connection.engine;
+export function viewOf(engine: Engine, turns: Turns, closer: Closer, close: () => Promise<void>): PGlite {
+  const { pglite, prepared, realms, listeners: heardBy } = engine;
   const listeners = new Set<{ channel: string; callback: Listener }>();
   const globalListeners = new Set<NotificationListener>();
 
-  // The session's channels are shared, but a notification arrives within the turn of the slot that sent it.
   const hear: NotificationListener = (channel, payload) => {
-    if (connection.active !== slot) return;
     // A listener's error is not the statement's.
     const later = (call: () => void): void => void Promise.resolve().then(call);
     for (const listener of listeners) if (listener.channel === channel) later(() => listener.callback(payload));
@@ -32,7 +31,7 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
 
   async function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     closer.assertOpen();
-    return await connection.use(slot, work);
+    return await turns.take(work);
   }
 
   async function listen(channel: string, callback: Listener, tx?: Transaction): Promise<() => Promise<void>> {
@@ -50,13 +49,11 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
     return Promise.resolve();
   }
 
-  function noticing<Args extends unknown[], Result>(
+  function translating<Args extends unknown[], Result>(
     send: (...args: Args) => Promise<Result>,
   ): (...args: Args) => Promise<Result> {
-    return (...[sql, ...rest]) => {
-      prepared.notice(sql);
-      return send(...[sql, ...realms.toPglite(rest)] as Args).then(realms.toTest, explainLockWait(sql));
-    };
+    return (...[sql, ...rest]) =>
+      send(...[sql, ...realms.toPglite(rest)] as Args).then(realms.toTest, explainLockWait(sql));
   }
 
   function queryOn<Row>(
@@ -65,19 +62,17 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
     params?: unknown[],
     options?: QueryOptions,
   ): Promise<Results<Row>> {
-    prepared.notice(sql);
-    const quickly = options || handle.closed ? undefined : prepared.query<Row>(sql, params);
-    return (quickly ?? handle.query<Row>(sql, realms.toPglite(params), options)).then(
-      realms.toTest,
-      explainLockWait(sql),
-    );
+    const result = options || handle.closed || !isText(params)
+      ? handle.query<Row>(sql, realms.toPglite(params), options)
+      : prepared.query<Row>(handle, sql, realms.toPglite(params));
+    return result.then(realms.toTest, explainLockWait(sql));
   }
 
   function transactionView(tx: Transaction): Transaction {
     return Object.assign(Object.create(tx) as Transaction, {
       query: async (sql: string, ...rest: []) => await queryOn(tx, sql, ...rest),
-      exec: noticing(tx.exec),
-      sql: noticing(tx.sql),
+      exec: translating(tx.exec),
+      sql: translating(tx.sql),
       listen: (channel: string, callback: Listener) => listen(channel, callback, tx),
     });
   }
@@ -108,7 +103,7 @@ export function viewOf(connection: Connection, slot: Slot, closer: Closer, close
       if (Object.hasOwn(own, property)) return Reflect.get(own, property);
       const member: unknown = Reflect.get(pglite, property);
       if (typeof member !== "function" || property === "constructor") return member;
-      if (IN_TURN.has(property)) return (...args: unknown[]) => inTurn(() => noticing(member.bind(pglite))(...args));
+      if (IN_TURN.has(property)) return (...args: unknown[]) => inTurn(() => translating(member.bind(pglite))(...args));
       return REFUSED.test(String(property)) ? () => refuse(String(property)) : member.bind(pglite);
     },
   });
@@ -128,7 +123,7 @@ function channelName(channel: string): string {
 
 function refuse(method: string): never {
   throw invalidArgument(
-    `harness.pglite has no ${method}, because all harnesses share one PGlite`,
+    `harness.pglite has no ${method}, because later tests reuse its PGlite`,
     "Bring a PGlite of your own: createHarness({ database: pgliteAdapter(new PGlite()) }).",
   );
 }

@@ -5,16 +5,23 @@ import assert from "node:assert/strict";
 import { payload } from "../payload.mjs";
 import { profiled } from "../profile.mjs";
 
+const TRIGGER = `CREATE TABLE orders (body jsonb);
+  CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN PERFORM pgtopic.produce(topic => 'orders', version => 1, payload => NEW.body); RETURN NULL; END $$;
+  CREATE TRIGGER announce AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION announce()`;
+
 /** Each resolves to a test, which resolves to its clean-up once it has passed. */
 const SUITES = {
-  async pgtopic() {
+  async pgtopic({ topics = 1, trigger = false } = {}) {
     const { createHarness } = await import("#pgtopic/testing");
     const { Order } = await import("../contenders/pgtopic.mjs");
     return async (sent) => {
-      const harness = await createHarness();
+      const harness = await createHarness({ setup: trigger ? TRIGGER : undefined });
       const { client } = harness;
       await client.topics.register("orders");
-      await client.producer("orders", Order).produce(sent);
+      for (let n = 1; n < topics; n++) await client.topics.register(`topic-${n}`);
+      if (trigger) await harness.pglite.query("INSERT INTO orders VALUES ($1)", [sent]);
+      else await client.producer("orders", Order).produce(sent);
       const handled = [];
       await client.consumer("orders", Order, { group: "billing" }).drain(({ payload }) => void handled.push(payload));
       assert.deepEqual(handled, [sent]);
@@ -54,13 +61,21 @@ export async function unitTests({ contender, profile, params: { tests } }) {
     await cleanUp();
     return ms;
   });
-  const further = await profiled(profile && `${profile}-further.cpuprofile`, async () => {
-    const start = performance.now();
-    for (let n = 1; n <= tests; n++) {
-      const cleanUp = await test(payload(n));
-      await cleanUp();
-    }
-    return (performance.now() - start) / tests;
-  });
+  const further = await profiled(profile && `${profile}-further.cpuprofile`, () => meanMs(test, tests));
   return { first, further };
+}
+
+export async function furtherTests({ profile, params: { tests, after = 1, ...application } }) {
+  const test = await SUITES.pgtopic(application);
+  await meanMs(test, after);
+  return { further: await profiled(profile && `${profile}.cpuprofile`, () => meanMs(test, tests)) };
+}
+
+async function meanMs(test, count) {
+  const start = performance.now();
+  for (let n = 1; n <= count; n++) {
+    const cleanUp = await test(payload(n));
+    await cleanUp();
+  }
+  return (performance.now() - start) / count;
 }
