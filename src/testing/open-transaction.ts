@@ -32,5 +32,7 @@ export function endlessLockWait(): HarnessError {
 /** The library retries its own lock timeouts for longer than a test lasts. It does not retry this error. */
 export function explainLockTimeout(error: unknown, sql: string, schema: string): unknown {
   if (!isLockTimeout(error) || !sql.includes(`"${schema}".`)) return error;
+  // A produce limits its wait for a key only to let others pass, and then waits again.
+  if (sql.includes(`"${schema}".produce_`)) return endlessLockWait();
   return new PgTopicError("TOPIC_BUSY", `This call needs ${HELD}`, { hint: END_IT });
 }
