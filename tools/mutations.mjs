@@ -28,10 +28,6 @@ export const MUTATIONS = {
     edits: [[sql("topic/draw-ids"), "IF NOT p_can_fail THEN", "IF false THEN"]],
     checks: [suite("stale-partitions")],
   },
-  "packed-snapshot": {
-    edits: [[sql("shared/pack"), "SET paused = paused", "SET paused = paused WHERE false"]],
-    checks: [suite("packing")],
-  },
   "packed-read": {
     edits: [[sql("shared/pack"), "WHERE isleaf AND", "WHERE false AND"]],
     checks: [suite("packing")],

@@ -68,6 +68,21 @@ onServer("unattended", (test) => {
     assert.ok(median(last!) < 1.4 * median(second!), `sizes: ${sizes}`);
   });
 
+  test("twelve reminders among 120,000 expired messages hold under 2 MB", async (f) => {
+    await f.client.topics.register("t", { retention: "1s", partitionSize: 10_000 });
+    const payload = "x".repeat(200);
+    for (const _ of range(12)) {
+      await f.client.producer("t", V1).produceBatch(
+        range(10_000).map((n) => ({ payload, delay: n === 77 ? "90d" : undefined })),
+      );
+      await f.advance(1000);
+      await runOnce(f);
+    }
+    const [{ bytes, partitions }] = (await f.client.metrics.get()).topics;
+    assert.deepEqual([(await ids(f)).length, partitions], [12, 2]);
+    assert.ok(bytes < 2_000_000, `${bytes} bytes`);
+  });
+
   test("idle topics cost each of three processes less than five statements a second", async (f) => {
     const [topics, seconds] = FULL ? [500, 60] : [12, 2];
     for (const index of range(topics)) {

@@ -90,6 +90,16 @@ onEach("a connection that has missed a new partition", (test) => {
     });
   }
 
+  for (const [name, claimed] of [["at a gap that ends a partition", 8], ["before an emptied partition", 0]] as const) {
+    test(`does not idle ${name}`, async (fixture) => {
+      const { consumer, pull } = await setUp(fixture);
+      await fixture.run(`DELETE FROM $.message_log_1 WHERE id > ${claimed} AND id <= 10`);
+      if (claimed > 0) await consumer.pull({ max: claimed });
+      await forgetPartitions(fixture, 1);
+      assert.deepEqual([...await pull(), ...await pull()], [11, 12]);
+    });
+  }
+
   test("replays the skipped rows in it", async (fixture) => {
     const { client } = fixture;
     await client.topics.register("t", { partitionSize: 10 });
