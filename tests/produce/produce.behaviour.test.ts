@@ -177,9 +177,12 @@ onServer("producing beside other connections", (test) => {
       const waiting = `SELECT FROM pg_stat_activity WHERE ${first.pid} = ANY (pg_blocking_pids(pid))`;
       await until(async () => (await rows(waiting)).length > 0);
       await first[end]();
-      const expected = end === "commit" ? { id: 1, duplicate: true } : { id: 2, duplicate: false };
-      assert.deepEqual(await second, [expected, { id: 3, duplicate: false }]);
-      assert.deepEqual((await client.topics.read("t")).map(({ id }) => id), [expected.id, 3]);
+      // A wait that times out and starts again leaves ids unused.
+      const [raced, other] = await second;
+      const isFirst = end === "commit";
+      assert.deepEqual([raced.duplicate, raced.id === 1, other.duplicate], [isFirst, isFirst, false]);
+      const stored = (await client.topics.read("t")).map(({ id, payload }) => [id, payload]);
+      assert.deepEqual(stored, [[raced.id, isFirst ? "first" : "second"], [other.id, 0]]);
     });
   }
 
