@@ -3,6 +3,7 @@
  *
  * @module
  */
+export { defineTopic } from "./src/app/definition.ts";
 export { createClient, createLeanClient } from "./src/client.ts";
 export { PgTopicError } from "./src/model/errors.ts";
 export { PermanentError, RetryLater } from "./src/model/handler-errors.ts";
@@ -14,6 +15,13 @@ export { registerTopicSql } from "./src/topics/register-script.ts";
 export type { Client, Groups, Topics } from "./src/client.ts";
 export type { ClientOptions } from "./src/client-options.ts";
 export type { ScriptOptions } from "./src/postgres/install/script.ts";
+
+export type { TopicDefinition } from "./src/app/definition.ts";
+export type { TypedGroup } from "./src/app/group.ts";
+export type { Handlers } from "./src/app/handlers.ts";
+export type { TypedMessage } from "./src/app/payload.ts";
+export type { GroupOptions, TypedTopic } from "./src/app/topic.ts";
+export type { GroupWorker, WorkerDrainOptions } from "./src/app/worker.ts";
 
 export type {
   CallOptions,
@@ -30,7 +38,14 @@ export type { ErrorCode } from "./src/model/errors.ts";
 export type { Json } from "./src/util/json.ts";
 export type { LogFields, Logger, LogLevel } from "./src/model/logger.ts";
 export type { Message, StoredMessage } from "./src/model/message.ts";
-export type { AnyMessageType, InputOf, MessageType, OutputOf, TypeId } from "./src/model/message-type.ts";
+export type {
+  AnyMessageType,
+  InputOf,
+  MessageType,
+  NamedMessageType,
+  OutputOf,
+  TypeId,
+} from "./src/model/message-type.ts";
 
 export type { CancelOptions, CancelTarget } from "./src/topics/cancel.ts";
 export type { FlowLimits, GroupLimits } from "./src/model/group-limits.ts";

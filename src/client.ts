@@ -1,4 +1,8 @@
 /** Wires the parts together. */
+import type { TopicDefinition } from "./app/definition.ts";
+import type { TypedGroup } from "./app/group.ts";
+import { type AppHost, createTopic, type TypedTopic } from "./app/topic.ts";
+import { createWorker, type GroupWorker } from "./app/worker.ts";
 import { appendOf, withInternals } from "./client-internals.ts";
 import { type ClientOptions, createContext } from "./client-options.ts";
 import { type Consumer, createConsumer, type MessageOf } from "./consume/consumer.ts";
@@ -19,6 +23,7 @@ import { Lifetime } from "./model/lifetime.ts";
 import type { StoredMessage } from "./model/message.ts";
 import type { AnyMessageType, MessageType } from "./model/message-type.ts";
 import type { Position } from "./model/position.ts";
+import type { GroupStore } from "./model/store.ts";
 import { namingRefusals } from "./model/transaction-needed.ts";
 import { type TopicHealth, topicHealth } from "./observe/health.ts";
 import { type InspectedMessage, inspectMessages, type InspectTarget } from "./observe/inspect.ts";
@@ -29,6 +34,8 @@ import type { Context } from "./postgres/context.ts";
 import { migrate } from "./postgres/install/migrate.ts";
 import { RELEASE, RELEASE_WITHOUT_SQL } from "./postgres/install/release.ts";
 import { getTopic, listTopics } from "./postgres/lookup.ts";
+import type { SqlClaim } from "./postgres/store/claim.ts";
+import { IdlePoll } from "./postgres/store/idle-poll.ts";
 import { sqlStore } from "./postgres/store/sql-store.ts";
 import { Wakeups } from "./postgres/store/wakeups.ts";
 import type { Topic, TopicSettings } from "./postgres/topic-settings.ts";
@@ -110,6 +117,13 @@ export interface Client<Native = unknown> {
   readonly upkeep: Upkeep;
   readonly metrics: Metrics;
 
+  /** Does no I/O. */
+  topic<Type extends MessageType, Compacted extends boolean>(
+    definition: TopicDefinition<Type, Compacted>,
+  ): TypedTopic<Type, Compacted, Native>;
+  /** Runs groups of this client's topics as one. */
+  worker(groups: readonly TypedGroup[]): GroupWorker;
+
   producer<Input>(
     topic: string,
     type: MessageType<number, Input, unknown>,
@@ -154,18 +168,26 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
   const producerHost = { lifetime, ...payloadHost(context) };
   const { upkeep, withUpkeep } = createUpkeep(context, lifetime);
 
-  function consumer(topicName: string, types: unknown, options: unknown): Consumer {
-    const topic = store.topic(topicName);
+  /** With `poll`, the consumer leaves its polling to that while it is idle. */
+  function join(name: string, types: unknown, options: unknown, poll?: IdlePoll): ReturnType<AppHost["join"]> {
+    const topic = store.topic(name);
     const settings = checkConsumer(types, options);
     settings.onError ??= context.onError;
-    const group = topic.group(settings);
-    const member = { store, group, topic: topic.name, settings, log: context.log };
-    return createConsumer(
-      { ...member, TransactionalRunner },
-      lifetime,
-      settings.upkeep ? withUpkeep : (work) => work(),
-    );
+    const own = topic.group(settings);
+    const group = poll?.share(own as GroupStore<SqlClaim>, settings.pollInterval) ?? own;
+    const member = { store, group, topic: topic.name, settings, log: context.log, TransactionalRunner };
+    return { member, consumer: createConsumer(member, lifetime, settings.upkeep ? withUpkeep : (work) => work()) };
   }
+
+  const idlePoll = new IdlePoll(context);
+  const app: AppHost = {
+    ...producerHost,
+    log: context.log,
+    running: new Set(),
+    topic: store.topic,
+    register: (name, settings, options) => registerTopic(context, name, settings, options),
+    join: (topic, types, options) => join(topic, types, options, idlePoll),
+  };
 
   const client: Client<Native> = {
     ...withInternals({ context, lifetime, store, wakeups }),
@@ -174,7 +196,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     transaction: (fn) => context.database.transaction(fn),
     close: () => lifetime.close(),
     topics: {
-      register: (name, settings, options) => registerTopic(context, name, settings, options),
+      register: app.register,
       alter: (name, patch) => alterTopic(context, name, patch),
       rename: (from, to) => renameTopic(context, from, to),
       get: (name) => getTopic(context, name),
@@ -203,9 +225,11 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     schedules: createSchedules(context, lifetime),
     upkeep,
     metrics: createMetrics(context),
+    topic: ((definition: TopicDefinition) => createTopic(app, definition)) as Client<Native>["topic"],
+    worker: (groups) => createWorker(app, groups),
     producer: (topic, type, defaults) =>
       createProducer(producerHost, store.topic(topic), type, defaults, appendOf(defaults)),
-    consumer: consumer as Client<Native>["consumer"],
+    consumer: ((topic, types, options) => join(topic, types, options).consumer) as Client<Native>["consumer"],
     kv: ((topic, type) => createKv(producerHost, store, topic, type)) as Client<Native>["kv"],
   };
   return context.capabilities.transactions === false ? namingRefusals(client, "client.") : client;

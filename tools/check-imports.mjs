@@ -27,6 +27,7 @@ const PARTS = {
   "src/schedules/": {},
   "src/upkeep/": {},
   "src/observe/": {},
+  "src/app/": {},
   "src/client": {},
   "mod.ts": {},
   // Preact is bundled into the page, and is no dependency of the package.

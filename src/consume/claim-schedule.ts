@@ -67,7 +67,7 @@ export class ClaimSchedule {
     if (mark && mark !== this.#blocker?.mark) this.#blocker = { mark, since: claim.receivedAt };
     this.#contendedClaims = claim.parked > 0 || mark ? CONTENDED_CLAIMS : this.#contendedClaims - 1;
     this.#wantsIsolation = claim.wantsIsolation;
-    const pollMs = claim.atGap ? gapPollMs(this.gapTries, pollInterval) : pollInterval;
+    const pollMs = claim.atGap ? gapPollMs(this.gapTries, pollInterval) : claim.pollInMs ?? pollInterval;
     const moreMs = mark && claim.count === 0 ? KEY_WAIT_MS : 0;
     this.expect(claim.more ? moreMs : Math.min(pollMs, dueInMs(claim)));
     this.#limitWait.claimed(claim, Math.min(pollInterval, dueInMs(claim)));

@@ -7,6 +7,8 @@ export interface HandlerContext {
   readonly signal: AbortSignal;
   /** The name that the consumer was given. It is optional only so that a test can call a handler without it. */
   readonly topic?: string;
+  /** The database's time, without a statement. In a test it is the harness's clock. */
+  readonly now: () => Date;
 }
 
 export interface TransactionalContext<Native = unknown> extends HandlerContext {

@@ -8,8 +8,13 @@ export interface Queryable {
   query<Row = Record<string, unknown>>(text: string, params?: unknown[]): Promise<{ rows: Row[] }>;
 }
 
-/** What a `tx` option takes. PGlite's and node-postgres's own transaction handles fit as they are. */
-export interface TransactionLike {
+/**
+ * What a `tx` option takes. PGlite's and node-postgres's own transaction handles fit as they are. The parameter is there
+ * to be printed in the compiler's error.
+ */
+export interface TransactionLike<
+  _Hint = "Wrap it: kyselyAdapter(trx), drizzleAdapter(tx), prismaAdapter(tx) or postgresAdapter(tx)",
+> {
   // deno-lint-ignore no-explicit-any
   query(text: string, params?: any[]): PromiseLike<{ rows: unknown[] }>;
 }

@@ -5,26 +5,29 @@ import { invalidArgument, PgTopicError } from "./errors.ts";
 import { CLIENT_LIMITS, LIMITS } from "./limits.ts";
 import type { TypeId } from "./message-type.ts";
 
+/** `null` is the same as leaving an option out, so that a message's own `key`, `routingKey` and `tenant` fit. */
 export interface MessageOptions {
   /** Messages with one key are handled one at a time, in order. On a compacted topic it names the value. */
-  key?: string;
+  key?: string | null | undefined;
   /** Dot-separated words, which groups choose from with bindings. */
-  routingKey?: string;
+  routingKey?: string | null | undefined;
   /** Whose message it is. A group can limit each tenant, and then takes them in turn. */
-  tenant?: string;
-  headers?: Record<string, string>;
+  tenant?: string | null | undefined;
+  headers?: Record<string, string> | undefined;
   /** A second message with the same idempotency key is not stored, for as long as the topic keeps the key. */
-  idempotencyKey?: string;
-  /** On a compacted topic, a higher rank wins among values of one version. Default 0. */
-  rank?: number;
+  idempotencyKey?: string | undefined;
+  /** On a compacted topic, a higher rank wins among values of one version. It is no priority, and changes no order. */
+  rank?: number | undefined;
   /** How long after it is stored the message falls due, by the database's clock. */
-  delay?: Duration;
-  deliverAt?: Date;
+  delay?: Duration | undefined;
+  deliverAt?: Date | undefined;
   /** Cancels the messages of this key and name that are not due yet, in the same commit. It needs a key and a delay. */
-  replace?: boolean;
+  replace?: boolean | undefined;
 }
 
-export type CheckedOptions = Omit<MessageOptions, "delay"> & { delay?: number };
+export type CheckedOptions = {
+  [Name in keyof MessageOptions]: Name extends "delay" ? number | undefined : Exclude<MessageOptions[Name], null>;
+};
 
 export interface Entry {
   type: TypeId;

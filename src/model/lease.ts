@@ -66,6 +66,10 @@ export interface PresenceReport {
 export interface Claim {
   /** The store's time, as ISO text. */
   now: string;
+  /** Given where the store's time does not pass by itself, as in the test harness. */
+  clock?: (() => Date) | undefined;
+  /** Given if the store polls for the caller, and wakes it when there may be work. It replaces the poll interval. */
+  pollInMs?: number;
   /** The lease's fencing token. Null when no message was leased. */
   token: string | null;
   count: number;
@@ -106,7 +110,8 @@ export interface Claim {
 }
 
 /** The opaque part of the router's reply to a remote client's pull. */
-export interface ClaimHint extends Omit<Claim, "token" | "count" | "takeMessages" | "sentAt" | "receivedAt"> {
+export interface ClaimHint
+  extends Omit<Claim, "token" | "count" | "takeMessages" | "clock" | "pollInMs" | "sentAt" | "receivedAt"> {
   /** Whether the router can pass notifications on. */
   hasWakeups: boolean;
 }

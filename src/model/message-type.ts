@@ -20,6 +20,15 @@ export interface MessageType<
   readonly schema?: StandardSchemaV1<Input, Output> | undefined;
 }
 
+export interface NamedMessageType<Name extends string | null, Version extends number, Input, Output>
+  extends MessageType<Version, Input, Output, Name> {
+  readonly name: Name;
+}
+
+type Defined<Version extends number, Input, Output, Name extends string | null> = [Name] extends [string]
+  ? NamedMessageType<Name, Version, Input, Output>
+  : MessageType<Version, Input, Output, Name>;
+
 /** A type, as a row records it. */
 export interface TypeId {
   name: string | null;
@@ -53,11 +62,11 @@ export type OutputOf<Type> = Type extends MessageType<number, unknown, infer Out
 /** The schema's input is stored, less the fields that it strips. It is validated as it will be after a JSON round trip. */
 export function defineMessage<const Version extends number, Input, Output, const Name extends string | null = null>(
   definition: { name?: Name; version: Version; schema: StandardSchemaV1<Input, Output> },
-): MessageType<Version, Input, Output, NoInfer<Name>>;
+): Defined<Version, Input, Output, NoInfer<Name>>;
 /** With no schema, any JSON value comes back as it went in. */
 export function defineMessage<const Version extends number, const Name extends string | null = null>(
   definition: { name?: Name; version: Version; schema?: undefined },
-): MessageType<Version, unknown, Json, NoInfer<Name>>;
+): Defined<Version, unknown, Json, NoInfer<Name>>;
 export function defineMessage(definition: MessageType): MessageType {
   return Object.freeze(checkMessageType(definition));
 }

@@ -2,7 +2,7 @@ import type { Attributes } from "@opentelemetry/api";
 
 export interface MessageLabels {
   name?: string | null | undefined;
-  version: number;
+  version?: number | undefined;
   tenant?: string | null | undefined;
 }
 
@@ -10,7 +10,7 @@ export interface MessageLabels {
 export function messageAttributes({ name, version, tenant }: MessageLabels): Attributes {
   return {
     ...typeof name === "string" && { "pgtopic.message.name": name },
-    "pgtopic.message.version": version,
+    ...typeof version === "number" && { "pgtopic.message.version": version },
     ...typeof tenant === "string" && { "pgtopic.message.tenant": tenant },
   };
 }

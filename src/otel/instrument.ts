@@ -1,5 +1,7 @@
 import { propagation, type TextMapPropagator, trace, type TracerProvider } from "@opentelemetry/api";
 import * as v from "valibot";
+import type { TopicDefinition } from "../app/definition.ts";
+import type { TypedTopic } from "../app/topic.ts";
 import type { Client } from "../client.ts";
 import type { Consumer } from "../consume/consumer.ts";
 import type { ConsumerOptions } from "../consume/options.ts";
@@ -11,6 +13,7 @@ import { options } from "../util/checks.ts";
 import { tracedConsumer } from "./consumer.ts";
 import { tracedKv, tracedProducer } from "./producer.ts";
 import type { Tracing } from "./spans.ts";
+import { tracedTopic } from "./topic.ts";
 
 export interface InstrumentOptions {
   /** Default: the global one. */
@@ -44,6 +47,10 @@ export function instrument<Native>(client: Client<Native>, given: InstrumentOpti
         ...typeId(type),
         tenant: defaults?.tenant,
       }),
+    topic: ((definition: TopicDefinition) => {
+      const topic = client.topic(definition) as TypedTopic;
+      return tracedTopic(on(topic.name), topic);
+    }) as Client<Native>["topic"],
     kv: (topic, type) => tracedKv(on(topic), client.kv(topic, type), typeId(type)),
     consumer: consumer as Client<Native>["consumer"],
   };

@@ -1,4 +1,4 @@
-import { type Context, defaultTextMapSetter } from "@opentelemetry/api";
+import { type Attributes, type Context, defaultTextMapSetter } from "@opentelemetry/api";
 import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import type { Kv } from "../produce/kv.ts";
 import type { ProduceOptions, Producer } from "../produce/producer.ts";
@@ -11,20 +11,31 @@ export function tracedProducer(tracing: Tracing, producer: Producer, labels: Mes
     produce: (payload: unknown, given?: ProduceOptions) =>
       sendOne(tracing, labels, given, (options) => producer.produce(payload, options)),
 
-    produceBatch(messages, given): Promise<ProduceResult[]> {
-      if (!Array.isArray(messages)) return producer.produceBatch(messages, given);
-      const tenants = new Set(messages.map((message) => message?.tenant ?? labels.tenant));
-      const tenant = tenants.size === 1 ? [...tenants][0] : undefined;
-      const attributes = {
-        ...messageAttributes({ ...labels, tenant }),
-        "messaging.batch.message_count": messages.length,
-      };
-      return inSpan(tracing, "send", { attributes }, (_span, active) => {
-        const headers = traceHeaders(tracing, active);
-        return producer.produceBatch(messages.map((message) => withHeaders(message, headers)), given);
-      });
-    },
+    produceBatch: (messages, given) =>
+      sendBatch(tracing, messages, () => labels, (traced) => producer.produceBatch(traced, given)),
   };
+}
+
+/** The span has the labels on which all the messages agree. */
+export function sendBatch<Each extends MessageOptions>(
+  tracing: Tracing,
+  messages: readonly Each[],
+  labelsOf: (message: Each | undefined) => MessageLabels,
+  send: (messages: readonly Each[]) => Promise<ProduceResult[]>,
+): Promise<ProduceResult[]> {
+  if (!Array.isArray(messages)) return send(messages);
+  const attributesOf = (message: Each | undefined): Attributes => {
+    const labels = labelsOf(message);
+    return messageAttributes({ ...labels, tenant: message?.tenant ?? labels.tenant });
+  };
+  const all = messages.map(attributesOf);
+  const shared = Object.entries(attributesOf(messages[0]))
+    .filter(([name, value]) => all.every((each) => each[name] === value));
+  const attributes = { ...Object.fromEntries(shared), "messaging.batch.message_count": messages.length };
+  return inSpan(tracing, "send", { attributes }, (_span, active) => {
+    const headers = traceHeaders(tracing, active);
+    return send(messages.map((message) => withHeaders(message, headers)));
+  });
 }
 
 /** `update` takes no headers, so it has no span. */
@@ -41,7 +52,7 @@ export function tracedKv<Input, Output>(
 }
 
 /** `send` is called before this returns, so that concurrent calls keep their order. */
-function sendOne(
+export function sendOne(
   tracing: Tracing,
   labels: MessageLabels,
   given: ProduceOptions = {},

@@ -16,9 +16,9 @@ import { lacksFields, withoutStripped } from "./stripped.ts";
 type OptionSchemas = { [Name in keyof MessageOptions]-?: Schema<MessageOptions[Name], CheckedOptions[Name]> };
 
 export const optionSchemas: () => OptionSchemas = lazily(() => ({
-  key: v.optional(keyText()),
-  routingKey: v.optional(keyText()),
-  tenant: v.optional(nameText()),
+  key: v.orNone(keyText()),
+  routingKey: v.orNone(keyText()),
+  tenant: v.orNone(nameText()),
   // valibot's own record accepts arrays, and drops a header called "constructor".
   headers: v.optional(v.custom<Record<string, string>>(
     (headers) =>

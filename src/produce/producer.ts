@@ -14,7 +14,7 @@ import { optionSchemas, type PayloadHost, toEntry, withDefaults } from "./entry.
 
 export interface BatchOptions {
   /** Produce inside this transaction, so that the message commits with your own writes or not at all. */
-  tx?: TransactionLike;
+  tx?: TransactionLike | undefined;
 }
 
 export interface ProduceOptions extends MessageOptions, BatchOptions {}
@@ -68,14 +68,25 @@ export function createProducer(
   givenDefaults?: ProducerDefaults,
   ownAppend?: Append,
 ): Producer {
-  const { lifetime } = host;
   const type = checkMessageType(messageType);
   const defaults = check(schemas().defaults, givenDefaults, "producer defaults");
-  const coalescer = perRequest(() => new Coalescer(lifetime, topic), (each) => each.isBusy);
+  return producerOf(
+    host,
+    topic,
+    (payload, own) => toEntry(type, payload, withDefaults(defaults, own), host),
+    ownAppend,
+  );
+}
 
-  function prepare(payload: unknown, own: CheckedOptions): Entry | Promise<Entry> {
-    return toEntry(type, payload, withDefaults(defaults, own), host);
-  }
+/** One queue, for the entries that `prepare` makes. */
+export function producerOf(
+  host: ProducerHost,
+  topic: AppendTarget & Pick<TopicStore, "transactions">,
+  prepare: (payload: unknown, own: CheckedOptions) => Entry | Promise<Entry>,
+  ownAppend?: Append,
+): Producer {
+  const { lifetime } = host;
+  const coalescer = perRequest(() => new Coalescer(lifetime, topic), (each) => each.isBusy);
 
   function checkTx(tx: unknown): TransactionLike | undefined {
     if (tx === undefined) return undefined;

@@ -1,13 +1,13 @@
 /** Reads a schedule's row, and produces its message. */
 import type { Queryable } from "../model/database.ts";
-import type { MessageOptions, ProduceResult } from "../model/entry.ts";
+import type { CheckedOptions, ProduceResult } from "../model/entry.ts";
 import type { Context } from "../postgres/context.ts";
 import type { SystemNames } from "../postgres/names.ts";
 import { appendIn } from "../postgres/store/append.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import type { Timing } from "./cron.ts";
 
-export type TickOptions = Pick<MessageOptions, "key" | "routingKey" | "tenant" | "headers">;
+export type TickOptions = Pick<CheckedOptions, "key" | "routingKey" | "tenant" | "headers">;
 
 export interface Job extends Timing {
   name: string;

@@ -1,5 +1,6 @@
 import type { Client } from "../client.ts";
 import { check } from "../model/check.ts";
+import { testClocks } from "../model/test-clocks.ts";
 import { invalidArgument } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { execute } from "../postgres/sql.ts";
@@ -28,13 +29,14 @@ export async function startClock(
   context: Context,
   client: Client,
   start: Date,
-): Promise<{ clock: Clock; step: StepClock }> {
+): Promise<{ clock: Clock; step: StepClock; forget(): void }> {
   const { database: db, schema, names: n } = context;
   let nowMs = start.getTime();
+  const id = crypto.randomUUID();
   let moving: Promise<unknown> = Promise.resolve();
 
   async function set(ms: number): Promise<void> {
-    await execute(db, `UPDATE ${clockTable(schema)} SET at = $1::timestamptz`, [new Date(ms)]);
+    await execute(db, `UPDATE ${clockTable(schema)} SET at = $1::timestamptz, id = $2`, [new Date(ms), id]);
     nowMs = ms;
   }
 
@@ -90,5 +92,6 @@ export async function startClock(
       }),
   };
   const step: StepClock = (ms) => move(async () => Math.max(nowMs, Math.min(ms, (await nextTick())?.ms ?? ms)));
-  return { clock, step };
+  testClocks().set(id, clock.now);
+  return { clock, step, forget: () => void testClocks().delete(id) };
 }

@@ -1,5 +1,6 @@
 import type { Extensions, PGlite, Transaction as PGliteTransaction } from "@electric-sql/pglite";
 import * as v from "valibot";
+import type { GroupWorker } from "../app/worker.ts";
 import { type Client, clientOf } from "../client.ts";
 import { type ClientOptions, createContext } from "../client-options.ts";
 import type { Consumer } from "../consume/consumer.ts";
@@ -20,7 +21,14 @@ import { Lockstep } from "./lockstep.ts";
 import { endingOnce, type OpenTransaction } from "./open-transaction.ts";
 import { openInPglite } from "./pglite/open.ts";
 import { lastTurn, useRealTimers } from "./real-timers.ts";
-import { checkConsumer, type ConsumerRun, type RunOptions, type RunResult, runUntilIdle } from "./run-until-idle.ts";
+import {
+  checkConsumer,
+  type ConsumerRun,
+  type Matched,
+  type RunOptions,
+  type RunResult,
+  runUntilIdle,
+} from "./run-until-idle.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export interface HarnessOptions<Native = PGliteTransaction, Embedded = PGlite> {
@@ -54,11 +62,15 @@ export interface Harness<Native = PGliteTransaction, Embedded = PGlite> extends 
   /** What `client` has logged. */
   readonly logs: readonly LogLine[];
 
+  /** Registers the worker's topics and drains its groups on one clock, until none has anything left to wait for. */
+  runUntilIdle(worker: GroupWorker, options?: RunOptions): Promise<RunResult>;
   /** Drains several consumers on one clock, in order of time. The result is their sum. */
-  runUntilIdle<const Consumers extends readonly unknown[]>(
+  runUntilIdle<const Consumers extends readonly [unknown, ...unknown[]]>(
     runs: { readonly [Index in keyof Consumers]: ConsumerRun<Consumers[Index]> },
     options?: RunOptions,
   ): Promise<RunResult>;
+  /** The same, for a list in a variable, which has lost its items' positions. */
+  runUntilIdle<Run>(runs: readonly Run[] & readonly NoInfer<Matched<Run>>[], options?: RunOptions): Promise<RunResult>;
   /** Drains, moving the clock over each retry, delay and lease, until the group has nothing left to wait for. */
   runUntilIdle<Received, Context>(
     consumer: Consumer<Received, Context>,
@@ -66,7 +78,7 @@ export interface Harness<Native = PGliteTransaction, Embedded = PGlite> extends 
     options?: RunOptions,
   ): Promise<RunResult>;
   /** Claims what is due, then dies without settling. The messages come again when the clock passes their lease. */
-  crash<Received, Context>(consumer: Consumer<Received, Context>): Promise<Pulled<Received>>;
+  crash<Received>(consumer: Pick<Consumer<Received>, "pull">): Promise<Pulled<Received>>;
   /** Runs `fn` in a transaction, and leaves that open while the test goes on. If `fn` rejects, it is rolled back. */
   openTransaction<Result>(fn: (tx: Transaction<Native>) => Result | Promise<Result>): Promise<OpenTransaction<Result>>;
   /** Stops the client's consumers, rolls back what is still open, and removes all that the test made. */
@@ -153,13 +165,15 @@ async function harnessOn(
   const logger = recordTo(logs, clientOptions.logger);
   const context = createContext(clientDatabase, { ...clientOptions, schema, logger }, RELEASE);
   const client = clientOf(context);
-  const { clock, step } = await startClock(context, client, now);
+  const { clock, step, forget } = await startClock(context, client, now);
   const runHost = { database: clientDatabase, schema, now: clock.now, lockstep: new Lockstep(step) };
 
   let closing: Promise<void> | undefined;
   // A consumer may have yielded just before it stopped, and Deno fails a test that leaves that pending.
   const close = (): Promise<void> =>
-    closing ??= within(CLOSE_GRACE_MS, client.close(), () => {}).finally(() => sandbox.close()).then(lastTurn);
+    closing ??= within(CLOSE_GRACE_MS, client.close(), () => {}).finally(forget).finally(() => sandbox.close()).then(
+      lastTurn,
+    );
 
   return {
     ...expectations(client),

@@ -6,16 +6,18 @@ export function clockTable(schemaName: string): string {
   return `${systemNames(schemaName).schema}.harness_clock`;
 }
 
-/** The only change to production's SQL: the function that gives the time reads it from a table. */
+/** The only change to production's SQL: the time is read from a table. */
 export function clockSql(schemaName: string): string {
   const table = clockTable(schemaName);
   return `DO $clock$ BEGIN
-    CREATE TABLE ${table} AS SELECT timestamptz 'epoch' AS at;
+    CREATE TABLE ${table} AS SELECT timestamptz 'epoch' AS at, NULL::text AS id;
     -- A published table without a replica identity refuses UPDATE.
     ALTER TABLE ${table} REPLICA IDENTITY FULL;
     GRANT SELECT ON ${table} TO PUBLIC;
     CREATE OR REPLACE FUNCTION ${systemNames(schemaName).schema}.now() RETURNS timestamptz LANGUAGE sql VOLATILE
       AS 'SELECT at FROM ${table}';
+    CREATE OR REPLACE FUNCTION ${systemNames(schemaName).schema}.test_clock() RETURNS text LANGUAGE sql STABLE
+      AS 'SELECT id FROM ${table}';
   END $clock$`;
 }
 

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { partsOf } from "../app/worker.ts";
 import type { Consumer } from "../consume/consumer.ts";
 import { checkHandler, type Handler } from "../consume/handler.ts";
 import { check } from "../model/check.ts";
@@ -33,10 +34,14 @@ export interface RunResult {
 }
 
 /** A consumer, and a handler for what it receives. */
-export interface ConsumerRun<Of = Consumer> {
+// deno-lint-ignore no-explicit-any
+export interface ConsumerRun<Of = Consumer<any, any>> {
   consumer: Of;
   handler: Of extends Consumer<infer Received, infer Context> ? Handler<Received, Context> : never;
 }
+
+/** Those of a union of runs whose handlers fit their consumers. */
+export type Matched<Run> = Run extends { consumer: infer Of } ? Extract<Run, ConsumerRun<Of>> : never;
 
 export interface RunHost {
   database: Queryable;
@@ -55,9 +60,12 @@ interface Member extends ConsumerRun {
 /** A drain that waits at a gap takes about 100 ms. */
 const MAX_STALLED_DRAINS = 10;
 
-/** Takes a consumer, a handler and options, or a list of consumers with their handlers and options. */
+/** Takes a worker, a consumer and its handler, or a list of consumers with their handlers, and then the options. */
 export async function runUntilIdle(host: RunHost, ...args: unknown[]): Promise<RunResult> {
-  const [given, givenOptions = {}] = Array.isArray(args[0])
+  const worker = partsOf(args[0]);
+  const [given, givenOptions = {}] = worker
+    ? [worker.groups.map(({ consumer, handler }) => ({ consumer, handler })), args[1]]
+    : Array.isArray(args[0])
     ? args
     : [[{ consumer: args[0], handler: args[1] }], args[2]];
   const runs = check(list(options({ consumer: v.unknown(), handler: v.unknown() })), given, "runUntilIdle consumers")
@@ -79,6 +87,7 @@ export async function runUntilIdle(host: RunHost, ...args: unknown[]): Promise<R
 
   const stepper = host.lockstep.join();
   try {
+    await worker?.prepare();
     const result: RunResult = { handled: 0, failed: 0, errors: [] };
     const highestOldId = await highestId(host.database, host.schema);
     const members = runs.map(({ consumer, handler }): Member => {
@@ -97,9 +106,12 @@ export async function runUntilIdle(host: RunHost, ...args: unknown[]): Promise<R
   }
 }
 
-export function checkConsumer<Received, Context>(consumer: Consumer<Received, Context>): Consumer<Received, Context> {
-  if (typeof consumer?.drain === "function") return consumer;
-  throw invalidArgument("Invalid consumer", "Pass what client.consumer(topic, Type, { group }) returns.");
+export function checkConsumer<Given extends Pick<Consumer<unknown>, "pull">>(consumer: Given): Given {
+  if (typeof consumer?.pull === "function") return consumer;
+  throw invalidArgument(
+    "Invalid consumer",
+    "Pass what client.consumer(topic, Type, { group }) returns, or a group's consumer. runUntilIdle also takes a worker.",
+  );
 }
 
 function endOf(until: number | Date | undefined, now: Date): number {

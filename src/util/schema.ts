@@ -59,6 +59,14 @@ export const optional: typeof v.optional = (wrapped: v.GenericSchema, fallback?:
     { wrapped, default: fallback },
   );
 
+/** As `optional`, and `null` also gives `undefined`. */
+export function orNone<Input, Output>(
+  wrapped: v.GenericSchema<Input, Output>,
+): v.GenericSchema<Input | null | undefined, Output | undefined> {
+  const schema = optional(wrapped);
+  return define("optional", (value, config) => run(schema, value ?? undefined, config), { wrapped });
+}
+
 export const nullable: typeof v.nullable = (wrapped: v.GenericSchema) =>
   define("nullable", (value, config) => value === null ? { value, typed: true } : run(wrapped, value, config), {
     wrapped,

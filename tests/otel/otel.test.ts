@@ -4,7 +4,7 @@ import { context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { W3CTraceContextPropagator } from "@opentelemetry/core";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import { AnyMessage, defineMessage, RetryLater } from "pgtopic";
+import { AnyMessage, defineMessage, defineTopic, RetryLater } from "pgtopic";
 import { instrument } from "pgtopic/otel";
 import { type Fixture, onEach, range, rejectsWith, sleep, V1, V2 } from "../support/fixture.ts";
 
@@ -27,6 +27,22 @@ async function traced(f: Fixture) {
 onEach("tracing", (test) => {
   before(() => void context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable()));
   after(() => context.disable());
+
+  test("a typed topic's messages carry their traces to a worker's handlers", async (f) => {
+    const { client, spans } = await traced(f);
+    const topic = client.topic(defineTopic("t", { types: [V1, V2] }));
+    await topic.produce(V2, 1);
+    await topic.produceBatch([{ type: V1, payload: 2, tenant: "a" }, { type: V2, payload: 3, tenant: "a" }]);
+    await client.worker([topic.group("g", { concurrency: 1 }, () => {})]).drain();
+
+    const [one, batch] = await spans("send t");
+    const labels = ({ attributes }) => [attributes["pgtopic.message.version"], attributes["pgtopic.message.tenant"]];
+    assert.deepEqual([one, batch].map(labels), [[2, undefined], [undefined, "a"]]);
+    assert.deepEqual(
+      (await spans("process t")).map((span) => span.parentSpanContext?.spanId),
+      [one, batch, batch].map((span) => span.spanContext().spanId),
+    );
+  });
 
   test("one trace runs from the producer's caller, through the headers, into the handler", async (f) => {
     const { client, tracer, spans } = await traced(f);

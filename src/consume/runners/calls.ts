@@ -16,8 +16,9 @@ export interface Thrown {
 
 /** One run of a handler, which gets this as its context. */
 export class Call {
-  /** Set by `Calls.run`. */
+  /** Set by `Calls.run`, as is `now`. */
   topic = "";
+  now!: () => Date;
   #controller: AbortController | undefined;
 
   /** Created lazily: most handlers never read it, and a signal costs more than the rest of a delivery. */
@@ -73,6 +74,8 @@ export class Calls {
     onEnd: (thrown?: Thrown) => void,
   ): Promise<void> {
     call.topic = this.#topic;
+    const { claim } = lease;
+    call.now = claim.clock ?? ((): Date => new Date(Date.parse(claim.now) + performance.now() - claim.receivedAt));
     const running: Running = { call, lease, startedAt, interrupted: false, onEnd };
     this.#running.push(running);
     this.#cancelTimer ??= after(this.#timeoutMs, () => this.#expire());

@@ -76,11 +76,14 @@ export async function hintedPull(
 }
 
 /** So a new field of `Claim` reaches the remote client by itself, and the compiler asks about one of `SqlClaim`. */
-const INTERNALS: Record<Exclude<keyof SqlClaim, keyof ClaimHint> | "status", true> = {
+const INTERNALS: Record<Exclude<keyof SqlClaim, keyof ClaimHint> | "status" | "testClock", true> = {
   status: true,
+  testClock: true,
   token: true,
   count: true,
   takeMessages: true,
+  clock: true,
+  pollInMs: true,
   sentAt: true,
   receivedAt: true,
   topic: true,

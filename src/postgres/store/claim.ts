@@ -1,6 +1,7 @@
 /** Calls the topic's claim function, and declares the group when that finds it absent or declared otherwise. */
 import type { Claim, ClaimRequest, Settled } from "../../model/lease.ts";
 import { type Message, parseTuples, toMessage } from "../../model/message.ts";
+import { testClocks } from "../../model/test-clocks.ts";
 import { performance } from "../../util/timers.ts";
 import { callTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
@@ -29,7 +30,7 @@ export interface SqlClaim extends Claim {
 /** The last row that the claim function returns. The rows before it are comma-separated message tuples. */
 type ClaimReply =
   | { status: "absent" | "differs" }
-  | { status: "claimed" }
+  | { status: "claimed"; testClock: string | null }
     & Omit<SqlClaim, "topic" | "compacted" | "settled" | "takeMessages" | "sentAt" | "receivedAt">;
 
 export function claim(group: GroupHandle, request: ClaimRequest): Promise<SqlClaim> {
@@ -119,6 +120,7 @@ function send(
       ...reply,
       topic,
       compacted,
+      clock: reply.testClock ? testClocks().get(reply.testClock) : undefined,
       settled,
       takeMessages: () => inOrder(takeMessages(parts), reply.order),
       sentAt,

@@ -68,6 +68,20 @@ export function applications(sized) {
     note: "Memory is that of a connection which has produced to each topic and drained it, as the server counts it.",
     rows: [beside("memory", "server memory for each topic", "perTopic", "MiB", "connection", null, { limit: 1 })],
   }, {
+    name: "idle-worker",
+    workload: "idle#idleWorker",
+    params: { durationMs: Math.max(3000, sized(30_000)) },
+    sides: {
+      forty: { ...side(undefined, { groups: 40, topics: 25 }), runs: 1 },
+      two: { ...side("2 groups", { groups: 2, topics: 2 }), runs: 1 },
+    },
+    note: "An idle worker's statements include those of its upkeep.",
+    rows: [
+      beside("idle-worker", "an idle worker of 40 groups on 25 topics", "rate", "statements/s", "forty", "two", {
+        limit: 3,
+      }),
+    ],
+  }, {
     name: "steady",
     workload: "latency#steady",
     sides: { half: side(undefined, { durationMs: steadyMs, peakCount: count }) },

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { citext } from "@electric-sql/pglite/contrib/citext";
 import { drizzle } from "drizzle-orm/pglite";
 import { createHarness } from "pgtopic/testing";
-import { OrderPlaced, OrderPlacedV1 } from "./shop/events.ts";
+import { OrderPlaced, OrderPlacedV1, Orders } from "./shop/events.ts";
 import { MIGRATIONS } from "./shop/migrations.ts";
 import { openShop } from "./shop/shop.ts";
 import { accounts, orders, reports } from "./shop/tables.ts";
@@ -56,7 +56,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     await pay(900);
 
     await harness.crash(shop.billing.consumer);
-    await harness.runUntilIdle([shop.billing, shop.mailer], { twice: true });
+    await harness.runUntilIdle(shop.worker, { twice: true });
 
     assert.deepEqual(await db.select().from(accounts), [{ email: ADA, cents: 50 }]);
     assert.deepEqual(sent().map(({ subject }) => subject), ["Your receipt for order a1"]);
@@ -65,10 +65,10 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
   test("orders of the last release are billed beside new ones, until their version is drained", async () => {
     await using world = await setUp();
     const { harness, db, shop } = world;
-    await harness.client.producer("orders", OrderPlacedV1).produce({ id: "a0", email: ADA, dollars: 19.99 });
+    await harness.client.topic(Orders).produce(OrderPlacedV1, { id: "a0", email: ADA, dollars: 19.99 });
     await shop.placeOrder(ORDER);
 
-    await harness.runUntilIdle([shop.billing]);
+    await harness.runUntilIdle(shop.worker);
 
     assert.deepEqual(await db.select().from(accounts), [{ email: ADA, cents: 2949 }]);
     const { versions } = await harness.client.topics.health("orders");
@@ -82,7 +82,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     await harness.clock.advance("40m");
     await shop.changeCart(ADA, 2);
 
-    await harness.runUntilIdle([shop.mailer]);
+    await harness.runUntilIdle(shop.worker);
 
     assert.deepEqual(sent(), [{ subject: "Items in your cart: 2", at: "13:40:00" }]);
   });
@@ -95,7 +95,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     await shop.placeOrder(ORDER);
     await assert.rejects(shop.placeOrder({ id: "b1", email: "bob@example.com", cents: -1 }));
 
-    await harness.runUntilIdle([shop.mailer]);
+    await harness.runUntilIdle(shop.worker);
 
     assert.deepEqual(sent().map(({ subject }) => subject), ["Items in your cart: 7"]);
   });
@@ -105,7 +105,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     const { harness, shop, sent } = world;
     for (let number = 0; number < 25; number++) await shop.changeCart(`customer-${number}@example.com`, 1);
 
-    await harness.runUntilIdle([shop.mailer]);
+    await harness.runUntilIdle(shop.worker);
 
     const seconds = ["13:00:00", "13:00:01", "13:00:02"];
     assert.deepEqual(seconds.map((second) => sent().filter(({ at }) => at === second).length), [10, 10, 5]);
@@ -116,11 +116,11 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     const { harness, shop, post, sent } = world;
     await shop.changeCart(ADA, 1);
     post.outages = 2;
-    const { handled, failed } = await harness.runUntilIdle([shop.mailer]);
+    const { handled, failed } = await harness.runUntilIdle(shop.worker);
     assert.deepEqual({ handled, failed, sent: sent().length }, { handled: 1, failed: 2, sent: 1 });
 
     await shop.changeCart("nobody", 1);
-    await harness.runUntilIdle([shop.mailer]);
+    await harness.runUntilIdle(shop.worker);
     await harness.expectDeadLettered("mail", "mailer", { key: "nobody", error: "No such address", attempt: 1 });
   });
 
@@ -129,7 +129,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     const { harness, db, shop } = world;
     await shop.placeOrder(ORDER);
 
-    await harness.runUntilIdle([shop.billing, shop.reporting], { until: "2d", twice: true });
+    await harness.runUntilIdle(shop.worker, { until: "2d", twice: true });
 
     assert.deepEqual(await db.select().from(reports).orderBy(reports.day), [
       { day: "2030-03-02", cents: 950 },
@@ -155,7 +155,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
       const { harness, shop, post } = world;
       await shop.changeCart(ADA, 1);
       post.outages = 1;
-      assert.equal((await harness.runUntilIdle([shop.mailer])).handled, 1);
+      assert.equal((await harness.runUntilIdle(shop.worker)).handled, 1);
 
       // Only a notification can wake it, and only its timeout can end its handler.
       const audit = harness.client.consumer("orders", OrderPlaced, {
@@ -169,7 +169,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
         await new Promise((resolve) => signal.addEventListener("abort", resolve));
         stop.abort();
       }, { signal: stop.signal });
-      assert.deepEqual((await shop.mailer.consumer.pull({ wait: "200ms" })).messages, []);
+      assert.deepEqual((await audit.pull({ wait: "200ms" })).messages, []);
       await shop.placeOrder(ORDER);
       await consuming;
     } finally {

@@ -1,5 +1,5 @@
-/** What the shop's topics carry. */
-import { defineMessage } from "pgtopic";
+/** The shop's topics, and what they carry. */
+import { defineMessage, defineTopic } from "pgtopic";
 import * as v from "valibot";
 
 const order = { id: v.string(), email: v.string() };
@@ -23,6 +23,10 @@ export const OrderPaid = defineMessage({
 });
 /** Produced by the warehouse, over HTTP. */
 export const OrderPacked = defineMessage({ name: "OrderPacked", version: 1, schema: v.object({ id: v.string() }) });
+export const Orders = defineTopic("orders", {
+  types: [OrderPlacedV1, OrderPlaced, OrderPaid, OrderPacked],
+  retention: "30d",
+});
 
 export const Receipt = defineMessage({
   name: "Receipt",
@@ -34,5 +38,7 @@ export const CartReminder = defineMessage({
   version: 1,
   schema: v.object({ to: v.string(), items: v.number() }),
 });
+export const Mail = defineTopic("mail", { types: [Receipt, CartReminder], retention: "7d" });
 
 export const ReportDue = defineMessage({ name: "ReportDue", version: 1, schema: v.object({}) });
+export const Reports = defineTopic("reports", { types: [ReportDue], retention: "7d" });

@@ -1,11 +1,10 @@
 /** All the shop's DDL, as a script to review and to run once. The application itself runs none. */
 import { migrateSql, registerTopicSql } from "pgtopic";
+import { Mail, Orders, Reports } from "./events.ts";
 
 export const MIGRATIONS: string = [
   migrateSql(),
-  registerTopicSql("orders", { retention: "30d" }),
-  registerTopicSql("mail", { retention: "7d" }),
-  registerTopicSql("reports", { retention: "7d" }),
+  ...[Orders, Mail, Reports].map(({ name, settings }) => registerTopicSql(name, settings)),
   `CREATE TABLE orders (id text PRIMARY KEY, email text NOT NULL, cents integer NOT NULL CHECK (cents > 0));
   CREATE TABLE accounts (email text PRIMARY KEY, cents integer NOT NULL);
   CREATE TABLE reports (day date PRIMARY KEY, cents integer NOT NULL);

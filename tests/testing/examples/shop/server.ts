@@ -10,7 +10,7 @@ import { createClient } from "pgtopic";
 import { createApiRouter } from "pgtopic/hono";
 import { pgAdapter } from "pgtopic/pg";
 import { webhook } from "pgtopic/webhook";
-import { OrderPacked, OrderPaid, OrderPlaced } from "./events.ts";
+import { Orders } from "./events.ts";
 
 const { DATABASE_URL, WAREHOUSE_TOKEN, COOKIE_SECRET, CARRIER_URL, CARRIER_SECRET, PORT = 8000 } = process.env;
 if (!DATABASE_URL || !WAREHOUSE_TOKEN || !COOKIE_SECRET || !CARRIER_URL || !CARRIER_SECRET) {
@@ -23,17 +23,15 @@ const client = createClient(pgAdapter(pool));
 /** The warehouse consumes as its own group, and its idempotency keys cannot collide with the shop's. */
 const forWarehouse = createApiRouter({
   client,
-  types: { orders: [OrderPlaced, OrderPaid, OrderPacked] },
+  types: { orders: Orders.types },
   auth: {
-    tokens: [
-      {
-        token: WAREHOUSE_TOKEN,
-        scopes: ["consume", "produce"],
-        topics: ["orders"],
-        groups: ["warehouse"],
-        id: "warehouse",
-      },
-    ],
+    tokens: [{
+      token: WAREHOUSE_TOKEN,
+      scopes: ["consume", "produce"],
+      topics: ["orders"],
+      groups: ["warehouse"],
+      id: "warehouse",
+    }],
   },
 });
 
@@ -59,10 +57,12 @@ const server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: Number(POR
   console.log(`Listening on http://127.0.0.1:${port}`);
 }) as Server;
 
-const carrier = client.consumer("orders", OrderPacked, { group: "carrier", limits: { inFlight: 4 } });
+const carrier = client.topic(Orders).group("carrier", { limits: { inFlight: 4 } }, {
+  OrderPacked: webhook({ url: CARRIER_URL, secret: CARRIER_SECRET }),
+});
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, client.close);
 try {
-  await carrier.consume(webhook({ url: CARRIER_URL, secret: CARRIER_SECRET }));
+  await client.worker([carrier]).run();
 } finally {
   await client.close();
   // A page that reconnects on a keep-alive connection would hold the server open for ever.

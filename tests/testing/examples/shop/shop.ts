@@ -1,10 +1,10 @@
 /** A small shop on Drizzle. It takes orders, keeps its customers' accounts, sends mail, and reports each night. */
 import { sql } from "drizzle-orm";
 import type { PgDatabase, PgQueryResultHKT } from "drizzle-orm/pg-core";
-import { createClient, type MessageOf, PermanentError, type TransactionalContext } from "pgtopic";
+import { createClient, PermanentError } from "pgtopic";
 import { drizzleAdapter } from "pgtopic/drizzle";
-import { CartReminder, OrderPaid, OrderPlaced, OrderPlacedV1, Receipt, ReportDue } from "./events.ts";
-import { accounts, orders, reports } from "./tables.ts";
+import { CartReminder, Mail, OrderPlaced, Orders, Receipt, ReportDue, Reports } from "./events.ts";
+import * as tables from "./tables.ts";
 
 type Db = PgDatabase<PgQueryResultHKT>;
 
@@ -13,76 +13,56 @@ export interface MailService {
   send(mail: { reference: string; to: string; subject: string }): Promise<"sent" | "no such address">;
 }
 
-const BILLED = [OrderPlacedV1, OrderPlaced, OrderPaid];
-const MAILED = [Receipt, CartReminder];
-
 export async function openShop(db: Db, mailService: MailService) {
   const client = createClient(drizzleAdapter(db));
-  await client.schedules.register("nightly", { cron: "0 2 * * *", topic: "reports", type: ReportDue, payload: {} });
-  const placed = client.producer("orders", OrderPlaced);
-  const receipts = client.producer("mail", Receipt);
-  const reminders = client.producer("mail", CartReminder);
+  await client.schedules.register("nightly", { cron: "0 2 * * *", topic: Reports.name, type: ReportDue, payload: {} });
+  const [orders, mail] = [client.topic(Orders), client.topic(Mail)];
 
   /** One reminder, an hour after the cart's last change. */
-  async function changeCart(email: string, items: number) {
-    await reminders.produce({ to: email, items }, { key: email, delay: "1h", replace: true });
+  function changeCart(email: string, items: number) {
+    return mail.produce(CartReminder, { to: email, items }, { key: email, delay: "1h", replace: true });
   }
 
   /** The row, its event and the end of the reminder commit together. */
-  function placeOrder(order: typeof orders.$inferInsert) {
+  function placeOrder(order: typeof tables.orders.$inferInsert) {
     return db.transaction(async (transaction) => {
       const tx = drizzleAdapter(transaction);
-      await placed.produce(order, { key: order.id, tenant: order.email, tx });
-      await client.topics.cancel("mail", { key: order.email, name: "CartReminder" }, { tx });
-      await transaction.insert(orders).values(order);
+      await orders.produce(OrderPlaced, order, { key: order.id, tenant: order.email, tx });
+      await client.topics.cancel(Mail.name, { key: order.email, name: CartReminder.name }, { tx });
+      await transaction.insert(tables.orders).values(order);
     });
   }
 
-  /** Adding to a balance is not idempotent. It happens exactly once, because it commits with the acknowledgement. */
-  async function bill(event: MessageOf<typeof BILLED>, { tx }: TransactionalContext<Db>) {
-    const { email } = event.payload;
-    const cents = centsOwed(event);
-    await tx.native.insert(accounts).values({ email, cents })
-      .onConflictDoUpdate({ target: accounts.email, set: { cents: sql`${accounts.cents} + ${cents}` } });
-    if (event.name === "OrderPaid") await receipts.produce({ to: email, orderId: event.payload.order_id }, { tx });
-  }
+  // Adding to a balance is not idempotent. It happens exactly once, because it commits with the acknowledgement.
+  const billing = orders.group("billing", { transactional: true }, {
+    OrderPlaced: ({ version, payload }, { tx }) =>
+      charge(tx.native, payload.email, version === 1 ? Math.round(payload.dollars * 100) : payload.cents),
+    async OrderPaid({ payload }, { tx }) {
+      await charge(tx.native, payload.email, -payload.cents);
+      await mail.produce(Receipt, { to: payload.email, orderId: payload.order_id }, { tx });
+    },
+  });
 
   /** The mail service is outside the transaction, so a mail can come twice. Its id tells the service so. */
-  async function send(mail: MessageOf<typeof MAILED>) {
-    const subject = mail.name === "Receipt"
-      ? `Your receipt for order ${mail.payload.orderId}`
-      : `Items in your cart: ${mail.payload.items}`;
-    const outcome = await mailService.send({ reference: `mail-${mail.id}`, to: mail.payload.to, subject });
+  async function send(id: number, to: string, subject: string) {
+    const outcome = await mailService.send({ reference: `mail-${id}`, to, subject });
     if (outcome === "no such address") throw new PermanentError("No such address");
   }
+  const limits = { rate: { max: 10, per: "1s" } } as const;
+  const mailer = mail.group("mailer", { limits, retry: { attempts: 3, backoff: "1m" } }, {
+    Receipt: ({ id, payload }) => send(id, payload.to, `Your receipt for order ${payload.orderId}`),
+    CartReminder: ({ id, payload }) => send(id, payload.to, `Items in your cart: ${payload.items}`),
+  });
 
-  async function report({ createdAt }: MessageOf<typeof ReportDue>, { tx }: TransactionalContext<Db>) {
-    const cents = sql`(SELECT coalesce(sum(cents), 0) FROM ${accounts})`;
-    await tx.native.insert(reports).values({ day: createdAt.toISOString().slice(0, 10), cents });
-  }
+  const reporting = client.topic(Reports).group("reporting", { transactional: true }, async ({ createdAt }, { tx }) => {
+    const cents = sql`(SELECT coalesce(sum(cents), 0) FROM ${tables.accounts})`;
+    await tx.native.insert(tables.reports).values({ day: createdAt.toISOString().slice(0, 10), cents });
+  });
 
-  return {
-    changeCart,
-    placeOrder,
-    billing: { consumer: client.consumer("orders", BILLED, { group: "billing", transactional: true }), handler: bill },
-    mailer: {
-      consumer: client.consumer("mail", MAILED, {
-        group: "mailer",
-        limits: { rate: { max: 10, per: "1s" } },
-        retry: { attempts: 3, backoff: "1m" },
-      }),
-      handler: send,
-    },
-    reporting: {
-      consumer: client.consumer("reports", ReportDue, { group: "reporting", transactional: true }),
-      handler: report,
-    },
-    close: () => client.close(),
-  };
+  return { changeCart, placeOrder, billing, worker: client.worker([billing, mailer, reporting]), close: client.close };
 }
 
-/** The name narrows the payload's type, and then the version does. */
-function centsOwed(event: MessageOf<typeof BILLED>): number {
-  if (event.name === "OrderPaid") return -event.payload.cents;
-  return event.version === 1 ? Math.round(event.payload.dollars * 100) : event.payload.cents;
+async function charge(db: Db, email: string, cents: number) {
+  await db.insert(tables.accounts).values({ email, cents })
+    .onConflictDoUpdate({ target: tables.accounts.email, set: { cents: sql`${tables.accounts.cents} + ${cents}` } });
 }

@@ -10,5 +10,5 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, shop.close);
 await shop.consumer("orders", OrderPaid, { group: "warehouse" }).consume(async ({ payload, tenant }) => {
   const id = payload.order_id;
   // A message can come twice, and the key then keeps a second event out of the log.
-  await packed.produce({ id }, { key: id, tenant: tenant ?? undefined, idempotencyKey: `packed-${id}` });
+  await packed.produce({ id }, { key: id, tenant, idempotencyKey: `packed-${id}` });
 });

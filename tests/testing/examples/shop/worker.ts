@@ -1,4 +1,4 @@
-/** Runs the shop's consumers until it is told to stop. Any number of these can run at once. */
+/** Runs the shop's groups until it is told to stop. Any number of these can run at once. */
 import process from "node:process";
 import { drizzle } from "drizzle-orm/node-postgres";
 import pg from "pg";
@@ -6,7 +6,7 @@ import { openShop } from "./shop.ts";
 
 const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL });
 pool.on("error", (error) => console.warn(`An idle connection was lost: ${error.message}`));
-const { billing, mailer, reporting, close } = await openShop(drizzle(pool), {
+const { worker, close } = await openShop(drizzle(pool), {
   // Call your mail provider here.
   send({ to, subject }) {
     console.log(`To ${to}: ${subject}`);
@@ -15,13 +15,4 @@ const { billing, mailer, reporting, close } = await openShop(drizzle(pool), {
 });
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, close);
-try {
-  await Promise.all([
-    billing.consumer.consume(billing.handler),
-    mailer.consumer.consume(mailer.handler),
-    reporting.consumer.consume(reporting.handler),
-  ]);
-} finally {
-  await close();
-  await pool.end();
-}
+await worker.run().finally(close).finally(() => pool.end());
