@@ -12,6 +12,7 @@ export function messageLine(message: StoredMessage<unknown>, json: boolean): str
     key,
     routingKey,
     tenant,
+    deliverAt: message.deliverAt ?? null,
     headers: Object.keys(headers).length > 0 ? headers : null,
   })
     .flatMap(([label, value]) => value === null ? [] : [`${label}=${toJson(value)}`]);

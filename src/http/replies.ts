@@ -157,7 +157,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
       lastRunAt: v.nullable(time),
     }),
     SeekPreview: v.object(v.entriesFromList(["id", "replayed", "abandoned"], wholeNumber)),
-    StoredMessage: v.object({ ...stored, cancelled: flag }),
+    StoredMessage: v.object({ ...stored, cancelled: flag, deliverAt: v.optional(time) }),
     Topic: v.object({ id: wholeNumber, ...settings }),
     TopicSnapshot: v.object({
       ...settings,

@@ -20,6 +20,8 @@ export interface StoredMessage<
   createdAt: Date;
   /** Given by `read` and `tail`. No group receives a message that is cancelled. */
   cancelled?: boolean;
+  /** Given by `read` and `tail` while the message is not due yet. */
+  deliverAt?: Date | null;
 }
 
 /** A message as a group receives it. */
@@ -42,7 +44,8 @@ export type MessageTuple = [
   headers?: Record<string, string> | null,
   name?: string | null,
   tenant?: string | null,
-  cancelled?: boolean | null,
+  cancelled?: boolean,
+  deliverAtMs?: number,
 ];
 
 export function toMessage(tuple: MessageTuple): Message<Json> {
@@ -69,5 +72,6 @@ export function parseTuples(text: string): [MessageTuple, ...MessageTuple[]] {
 
 export function toStoredMessage(tuple: MessageTuple): StoredMessage {
   const { attempt: _attempt, ...stored } = toMessage(tuple);
-  return withPayloadDigits({ ...stored, cancelled: tuple[11] ?? false }, tuple, "3");
+  const delay = tuple[12] !== undefined && { deliverAt: new Date(tuple[12]) };
+  return withPayloadDigits({ ...stored, cancelled: tuple[11] ?? false, ...delay }, tuple, "3");
 }

@@ -52,13 +52,14 @@ export function listedTypes(of: string): string {
 }
 
 /** SQL for the `MessageTuple` of the log row `m`. The payload is concatenated as text, and never parsed. */
-export function messageTupleSql(attempt = "1"): string {
+export function messageTupleSql(attempt = "1", deliverAt = "NULL::timestamptz"): string {
   return `concat('[', m.id, ',', m.schema_version, ',', (date_part('epoch', m.created_at) * 1000)::bigint, ',', m.payload,
     CASE WHEN m.compaction_rank <> 0 OR ${attempt} <> 1
-        OR num_nonnulls(m.routing_key, m.headers, m.name, m.tenant, m.cancelled) > 0
+        OR num_nonnulls(m.routing_key, m.headers, m.name, m.tenant, m.cancelled, ${deliverAt}) > 0
       THEN concat(',', coalesce(to_json(m.key), 'null'), ',', ${attempt}, ',', m.compaction_rank, ',',
         coalesce(to_json(m.routing_key), 'null'), ',', coalesce(m.headers, 'null'), ',', coalesce(to_json(m.name), 'null'),
-        ',', coalesce(to_json(m.tenant), 'null'), ',' || m.cancelled, ']')
+        ',', coalesce(to_json(m.tenant), 'null'), ',' || (m.cancelled IS TRUE),
+        ',' || (date_part('epoch', ${deliverAt}) * 1000)::bigint, ']')
       WHEN m.key IS NOT NULL THEN concat(',', to_json(m.key), ']') ELSE ']' END)`;
 }
 

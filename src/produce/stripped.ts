@@ -18,6 +18,7 @@ export function lacksFields(input: unknown, output: unknown, deletes?: boolean):
   if (input === output || !isContainer(input)) return lacks;
   const fields: Fields = Object(output);
   for (const name of Array.isArray(input) ? input.keys() : Object.keys(input)) {
+    if (input[name] === fields[name]) continue;
     const isKept = typeof name === "number" || Object.hasOwn(fields, name) && fields[name] !== undefined;
     if (!isKept && deletes) delete input[name];
     if (!isKept || lacksFields(input[name], fields[name], deletes)) lacks = true;

@@ -35,6 +35,7 @@ export function query(fields: object): string {
 
 export function revive<Message extends StoredMessage<unknown>>(message: Message): Message {
   message.createdAt = new Date(message.createdAt);
+  if (message.deliverAt) message.deliverAt = new Date(message.deliverAt);
   return message;
 }
 

@@ -93,7 +93,9 @@ export async function readPage(
     AND ($6 IS NULL OR coalesce(name, '') = $6) AND ($7 IS NULL OR tenant = $7)
     AND ($8 IS NULL OR tenant = ANY ($8::text[]))
     ORDER BY ${order} LIMIT $5::integer`;
-  const sql = `SELECT ${messageTupleSql()} AS json FROM ${boundedPage(rowsSql, order, page.maxBytes)}`;
+  const sql = `SELECT ${
+    messageTupleSql("1", `CASE WHEN m.deliver_at > (SELECT ${topic.names.now}) THEN m.deliver_at END`)
+  } AS json FROM ${boundedPage(rowsSql, order, page.maxBytes)}`;
   const rows = await readLog(db, topic, sql, [
     after,
     upTo,

@@ -28,33 +28,49 @@ export const EXACT_JSON: JsonCodec = { parse: parseExact, stringify: stringifyEx
 /** `JSON.parse`, but for the numbers that it would change. A text that is only such a number is not remembered. */
 export function parseExact(text: string): unknown {
   const parsed = JSON.parse(text);
-  if (!SUSPECTS.some((suspect) => mayChange(text, suspect))) return parsed;
+  const found = changedNumbers(text);
+  if (found.length === 0) return parsed;
 
+  // Each is parsed as a string, with a prefix that no other string has.
   const tag = `${Math.random()}#`;
-  let inString = false;
-  const tagged = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
-    if (token === '"') inString = !inString;
-    return inString || token === '"' || `${+token}` === token ? token : `"${tag}${token}"`;
-  });
-  return JSON.parse(tagged, function (this: object, key, value): unknown {
-    if (typeof value !== "string" || !value.startsWith(tag)) return value;
-    const token = value.slice(tag.length);
-    const read = fitsDouble(token) ? +token : token;
-    remember(this, key, [read, token]);
-    return read;
-  });
+  const quotes = /\\.|"/g;
+  let [tagged, copied, inString, quote] = ["", 0, false, quotes.exec(text)];
+  for (const [start, token] of found) {
+    for (; quote && quote.index < start; quote = quotes.exec(text)) if (quote[0] === '"') inString = !inString;
+    if (inString || start < copied) continue;
+    tagged += `${text.slice(copied, start)}"${tag}${token}"`;
+    copied = start + token.length;
+  }
+  return copied === 0 ? parsed : untag([JSON.parse(tagged + text.slice(copied))], tag)[0];
 }
 
-/** It may be misled by a number inside a string, which costs only time. */
-function mayChange(text: string, suspect: RegExp): boolean {
-  suspect.lastIndex = 0;
-  for (let match; (match = suspect.exec(text));) {
-    let start = match.index;
-    while (/[\d.-]/.test(text.charAt(start - 1))) start--;
-    const token = text.slice(start, suspect.lastIndex);
-    if (/[\s:,[]/.test(text[start - 1] ?? " ") && `${+token}` !== token) return true;
+/** The numbers that JavaScript would write otherwise, in order. Some may be inside a string, or be listed twice. */
+function changedNumbers(text: string): [start: number, token: string][] {
+  const found: [number, string][] = [];
+  for (const suspect of SUSPECTS) {
+    for (let match; (match = suspect.exec(text));) {
+      let start = match.index;
+      while (/[\d.-]/.test(text.charAt(start - 1))) start--;
+      const token = text.slice(start, suspect.lastIndex);
+      if (/[\s:,[]/.test(text[start - 1] ?? " ") && `${+token}` !== token) found.push([start, token]);
+    }
   }
-  return false;
+  return found.sort(([a], [b]) => a - b);
+}
+
+/** Several times faster than a reviver. */
+function untag(root: unknown[], tag: string): unknown[] {
+  const holders: object[] = [root];
+  for (let holder; (holder = holders.pop() as Holder | undefined);) {
+    for (const key of Object.keys(holder)) {
+      const value = holder[key];
+      if (typeof value === "object" && value !== null) holders.push(value);
+      if (typeof value !== "string" || !value.startsWith(tag)) continue;
+      const token = value.slice(tag.length);
+      remember(holder, key, [holder[key] = fitsDouble(token) ? +token : token, token]);
+    }
+  }
+  return root;
 }
 
 /** Many languages print a float with 17 digits, such as 0.10000000000000001 for 0.1. That is still a number. */

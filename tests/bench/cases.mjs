@@ -8,6 +8,7 @@ import { headline } from "./sections/headline.mjs";
 import { http } from "./sections/http.mjs";
 import { nats } from "./sections/nats.mjs";
 import { network } from "./sections/network.mjs";
+import { payloads } from "./sections/payloads.mjs";
 import { reminders, snapshot } from "./sections/reminders.mjs";
 import { scaling } from "./sections/scaling.mjs";
 import { vacuum } from "./sections/vacuum.mjs";
@@ -19,6 +20,7 @@ export const SECTIONS = {
   scaling: { define: scaling, title: "Scaling", runs: 3 },
   reminders: { define: reminders, title: "Delayed messages", runs: 3 },
   snapshot: { define: snapshot, title: "Rounds beside a held snapshot", runs: 1 },
+  payloads: { define: payloads, title: "Long numbers and stripped fields", runs: 3 },
   flow: { define: flow, title: "Flow control", runs: 1 },
   nats: { define: nats, title: "Through NATS JetStream", runs: 3 },
   http: { define: http, title: "Over HTTP", runs: 3 },

@@ -137,7 +137,7 @@ onEach("a router that has seen a topic", (test) => {
     await ok("POST /topics/t/groups/g/settle", { lease, done: [1] });
 
     await client.topics.rename("t", "u");
-    await client.topics.register("t", { compacted: true });
+    await client.topics.register("t", { compacted: true }, { reuseName: true });
     assert.equal((await ok(POST, message("new", { key: "k" }))).id, 1);
     assert.equal((await client.topics.read("u")).length, 2);
     await recreate(client);

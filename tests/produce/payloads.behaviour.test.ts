@@ -148,6 +148,17 @@ onEach("a payload arrives as it was meant", (test) => {
     assert.equal(user.passwordHash, "s");
   });
 
+  test("with its time, while it is not due", async ({ client, advance }) => {
+    await client.topics.register("t");
+    const messages = [{ payload: 1, delay: "1h" }, { payload: 2, delay: "3h" }, { payload: 3 }];
+    await client.producer("t", V1).produceBatch(messages);
+    await advance(7_200_000);
+    const waits = (await client.topics.read("t")).map(({ createdAt, deliverAt }) =>
+      deliverAt && +deliverAt - +createdAt
+    );
+    assert.deepEqual(waits, [undefined, 10_800_000, undefined]);
+  });
+
   test("or is refused, if it holds bytes", async ({ client }) => {
     await client.topics.register("t");
     for (const bytes of [Buffer.from("hi"), new Uint8Array(2)]) {
