@@ -7,8 +7,9 @@ import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { groupLog, leasedIds } from "../postgres/fragments.ts";
 import { idBefore } from "../postgres/position.ts";
+import { selectLog } from "../postgres/read-log.ts";
 import { ownTransaction } from "../postgres/retry.ts";
-import { execute, select } from "../postgres/sql.ts";
+import { execute } from "../postgres/sql.ts";
 import type { Duration } from "../util/duration.ts";
 import { quote } from "../util/text.ts";
 import { backoffMs, sleep } from "../util/timers.ts";
@@ -114,8 +115,9 @@ async function releaseIfDrained(tx: Queryable, source: Share, isLast: boolean): 
     });
   }
   const lastId = Math.max(0, ...positions.map((row) => row.state === "draining" ? row.lastId! : 0));
-  const behind = await select<{ name: string }>(
+  const behind = await selectLog<{ name: string }>(
     tx,
+    source.topic,
     `SELECT g.name FROM ${n.consumerGroup} g JOIN ${n.cursor} c ON c.group_id = g.id
      WHERE g.topic_id = ${id} AND (c.claimed < $1::bigint OR lower(${leasedIds(n, "c")}) <= $1::bigint OR EXISTS (
        SELECT FROM ${n.delivery} d WHERE d.group_id = g.id AND d.message_id <= $1::bigint AND (d.state <> 'dead' OR d.held))

@@ -7,7 +7,7 @@ import { classify, idsOf, type Partition } from "./partitions.ts";
 import { cutoffSql, deliveryIdsSql, pinnedSql } from "./pins.ts";
 import { lockGroups } from "./sweep.ts";
 
-/** The most that one pack copies. Either takes about a tenth of a second. */
+/** The most that one pack copies, and so keeps traffic waiting for. */
 const MAX_ROWS = 20_000;
 const MAX_BYTES = 16 * 1024 * 1024;
 /** A share of that which is not worth saving. */
@@ -33,7 +33,7 @@ export function keepsEveryRow(topic: ChoreTopic, partition: Partition): boolean 
 function keptSql(topic: ChoreTopic, partition: Partition): string {
   const [after, upTo] = idsOf(topic, [partition]).map((id) => `${id}::bigint`) as [string, string];
   if (keepsEveryRow(topic, partition)) return `int8multirange(int8range(${after}, ${upTo}, '(]'))`;
-  const pinned = pinnedSql(topic, after, upTo);
+  const pinned = pinnedSql(topic, after, upTo, partition.name);
   return topic.dropUnsettled ? `(${pinned} + ${deliveryIdsSql(topic, after, upTo)})` : pinned;
 }
 
@@ -99,6 +99,8 @@ export async function pack(
 ): Promise<Partition | undefined> {
   const { names: n } = topic;
   await context.before?.("retention-lock-log");
+  // Traffic must not wait for a scan of a whole partition.
+  await execute(tx, "SET LOCAL enable_seqscan = off");
   await lockGroups(tx, topic);
   await execute(tx, `LOCK TABLE ONLY ${n.messageLog} IN ACCESS EXCLUSIVE MODE`);
   const states = await classify(tx, topic, run, "last row");

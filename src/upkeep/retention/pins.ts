@@ -42,11 +42,14 @@ export function isAwaitedSql(topic: ChoreTopic): string {
     AND m.deliver_at >= (SELECT least(${cutoffSql(topic)} + interval '1 us', ${awaited}))`;
 }
 
-/** The ids in the range that are kept by a lease, a delay or a `delivery` row, as an `int8multirange`. */
-export function pinnedSql(topic: ChoreTopic, after: string, upTo: string): string {
+/**
+ * The ids in the range that are kept by a lease, a delay or a `delivery` row, as an `int8multirange`. Given the
+ * `partition` that has just this range, the planner cannot prefer to read all its rows by id.
+ */
+export function pinnedSql(topic: ChoreTopic, after: string, upTo: string, partition?: string): string {
+  const rows = partition ?? `(SELECT * FROM ${topic.names.messageLog} WHERE id > ${after} AND id <= ${upTo})`;
   return `(${leasedSql(topic)} * int8multirange(int8range(${after}, ${upTo}, '(]'))
-    + (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM ${topic.names.messageLog} m
-       WHERE id > ${after} AND id <= ${upTo} AND ${isAwaitedSql(topic)})
+    + (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM ${rows} m WHERE ${isAwaitedSql(topic)})
     ${topic.dropUnsettled ? "" : `+ ${deliveryIdsSql(topic, after, upTo)}`})`;
 }
 
