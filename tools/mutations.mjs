@@ -135,6 +135,10 @@ export const MUTATIONS = {
     ]],
     checks: [suite("consume/delays"), simulation],
   },
+  "due-retention": {
+    edits: [["src/upkeep/retention/pins.ts", "least(${cutoffSql(topic)} + interval '1 us',", "least('infinity',"]],
+    checks: [suite("upkeep/retention.test"), simulation],
+  },
   "seek-back": {
     edits: [[sql("shared/seek"), "WHERE $3 AND (", "WHERE false AND ("]],
     checks: [suite("consume/delays"), simulation],

@@ -184,7 +184,7 @@ onEach("metrics", (test) => {
 
     const [topic, empty] = (await f.client.metrics.get()).topics;
     const { lag, oldestUnsettledAge, retrying, dead, skipped, inFlight } = topic!.groups[0]!;
-    assert.deepEqual([lag, oldestUnsettledAge, retrying, dead, skipped, inFlight], [4, 12_500, 1, 1, 1, 1]);
+    assert.deepEqual([lag, oldestUnsettledAge, retrying, dead, skipped, inFlight], [3, 12_500, 1, 1, 1, 1]);
     assert.deepEqual([topic!.firstId, topic!.lastId, empty!.lastId], [1, 7, null]);
     assert.ok(topic!.bytes > empty!.bytes);
 

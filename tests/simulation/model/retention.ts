@@ -42,7 +42,11 @@ export function judgeRetention(log: Log, groups: Group[], settings: Retention, l
       else group.owed.delete(row.id);
     }
   }
-  assert.deepEqual(left, [...log.rows.values()].map((row) => ({ ...asStored(row), cancelled: row.cancelled })));
+  const delayOf = ({ dueAt }: Row) => dueAt > log.now && { deliverAt: new Date(dueAt) };
+  assert.deepEqual(
+    left,
+    [...log.rows.values()].map((row) => ({ ...asStored(row), cancelled: row.cancelled, ...delayOf(row) })),
+  );
 }
 
 function keptByCompaction(log: Log, row: Row, left: StoredMessage[]): State | undefined {
