@@ -360,6 +360,7 @@ export class Group {
       paused,
       dead: this.having("dead").length,
       limits: limits.stated,
+      ...limits.overridden && { declaredLimits: limits.overridden },
       heldKeys: new Set(this.holders().map(({ row }) => row.key)).size,
     });
 

@@ -3,6 +3,7 @@
  * reached. A rate may count a delivery for a 32nd of its period too long, so those are two different questions.
  */
 import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
 import type { GroupLimits } from "pgtopic";
 import type { Log, Row } from "./log.ts";
 
@@ -30,6 +31,12 @@ export class Limits {
   readonly #charges: Charge[] = [];
 
   constructor(readonly log: Log, readonly leased: () => Row[]) {}
+
+  /** What the code last stated, while an operator has set others. */
+  get overridden(): Stated | undefined {
+    const declared = this.#declared && JSON.parse(this.#declared);
+    return isDeepStrictEqual(declared, JSON.parse(JSON.stringify(this.stated))) ? undefined : declared;
+  }
 
   declare(limits: Stated): void {
     if (JSON.stringify(limits) !== this.#declared) this.set(limits);
