@@ -76,7 +76,8 @@ describe("the harness's own PGlite", () => {
     return await column(
       harness,
       `SELECT relname || ': ' || CASE relkind WHEN 'S' THEN concat(pg_sequence_last_value(oid)) WHEN 'r' THEN
-         query_to_xml(format('SELECT * FROM %s t ORDER BY t::text', oid::regclass), true, true, '')::text ELSE '' END
+         regexp_replace(query_to_xml(format('SELECT * FROM %s t ORDER BY t::text', oid::regclass), true, true, '')::text,
+           '[0-9a-f-]{36}', 'a random id', 'g') ELSE '' END
        FROM pg_class WHERE relnamespace = 'pgtopic'::regnamespace AND relname NOT IN ('system', 'migration_log')
        UNION ALL SELECT md5(pg_get_functiondef(oid)) FROM pg_proc WHERE pronamespace = 'pgtopic'::regnamespace
        UNION ALL SELECT concat(topic_id, '/', step) FROM pgtopic.migration_log
