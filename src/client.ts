@@ -22,6 +22,7 @@ import type { GroupLimits } from "./model/group-limits.ts";
 import { Lifetime } from "./model/lifetime.ts";
 import type { StoredMessage } from "./model/message.ts";
 import type { AnyMessageType, MessageType } from "./model/message-type.ts";
+import { MigrationWait } from "./model/migration-wait.ts";
 import type { Position } from "./model/position.ts";
 import type { GroupStore } from "./model/store.ts";
 import { namingRefusals } from "./model/transaction-needed.ts";
@@ -175,7 +176,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     settings.onError ??= context.onError;
     const own = topic.group(settings);
     const group = poll?.share(own as GroupStore<SqlClaim>, settings.pollInterval) ?? own;
-    const member = { store, group, topic: topic.name, settings, log: context.log, TransactionalRunner };
+    const member = { store, group, topic: topic.name, settings, log: context.log, TransactionalRunner, MigrationWait };
     return { member, consumer: createConsumer(member, lifetime, settings.upkeep ? withUpkeep : (work) => work()) };
   }
 

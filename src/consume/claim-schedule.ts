@@ -1,4 +1,5 @@
 import type { Claim } from "../model/lease.ts";
+import { CLIENT_LIMITS } from "../model/limits.ts";
 import type { WakeReason } from "../model/store.ts";
 import { gapPollMs, performance } from "../util/timers.ts";
 import type { OpenLease } from "./lease/open-lease.ts";
@@ -14,9 +15,13 @@ const LARGE_LEASE = 256;
 /** For how many claims keys count as contended, after one claim had to park messages or to back off. */
 const CONTENDED_CLAIMS = 32;
 
-/** How long until something falls due, by the store's clock. */
-function dueInMs({ nextDueAt, now }: Claim): number {
-  return nextDueAt === null ? Infinity : Date.parse(nextDueAt) - Date.parse(now);
+/**
+ * How long until something falls due, by the store's clock. A rate's next step counts from when this claim was sent, or
+ * each step would be late by a round trip.
+ */
+function dueInMs({ nextDueAt, now, sentAt, receivedAt, limitedBy, count }: Claim): number {
+  if (nextDueAt === null) return Infinity;
+  return Date.parse(nextDueAt) - Date.parse(now) - (limitedBy === "rate" && count > 0 ? receivedAt - sentAt : 0);
 }
 
 /** Decides when a consumer's next claim is worth its round trip. Times are those of `performance.now()`. */
@@ -79,12 +84,16 @@ export class ClaimSchedule {
     else if (keyed && count >= LARGE_LEASE) this.expect(0);
   }
 
-  /** How long to wait before claiming. `Infinity` means until one of the leases has closed. */
+  /** How long to wait before claiming. `Infinity` means until one of the leases has closed, or has settled messages. */
   waitMs(leases: ReadonlySet<OpenLease> = new Set()): number {
     const { concurrency } = this.#settings;
     if (leases.size > concurrency + 2 || (this.#wantsIsolation && leases.size > 0)) return Infinity;
     let at = Math.max(this.#dueAt, this.#notBefore, this.#limitWait.until);
-    for (const { claim } of leases) {
+    let bytes = CLIENT_LIMITS.claimBytes;
+    for (const { claim, outcomes } of leases) {
+      // A finished job no longer holds its message.
+      bytes += claim.bytes * outcomes.unfinished / claim.count;
+      if (bytes > CLIENT_LIMITS.consumerBytes) return Infinity;
       // Parking a message for its key costs two writes, and with a single handler it would break the order by id.
       if (claim.isolated || (claim.keyed && concurrency === 1)) return Infinity;
       if (claim.keyed && this.#contendedClaims > 0) at = Math.max(at, claim.receivedAt + KEY_WAIT_MS);

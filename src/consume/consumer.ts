@@ -1,6 +1,6 @@
-import { check, messageIds } from "../model/check.ts";
+import { check } from "../model/check.ts";
 import { boundedText } from "../model/describe-error.ts";
-import { invalidArgument, noTransactions } from "../model/errors.ts";
+import { noTransactions } from "../model/errors.ts";
 import type { Failure } from "../model/lease.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
@@ -137,19 +137,14 @@ export function createConsumer(member: LoopMember, lifetime: Lifetime, withUpkee
     async settle(lease, given = {}): Promise<void> {
       logFailures(
         member,
-        await lifetime.track(member.group.settle(checkLease(lease), checkSettlement(given), "strict")),
+        await lifetime.track(member.group.settle(lease, checkSettlement(given), "strict")),
       );
     },
 
     async extend(lease): Promise<{ expiresAt: Date }> {
-      return { expiresAt: await member.group.extend(checkLease(lease)) };
+      return { expiresAt: await member.group.extend(lease) };
     },
   };
-}
-
-function checkLease(lease: unknown): string {
-  if (typeof lease === "string" && /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(lease)) return lease;
-  throw invalidArgument("Invalid lease", "Pass the lease exactly as pull gave it. A pull without messages has none.");
 }
 
 function checkSettlement(given: unknown): { done: readonly number[]; failed: Failure[] } {
@@ -160,20 +155,13 @@ function checkSettlement(given: unknown): { done: readonly number[]; failed: Fai
     permanent: v.optional(flag()),
     retryAfter: v.optional(duration()),
   });
-  const failures = v.custom<unknown[]>(Array.isArray, "must be an array");
-  const checked = check(
-    options({ done: v.optional(messageIds(), []), failed: v.optional(failures, []) }),
-    given,
-    "settlement",
-  );
-  const done = [...checked.done];
-  const failed = Array.from(checked.failed, (each, index) => check(failure, each, `settlement.failed.${index}`));
-  const doneIds = new Set(done);
-  const both = failed.find(({ id }) => doneIds.has(id));
-  if (both) throw invalidArgument(`Invalid settlement: message ${both.id} is both done and failed`, "List it once.");
+  // The store checks the ids of those that are done.
+  const list = v.optional(v.custom<number[]>(Array.isArray, "must be an array"), []);
+  const checked = check(options({ done: list, failed: list }), given, "settlement");
   return {
-    done,
-    failed: failed.map(({ id, error, stack, permanent, retryAfter }) => {
+    done: [...checked.done],
+    failed: Array.from(checked.failed, (each, index) => {
+      const { id, error, stack, permanent, retryAfter } = check(failure, each, `settlement.failed.${index}`);
       const thrown = toFailure(id, error);
       return {
         ...thrown,

@@ -10,6 +10,8 @@ export class LimitWait {
   readonly #emptyClaimMs: number;
   #limitedBy: Claim["limitedBy"] = null;
   #until = 0;
+  /** The time that the last claim named, if it leased anything. */
+  #namedAt: string | null | undefined;
   /** A token bucket for empty claims, as the time at which it is full again. */
   #refilledAt = 0;
   /** What has happened since the last claim was sent. */
@@ -38,13 +40,15 @@ export class LimitWait {
   }
 
   /** `nextMs` is how long until the time that the claim names, or the next poll. */
-  claimed({ limitedBy, count }: Claim, nextMs: number): void {
+  claimed({ limitedBy, count, nextDueAt }: Claim, nextMs: number): void {
+    const wasEarly = limitedBy === "rate" && nextDueAt === this.#namedAt;
+    this.#namedAt = count > 0 ? nextDueAt : undefined;
     this.#limitedBy = limitedBy;
     if (limitedBy === null) return;
     const now = performance.now();
     // A new message cannot pass the group's limit, but it may be another tenant's.
     if (limitedBy !== "tenant") this.#until = now + nextMs;
-    if (count > 0 || limitedBy === "breaker") return;
+    if (count > 0 || wasEarly || limitedBy === "breaker") return;
     // Of the consumers that race for the same room, the losers back off. The winner takes the next room too.
     this.#refilledAt = Math.min(Math.max(this.#refilledAt, now), now + this.#emptyClaimMs) + this.#emptyClaimMs;
     this.#until = Math.max(this.#until, this.#refilledAt - this.#emptyClaimMs);

@@ -1,12 +1,12 @@
 /** The one loop behind `drain` and `consume`: claim, hand over to a runner, and wait for leases to close. */
 import { hasCode, PgTopicError } from "../model/errors.ts";
 import type { Claim, ClaimRequest, Settled } from "../model/lease.ts";
-import { isMigrationPending, MigrationWait } from "../model/migration-wait.ts";
+import { isMigrationPending, type MigrationWait } from "../model/migration-wait.ts";
 import type { Unsubscribe, WakeReason } from "../model/store.ts";
 import { after, Alarm, backoffMs, nextTurn, onAbort, performance } from "../util/timers.ts";
 import type { Breaker } from "./breaker.ts";
 import { ClaimSchedule } from "./claim-schedule.ts";
-import { decode } from "./decode.ts";
+import { decodeAll } from "./decode.ts";
 import { logFailures } from "./failures.ts";
 import type { Handler } from "./handler.ts";
 import { type LeaseEvents, OpenLease } from "./lease/open-lease.ts";
@@ -29,9 +29,12 @@ export interface DrainResult {
   nextDueAt: Date | null;
 }
 
+/** Importing these here would put them into the remote client's bundle. */
 export interface LoopMember extends Member {
-  /** Given where the store has transactions. Importing it here would put it into the remote client's bundle. */
+  /** Given where the store has transactions. */
   readonly TransactionalRunner?: typeof TransactionalRunner;
+  /** Without it, a pending migration is logged as an outage. */
+  readonly MigrationWait?: typeof MigrationWait;
 }
 
 /** How long a handler has to end after its signal aborts at a stop. */
@@ -74,15 +77,15 @@ class Loop implements RunnerHost, LeaseEvents {
   readonly calls: Calls;
   handled = 0;
   failed = 0;
-  stopping = false;
   limited: boolean;
 
   readonly #presence: Presence | undefined;
   readonly #runner: Runner;
   readonly #schedule: ClaimSchedule;
-  readonly #migration: MigrationWait;
+  readonly #migration: MigrationWait | undefined;
   readonly #leases = new Set<OpenLease>();
   readonly #alarm = new Alarm();
+  readonly #stopped = new AbortController();
   #remaining: number;
   /** False while a claim is under way, and after the last one. */
   #canClaim = true;
@@ -103,13 +106,17 @@ class Loop implements RunnerHost, LeaseEvents {
     this.member = member;
     this.breaker = breaker;
     this.limited = Object.keys(member.settings.limits ?? {}).length > 0;
-    this.calls = new Calls(member.topic, member.settings.timeout);
+    this.calls = new Calls(member.topic, member.settings);
     this.#presence = presence;
     this.#remaining = max;
     this.#schedule = new ClaimSchedule(member.settings);
-    this.#migration = new MigrationWait(member.log, logFields(member));
+    this.#migration = member.MigrationWait && new member.MigrationWait(member.log, logFields(member));
     if (member.settings.transactional) this.#runner = new member.TransactionalRunner!(this, handler);
     else this.#runner = typeof handler === "function" ? new EachRunner(this, handler) : batchRunner(this, handler);
+  }
+
+  get stopping(): boolean {
+    return this.#stopped.signal.aborted;
   }
 
   /** Returns the claim that found nothing left to do, if that is how it ended. */
@@ -173,8 +180,8 @@ class Loop implements RunnerHost, LeaseEvents {
       claimed = await this.send({
         max,
         capacity,
-        ownLeases: [...leases].map((lease) => lease.token),
-        settle: finished?.token,
+        ownLeases: [...leases].map((lease) => lease.claim.token!),
+        settle: finished?.claim.token ?? undefined,
         presence: this.#presence,
         // On one thread there is nothing to gain by waiting for another consumer.
         backOff: member.store.embedded ? undefined : this.#schedule.backOff,
@@ -190,7 +197,7 @@ class Loop implements RunnerHost, LeaseEvents {
     }
     logFailures(member, claimed);
     this.#presence?.onClaim();
-    this.#migration.onSuccess();
+    this.#migration?.onSuccess();
     if (this.#outages > 0) member.log("info", "The database answers again", logFields(member));
     this.#outages = 0;
     if (this.#presence) this.#unsubscribe ??= member.group.subscribe(claimed, (reason) => this.#expect(0, reason));
@@ -208,10 +215,15 @@ class Loop implements RunnerHost, LeaseEvents {
     this.#leases.add(lease);
     // Yield, so that the next claim is sent before this one's messages occupy the thread.
     if (claimed.more && !this.member.store.embedded) await nextTurn();
-    lease.open(await decode(this.member.settings, claimed));
-    if (this.stopping) lease.releaseUnstarted();
-    else this.#runner.run(lease);
-    if (claimed.hasLimits && claimed.count > free) lease.releaseLate(free);
+    const { settings } = this.member;
+    lease.outcomes.open(claimed.takeMessages(), lease);
+    // It always waits, so that a lease which ends at once finds the loop ready to carry its settle.
+    await (this.#runner.decodes || decodeAll(settings, claimed, lease.outcomes, this.#stopped.signal));
+    if (this.stopping) lease.outcomes.releaseUnstarted();
+    if (!lease.outcomes.finished) {
+      lease.pace(free);
+      this.#runner.run(lease);
+    }
     this.changed();
   }
 
@@ -223,8 +235,8 @@ class Loop implements RunnerHost, LeaseEvents {
   /** Starts no more handlers, and gives the running ones `stopTimeout` to finish. */
   #stop(): void {
     if (this.stopping) return;
-    this.stopping = true;
-    for (const lease of this.#leases) lease.releaseUnstarted();
+    this.#stopped.abort();
+    for (const lease of this.#leases) lease.outcomes.releaseUnstarted();
     this.#cancelStopTimer = after(this.member.settings.stopTimeout, () => {
       const reason = new DOMException("The consumer is stopping", "AbortError");
       this.calls.interrupt(reason);
@@ -246,7 +258,7 @@ class Loop implements RunnerHost, LeaseEvents {
       this.#stop();
       return false;
     }
-    if (isMigrationPending(error)) {
+    if (this.#migration && isMigrationPending(error)) {
       this.#schedule.pause(this.#migration.onFailure(error));
       return !this.stopping;
     }
@@ -269,6 +281,7 @@ class Loop implements RunnerHost, LeaseEvents {
     this.handled += done;
     for (const { ids } of failures) this.failed += ids.length;
     if (dueInMs !== null) this.#expect(dueInMs, "room");
+    this.changed();
   }
 
   onLost(lease: OpenLease, reason: Error): void {

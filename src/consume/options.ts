@@ -108,7 +108,14 @@ export function checkConsumer(givenTypes: unknown, givenOptions: unknown): Consu
     ordering: oneOf(["key", "none"]),
     onDead: oneOf(["continue", "hold"]),
   };
+  if (Array.isArray(givenTypes) && givenTypes.length > 1 && givenTypes.some(isAnyMessage)) {
+    throw invalidArgument(
+      "Invalid message types: AnyMessage stands alone",
+      "Give either AnyMessage or a list of types.",
+    );
+  }
   const checked = checkConsumerWith(group, givenTypes, givenOptions);
+  if (checked.types !== "any") sortTypes(checked.types);
   if (checked.onDead === "hold" && checked.ordering === "none") {
     throw invalidArgument(
       'Invalid consumer options: onDead "hold" needs ordering "key"',
@@ -170,23 +177,14 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
   };
 }
 
+function isAnyMessage(type: unknown): boolean {
+  return (type as AnyMessageType | null)?.anyMessage === true;
+}
+
 function checkTypes(given: unknown): Pick<ConsumerSettings, "types" | "typeOf"> {
-  const all: unknown[] = Array.isArray(given) ? given : [given];
-  if (all.some((type) => (type as AnyMessageType | null)?.anyMessage === true)) {
-    if (all.length === 1) return { types: "any", typeOf: () => undefined };
-    throw invalidArgument(
-      "Invalid message types: AnyMessage stands alone",
-      "Give either AnyMessage or a list of types.",
-    );
-  }
-  const list = all.map(checkMessageType).sort(compareTypes);
-  const repeats = list.some((type, index) => index > 0 && compareTypes(type, list[index - 1]!) === 0);
-  if (repeats || list.length === 0 || list.length > LIMITS.typesPerGroup) {
-    throw invalidArgument(
-      `Invalid message types: there must be 1 to ${LIMITS.typesPerGroup}, each with a name or a version of its own`,
-      "List one type for each name and version that the group should receive.",
-    );
-  }
+  const all = Array.isArray(given) ? [...given] : [given];
+  if (all.length === 1 && isAnyMessage(all[0])) return { types: "any", typeOf: () => undefined };
+  const list = all.map(checkMessageType);
   const byName = new Map<string | null, Map<number, MessageType>>();
   for (const type of list) {
     const { name, version } = typeId(type);
@@ -195,7 +193,19 @@ function checkTypes(given: unknown): Pick<ConsumerSettings, "types" | "typeOf"> 
   return { types: list.map(typeId), typeOf: ({ name, version }) => byName.get(name)?.get(version) };
 }
 
-function compareTypes(a: MessageType, b: MessageType): number {
+/** Puts the list into its canonical order. */
+function sortTypes(list: TypeId[]): void {
+  list.sort(compareTypes);
+  const repeats = list.some((type, index) => index > 0 && compareTypes(type, list[index - 1]!) === 0);
+  if (repeats || list.length === 0 || list.length > LIMITS.typesPerGroup) {
+    throw invalidArgument(
+      `Invalid message types: there must be 1 to ${LIMITS.typesPerGroup}, each with a name or a version of its own`,
+      "List one type for each name and version that the group should receive.",
+    );
+  }
+}
+
+function compareTypes(a: TypeId, b: TypeId): number {
   const [first, second] = [a.name ?? "", b.name ?? ""];
   return first === second ? a.version - b.version : first < second ? -1 : 1;
 }

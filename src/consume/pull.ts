@@ -3,7 +3,7 @@ import type { Message } from "../model/message.ts";
 import type { Unsubscribe } from "../model/store.ts";
 import { Alarm, onAbort, performance } from "../util/timers.ts";
 import { ClaimSchedule } from "./claim-schedule.ts";
-import { decode } from "./decode.ts";
+import { decodeClaim } from "./decode.ts";
 import { logFailures, reportFailures } from "./failures.ts";
 import type { Member } from "./member.ts";
 
@@ -18,12 +18,13 @@ export interface Pulled<Received = Message> {
  * A claim passes only so many messages that it cannot deliver. A pull goes on through such a run for at least this many
  * claims, and after that only while its `wait` lasts. One that was given no `wait` has no time to keep to.
  */
-const MIN_CLAIMS = { withWait: 3, withoutWait: 64 };
+const MIN_CLAIMS = 3;
+const MIN_CLAIMS_WITHOUT_WAIT = 64;
 
 export async function pull(member: Member, max: number, waitMs: number, stop: AbortSignal): Promise<Pulled> {
   const { group, settings } = member;
   const deadline = performance.now() + waitMs;
-  const minClaims = waitMs > 0 ? MIN_CLAIMS.withWait : MIN_CLAIMS.withoutWait;
+  const minClaims = waitMs > 0 ? MIN_CLAIMS : MIN_CLAIMS_WITHOUT_WAIT;
   const schedule = new ClaimSchedule(settings);
   const alarm = new Alarm();
   const forget = onAbort(stop, alarm.ring);
@@ -34,12 +35,12 @@ export async function pull(member: Member, max: number, waitMs: number, stop: Ab
       schedule.claiming();
       const claimed = logFailures(member, await group.claim({ max, ownLeases: [] }));
       if (claimed.token !== null) {
-        const { messages, invalid } = await decode(settings, claimed);
+        const { messages, record } = await decodeClaim(settings, claimed, stop);
         // An aborted call has no receiver, so what it claimed is released at once.
         const keep = stop.aborted ? [] : messages.map((message) => message.id);
         if (keep.length < claimed.count) {
-          reportFailures(member, invalid);
-          const failed = invalid.map(({ failure }) => failure);
+          reportFailures(member, record.takeFailures());
+          const { failed } = record.toSettle();
           logFailures(member, await group.settle(claimed.token, { failed, keep }, "lenient"));
         }
         if (keep.length === 0) continue;

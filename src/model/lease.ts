@@ -73,6 +73,8 @@ export interface Claim {
   /** The lease's fencing token. Null when no message was leased. */
   token: string | null;
   count: number;
+  /** About the size of the messages as text. */
+  bytes: number;
   /**
    * Parses the messages and frees their text, so call it once. It is deferred so that the next claim is sent first.
    * They are in delivery order, in which a delayed message has its place at its due time.

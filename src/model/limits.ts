@@ -17,6 +17,9 @@ export const CLIENT_LIMITS = {
   /** Each partition that a statement writes takes slots in the server's lock table. */
   batchPartitions: 500,
   typesPerGroup: 256,
+  claimBytes: 8 * MIB,
+  /** All the claims of one `consume` or `drain`. Parsed, typical payloads then fit a 256 MB heap. */
+  consumerBytes: 32 * MIB,
 } as const;
 
 /** Every limit in one place. docs/limits.md states them for users. */
@@ -28,12 +31,9 @@ export const LIMITS = /* @__PURE__ */ (() => ({
   payloadDepth: MAX_JSON_DEPTH,
   headerBytes: 16 * KIB,
   batchBytes: 128 * MIB,
-  claimBytes: 8 * MIB,
   pageBytes: 64 * MIB,
   /** A tail holds its page for as long as its reader takes. */
   tailPageBytes: MIB,
-  /** Postgres caches 64 subtransactions per backend, and slows every session down beyond that. */
-  transactionalMessages: 64,
   bindings: 64,
   bindingChars: 255,
 } as const))();

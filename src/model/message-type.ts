@@ -84,8 +84,8 @@ export function checkMessageType(type: unknown): MessageType {
   );
 }
 
-/** A payload as the schema gives it, or why the schema rejects it. */
-export type Validated = { value: unknown; problem?: undefined } | { problem: string };
+/** A payload as the schema gives it, or why the schema rejects it. With `thrown`, the schema gave no verdict. */
+export type Validated = { value: unknown; problem?: undefined } | { problem: string; thrown?: { error: unknown } };
 
 /** Returns a promise only when the schema does, so that the usual case costs none. It never throws. */
 export function validate(type: MessageType, value: unknown): Validated | Promise<Validated> {
@@ -118,5 +118,5 @@ function fromResult(result: StandardSchemaV1.Result<unknown>): Validated {
 }
 
 function fromThrown(error: unknown): Validated {
-  return { problem: `the schema threw: ${describeError(error)}` };
+  return { problem: `the schema threw: ${describeError(error)}`, thrown: { error } };
 }

@@ -79,8 +79,9 @@ export interface GroupStore<OwnClaim extends Claim = Claim> {
   /** Throws a retryable `GROUP_CONFLICT` while another declaration of the group is in use. */
   claim(request: ClaimRequest): Promise<OwnClaim>;
   /**
-   * Throws `LEASE_LOST`, and changes nothing, if the token is no longer valid. `"strict"` rejects an id that the lease
-   * does not hold. `"lenient"` ignores it, which makes the call idempotent.
+   * Throws `LEASE_LOST` if the token is no longer valid. `"strict"` then changes nothing, and `"lenient"` still records
+   * the successes of an expired lease. `"strict"` rejects an id that the lease does not hold. `"lenient"` ignores it,
+   * which makes the call idempotent.
    */
   settle(token: string, outcomes: Outcomes, mode: "strict" | "lenient"): Promise<Settled>;
   /** Gives the lease its full duration again, and returns when it now expires. Throws `LEASE_LOST` as `settle` does. */
@@ -117,6 +118,11 @@ export interface GroupTransactions<OwnClaim extends Claim = Claim> {
 /** A transaction for handlers, with one savepoint at a time. */
 export interface HandlerTransaction {
   readonly tx: Transaction;
+  /**
+   * Gives messages of the lease back at once, on another connection. Missing above read committed, where that would
+   * fail this transaction.
+   */
+  readonly releaseEarly?: ((ids: readonly number[], keptKeys: readonly string[]) => Promise<void>) | undefined;
   savepoint(): Promise<void>;
   /** Keeps the writes since the savepoint. Rejects if a statement has failed since then. */
   releaseSavepoint(isLast: boolean): Promise<void>;

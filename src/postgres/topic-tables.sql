@@ -120,7 +120,7 @@ CREATE TABLE pgtopic.lease_$topic (
   isolated boolean NOT NULL,
   -- Empty when a seek has voided the lease.
   message_ids int8multirange NOT NULL,
-  -- The ids that a transactional handler has committed, together with its own writes.
+  -- The ids that a transactional handler has committed, together with its own writes, and earlier holders' late successes.
   done int8multirange NOT NULL DEFAULT '{}',
   -- A message that has no delivery row has the place place_base plus its id, or else plus its index in merged_ids.
   place_base bigint NOT NULL DEFAULT 0,
@@ -172,6 +172,8 @@ CREATE TABLE pgtopic.delivery_$topic (
   queue text COLLATE "C" NOT NULL,
   -- A key's messages run in the order of their places, message_id + shift.
   shift bigint NOT NULL DEFAULT 0,
+  -- The tokens of the last leases that expired with this message. Their holders may yet report it done.
+  expired_leases uuid[],
   PRIMARY KEY (group_id, message_id)
 );
 CREATE INDEX delivery_$topic_ready ON pgtopic.delivery_$topic (group_id, queue, due_at, message_id) WHERE state = 'ready';

@@ -164,6 +164,7 @@ onEach("an application", (test, { name, server }) => {
     const consumer = fixture.client.consumer("t", V1, {
       ...TRANSACTIONAL,
       timeout: 200,
+      stopTimeout: 0,
       retry: { backoff: 0, attempts: 50 },
     });
     await consumer.drain(async ({ attempt }, { tx }) => {

@@ -25,12 +25,14 @@ onEach("onError", (test) => {
     const { calls, onError, seen } = recorder();
     const thrown = new TypeError("no");
     const type = defineMessage({ version: 1, schema: v.pipe(v.number(), v.notValue(3)) });
-    await fixture.newClient({ onError }).consumer("t", type, { ...twice, timeout: 200 }).drain(({ id }) => {
-      if (id === 1) throw thrown;
-      if (id === 2) throw new PermanentError("never");
-      if (id === 3) return new Promise(() => {});
-      if (id === 5) throw new RetryLater("1h");
-    });
+    await fixture.newClient({ onError }).consumer("t", type, { ...twice, timeout: 200, stopTimeout: 0 }).drain(
+      ({ id }) => {
+        if (id === 1) throw thrown;
+        if (id === 2) throw new PermanentError("never");
+        if (id === 3) return new Promise(() => {});
+        if (id === 5) throw new RetryLater("1h");
+      },
+    );
     assert.deepEqual(seen(), ["1.1 true", "1.2 false", "2.1 false", "3.1 true", "3.2 false", "4.1 false"]);
     const errorOf = (id: number) => calls.find((call) => call.id === id)!.error as PgTopicError;
     assert.equal(errorOf(1), thrown);

@@ -105,7 +105,13 @@ onEach("failures", (test) => {
     await client.topics.register("t");
     await client.producer("t", V1).produceBatch(range(3).map((payload) => ({ payload })));
     const signals: AbortSignal[] = [];
-    const consumer = client.consumer("t", V1, { group: "g", timeout: 50, concurrency: 1, retry: { attempts: 1 } });
+    const consumer = client.consumer("t", V1, {
+      group: "g",
+      timeout: 50,
+      stopTimeout: 10,
+      concurrency: 1,
+      retry: { attempts: 1 },
+    });
     const result = await consumer.drain(({ id }, { signal }) =>
       id < 3 && (signals.push(signal), new Promise(() => {}))
     );

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import type { Database, ErrorListener, Transaction } from "pgtopic";
+import type { Database, ErrorListener } from "pgtopic";
 import { pgAdapter } from "pgtopic/pg";
 import { postgresAdapter } from "pgtopic/postgres";
 import { openPg, openPostgres, serverUrl, skipWithoutServer } from "../support/databases.ts";
@@ -11,17 +11,29 @@ import { startProxy } from "../support/proxy.ts";
 interface PoolOptions {
   max?: number;
   idleLimit?: string;
+  isolation?: string;
   url?: string;
 }
 
 /** Each gives a function that adapts one pool anew. */
 const drivers: Record<string, (options?: PoolOptions) => Promise<() => Database>> = {
-  "postgres.js"({ max = 10, idleLimit = "0", url } = {}) {
-    const sql = openPostgres({ max, connection: { idle_in_transaction_session_timeout: idleLimit as never } }, url);
+  "postgres.js"({ max = 10, idleLimit = "0", isolation = "read committed", url } = {}) {
+    const sql = openPostgres({
+      max,
+      connection: {
+        idle_in_transaction_session_timeout: idleLimit as never,
+        default_transaction_isolation: isolation as never,
+      },
+    }, url);
     return Promise.resolve(() => postgresAdapter(sql) as Database);
   },
-  async "node-postgres"({ max = 10, idleLimit = "0", url } = {}) {
-    const pool = await openPg({ max, options: `-c idle_in_transaction_session_timeout=${idleLimit}` }, url);
+  async "node-postgres"({ max = 10, idleLimit = "0", isolation = "read committed", url } = {}) {
+    const pool = await openPg({
+      max,
+      options: `-c idle_in_transaction_session_timeout=${idleLimit} -c default_transaction_isolation=${
+        isolation.replace(" ", "\\ ")
+      }`,
+    }, url);
     return () => pgAdapter(pool) as Database;
   },
 };
@@ -90,51 +102,44 @@ for (const [driver, openPool] of Object.entries(drivers)) {
       assert.ok(fixture.logs.some(({ message }) => /only connection/.test(message)));
     });
 
-    const ways: Record<string, (tx: Transaction) => unknown> = {
-      "awaits something else": () => {},
-      "has the driver's handle": (tx) => tx.native,
-      "is in a statement": (tx) => tx.query("SELECT pg_sleep(600)").catch(() => {}),
-    };
-    for (const [way, stall] of Object.entries(ways)) {
-      test(`commits the others while a slow handler ${way}`, async (fixture) => {
+    for (const isolation of ["read committed", "repeatable read"]) {
+      test(`runs no handler twice for a slow one, under ${isolation}`, async (fixture) => {
         const { write, effects } = await withEffects(fixture, 0);
         await fixture.client.producer("t", V1)
-          .produceBatch(range(40, 1).map((id) => ({ payload: id, key: id % 10 < 3 ? "shared" : `k${id}` })));
+          .produceBatch(range(60, 1).map((id) => ({ payload: id, key: id % 10 < 3 ? "shared" : `k${id}` })));
+        const client = fixture.newClient({}, (await openPool({ isolation }))());
         const finish = gate();
         const runs: number[] = [];
-        let slow: { id: number; signal: AbortSignal; lateWrite?: unknown } | undefined;
-        let [lastXid, lastId] = ["", 0];
-        const draining = fixture.client.consumer("t", V1, { ...options, concurrency: 1 }).drain(
-          async ({ id, key }, { tx, signal }) => {
-            runs.push(id);
-            await write(tx, id);
-            const [{ xid }] = (await tx.query<{ xid: string }>("SELECT pg_current_xact_id()::text AS xid")).rows;
-            const followsItsKey = key === "shared" && xid === lastXid && lastId === id - 1 && id % 10 > 0;
-            [lastXid, lastId] = [xid, id];
-            if (slow || !followsItsKey) return;
-            slow = { id, signal };
-            await stall(tx);
-            await finish.opened;
-            slow.lateWrite = await write(tx, -1).catch((error) => error);
-          },
-        );
+        const transactions = new Map<unknown, number[]>();
+        let slow: number[] | undefined;
+        const draining = client.consumer("t", V1, { ...options, concurrency: 1 }).drain(async ({ id, key }, { tx }) => {
+          runs.push(id);
+          assert.ok(tx.native);
+          await write(tx, id);
+          const shared = [...transactions.get(tx) ?? [], id];
+          transactions.set(tx, shared);
+          if (slow || key !== "shared" || shared.length === 1) return;
+          slow = shared;
+          await finish.opened;
+        });
         try {
-          await until(() => slow?.signal.aborted);
-          const other = fixture.client.consumer("t", V1, options);
-          await until(async () => {
-            await other.drain(({ id }, { tx }) => write(tx, id));
-            return (await effects()).filter((id) => id % 10 >= 3).length === 28;
-          }, 20_000);
-          const ofItsKey = (await effects()).filter((id) => id % 10 < 3);
-          assert.ok(ofItsKey.every((id) => id < slow!.id), `${ofItsKey} overtook ${slow!.id}`);
+          await until(() => slow);
+          if (isolation === "read committed") {
+            const other = fixture.client.consumer("t", V1, options);
+            const free = range(60, 1).filter((id) => id < slow![0] || (id > slow!.at(-1)! && id % 10 >= 3));
+            await until(async () => {
+              await other.drain(({ id }, { tx }) => (runs.push(id), write(tx, id)));
+              return (await effects()).length >= free.length;
+            }, 20_000);
+            assert.deepEqual(await effects(), free);
+          } else await sleep(1200);
         } finally {
           finish.open();
         }
         assert.equal((await draining).failed, 0);
-        assert.ok(slow!.lateWrite instanceof Error);
-        assert.deepEqual(await effects(), range(40, 1));
-        const repeated = runs.filter((id, index) => runs.indexOf(id) < index && id >= slow!.id - 1 && id <= slow!.id);
-        assert.deepEqual(repeated, way === "awaits something else" ? [slow!.id] : [slow!.id - 1, slow!.id]);
+        assert.deepEqual([await effects(), runs.length], [range(60, 1), 60]);
+        const ofOneKey = runs.filter((id) => id % 10 < 3);
+        assert.deepEqual(ofOneKey, ofOneKey.toSorted((a, b) => a - b));
       });
     }
 

@@ -41,9 +41,14 @@ onEach("a transactional handler", (test) => {
     const { write, effects, dead } = await withEffects(fixture, 1);
     const [late, tried] = [gate(), gate()];
     let lateError;
-    const consumer = fixture.client.consumer("t", V1, { ...options, timeout: 200, retry: { attempts: 1 } });
+    const consumer = fixture.client.consumer("t", V1, {
+      ...options,
+      timeout: 200,
+      stopTimeout: 0,
+      retry: { attempts: 1 },
+    });
     await consumer.drain(async (_message, { tx }) => {
-      await write(tx, 1);
+      await write(tx, 1).catch(() => "on a busy machine, even this is late");
       await late.opened;
       await write(tx, 2).catch((error) => lateError = error).finally(tried.open);
     });

@@ -38,13 +38,13 @@ export function batchRunner(
 ): Runner {
   const { concurrency, batchSize } = host.member.settings;
   return {
-    wanted: (leases) => [...leases].filter((lease) => !lease.finished).length < concurrency ? batchSize : 0,
+    wanted: (leases) => [...leases].filter((lease) => !lease.outcomes.finished).length < concurrency ? batchSize : 0,
 
     capacity: () => undefined,
 
     run(lease: OpenLease): void {
       const now = performance.now();
-      const jobs = lease.jobs.filter((job) => lease.start(job, now));
+      const jobs = lease.outcomes.jobs.filter((job) => lease.start(job, now));
       if (jobs.length === 0) return;
       const failures = new Map<number, unknown>();
       const call = new BatchCall(jobs, failures);

@@ -8,6 +8,9 @@ import type { LeaseTransaction } from "./lease-transaction.ts";
 const LOSSES_TO_BLAME = 3;
 const MAX_SUSPECTS = 1000;
 
+/** How far a transaction had come when it failed. */
+export type Progress = Pick<LeaseTransaction, "started" | "current">;
+
 export interface Verdict {
   error: unknown;
   /** Without one, the messages are released, and use no attempt. */
@@ -25,7 +28,7 @@ export class Blame {
     this.#transactions = transactions;
   }
 
-  judge({ started, current }: LeaseTransaction, error: unknown): Verdict {
+  judge({ started, current }: Progress, error: unknown): Verdict {
     const translated = this.#transactions.translate(error);
     if (started.length === 0) return { error: translated, isConsumers: true };
     const alone = started.length === 1 ? started[0] : undefined;

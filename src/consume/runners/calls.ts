@@ -1,17 +1,15 @@
-/** Runs handlers: gives each its signal, and abandons one that times out. */
-import { PgTopicError } from "../../model/errors.ts";
-import { formatDuration } from "../../util/duration.ts";
+/** Runs handlers: gives each its signal, and fails one that times out. */
 import { isThenable } from "../../util/kinds.ts";
 import { after, performance } from "../../util/timers.ts";
+import { timedOut } from "../failures.ts";
 import type { OpenLease } from "../lease/open-lease.ts";
+import type { ConsumerSettings } from "../options.ts";
 
 /** How a handler failed. */
 export interface Thrown {
   error: unknown;
   /** It was aborted for a reason that is not the message's fault, so no attempt is used. */
   interrupted: boolean;
-  /** It may still be running. */
-  abandoned: boolean;
 }
 
 /** One run of a handler, which gets this as its context. */
@@ -36,14 +34,17 @@ interface Running {
   lease: OpenLease;
   startedAt: number;
   interrupted: boolean;
+  /** Set when it times out, which is then its outcome whatever it does. */
+  overdue: { thrown: Thrown; cancelTimer(): void } | undefined;
   onEnd(thrown?: Thrown): void;
+  onGiveUp: ((thrown: Thrown) => void) | undefined;
 }
 
 const RESOLVED = Promise.resolve();
 
 export class Calls {
   readonly #topic: string;
-  readonly #timeoutMs: number;
+  readonly #settings: ConsumerSettings;
   /**
    * In start order, so the first one times out first, and one timer serves them all. A `Set` would be slower: it
    * reallocates its table when entries keep coming and going.
@@ -51,9 +52,9 @@ export class Calls {
   readonly #running: Running[] = [];
   #cancelTimer: (() => void) | undefined;
 
-  constructor(topic: string, timeoutMs: number) {
+  constructor(topic: string, settings: ConsumerSettings) {
     this.#topic = topic;
-    this.#timeoutMs = timeoutMs;
+    this.#settings = settings;
   }
 
   get size(): number {
@@ -61,7 +62,9 @@ export class Calls {
   }
 
   /**
-   * Resolves once the handler has returned. Calls `onEnd` exactly once: by then, if the handler returned no promise.
+   * Resolves once the handler has returned. Calls `onEnd` exactly once: by then, if the handler returned no promise. One
+   * that times out keeps its place until it ends, or for `stopTimeout`. `onGiveUp` says that a handler has failed
+   * although it still runs.
    *
    * The handler gets a microtask of its own. If it calls `enterWith` on an `AsyncLocalStorage`, everything else in that
    * microtask inherits the store, and that would be the next message's handler.
@@ -72,27 +75,28 @@ export class Calls {
     startedAt: number,
     invoke: () => unknown,
     onEnd: (thrown?: Thrown) => void,
+    onGiveUp?: (thrown: Thrown) => void,
   ): Promise<void> {
     call.topic = this.#topic;
     const { claim } = lease;
     call.now = claim.clock ?? ((): Date => new Date(Date.parse(claim.now) + performance.now() - claim.receivedAt));
-    const running: Running = { call, lease, startedAt, interrupted: false, onEnd };
+    const running: Running = { call, lease, startedAt, interrupted: false, overdue: undefined, onEnd, onGiveUp };
     this.#running.push(running);
-    this.#cancelTimer ??= after(this.#timeoutMs, () => this.#expire());
+    this.#cancelTimer ??= after(this.#settings.timeout, () => this.#expire());
     let result: unknown;
     let thrown: Thrown | undefined;
     void RESOLVED.then(() => {
       try {
         result = invoke();
       } catch (error) {
-        thrown = { error, interrupted: false, abandoned: false };
+        thrown = { error, interrupted: false };
       }
     });
     await RESOLVED;
     if (!isThenable(result)) return this.#end(running, thrown);
     Promise.resolve(result).then(
       () => this.#end(running),
-      (error: unknown) => this.#end(running, { error, interrupted: running.interrupted, abandoned: false }),
+      (error: unknown) => this.#end(running, { error, interrupted: running.interrupted }),
     );
   }
 
@@ -107,7 +111,11 @@ export class Calls {
 
   /** Stops waiting for the handlers that have ignored their signals. */
   abandonAll(error: Error): void {
-    for (const running of [...this.#running]) this.#end(running, { error, interrupted: true, abandoned: true });
+    const thrown = { error, interrupted: true };
+    for (const running of [...this.#running]) {
+      running.onGiveUp?.(thrown);
+      this.#end(running, thrown);
+    }
   }
 
   close(): void {
@@ -119,26 +127,21 @@ export class Calls {
     if (index < 0) return;
     if (index === this.#running.length - 1) this.#running.pop();
     else this.#running.splice(index, 1);
-    running.onEnd(thrown);
+    running.overdue?.cancelTimer();
+    running.onEnd(running.overdue?.thrown ?? thrown);
   }
 
   #expire(): void {
-    for (let running; (running = this.#running[0]);) {
-      const leftMs = running.startedAt + this.#timeoutMs - performance.now();
-      if (leftMs > 0) {
-        this.#cancelTimer = after(leftMs, () => this.#expire());
-        return;
-      }
-      const error = new PgTopicError(
-        "HANDLER_TIMEOUT",
-        `The handler timed out after ${formatDuration(this.#timeoutMs)}`,
-        {
-          hint: "Pass context.signal to what the handler waits for, or raise the consumer's timeout.",
-        },
-      );
-      Call.abort(running.call, error);
-      this.#end(running, { error, interrupted: running.interrupted, abandoned: true });
-    }
+    const { timeout, stopTimeout } = this.#settings;
     this.#cancelTimer = undefined;
+    for (const running of this.#running) {
+      if (running.overdue) continue;
+      const leftMs = running.startedAt + timeout - performance.now();
+      if (leftMs > 0) return void (this.#cancelTimer = after(leftMs, () => this.#expire()));
+      const thrown = { error: timedOut("handler", timeout), interrupted: running.interrupted };
+      running.overdue = { thrown, cancelTimer: after(stopTimeout, () => this.#end(running)) };
+      Call.abort(running.call, thrown.error);
+      running.onGiveUp?.(thrown);
+    }
   }
 }

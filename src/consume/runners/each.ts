@@ -1,6 +1,7 @@
 import type { Capacity } from "../../model/lease.ts";
 import type { Message } from "../../model/message.ts";
 import { nextTurn, performance } from "../../util/timers.ts";
+import { decode, type Verdict } from "../decode.ts";
 import type { HandlerContext } from "../handler.ts";
 import type { Job, OpenLease } from "../lease/open-lease.ts";
 import { Call } from "./calls.ts";
@@ -11,8 +12,10 @@ const TIME_SLICE_MS = 20;
 /** Beyond `batchSize`, a claim holds at most this much work, so that other consumers can still yield to it. */
 const LARGE_CLAIM_MS = 50;
 
-/** Calls a handler for each message, in id order, several at once but never two of one key. */
+/** Calls a handler for each message, in the order of the claim, several at once but never two of one key. */
 export class EachRunner implements Runner {
+  /** So that a slow schema holds up only its own message and key. */
+  readonly decodes = true;
   readonly #host: RunnerHost;
   readonly #handler: (message: Message, context: HandlerContext) => unknown;
   /** The leases with jobs that have not been dispatched, and the next job's index in the first. */
@@ -43,7 +46,7 @@ export class EachRunner implements Runner {
     }
     let unreached = 0;
     for (const lease of leases) {
-      if (lease.unstarted > 0 && (lease.jobs.length === 0 || this.#queue.includes(lease))) unreached++;
+      if (lease.outcomes.unstarted > 0 && (!lease.isRunning || this.#queue.includes(lease))) unreached++;
     }
     const free = concurrency - this.#host.calls.size;
     if (unreached === 0 && free > 0) return Math.max(this.#size, Math.min(batchSize, free));
@@ -54,7 +57,7 @@ export class EachRunner implements Runner {
   capacity(leases: ReadonlySet<OpenLease>): Capacity {
     const { concurrency } = this.#host.member.settings;
     let free = concurrency - this.#host.calls.size;
-    for (const { unstarted } of leases) free -= unstarted;
+    for (const { outcomes } of leases) free -= outcomes.unstarted;
     // Slow handlers that are still running have not shown in the pace yet.
     return { free: Math.max(0, free), ahead: 2 * free >= concurrency ? this.#ahead : 0 };
   }
@@ -94,8 +97,8 @@ export class EachRunner implements Runner {
   #nextJob(now: number): Job | undefined {
     for (let lease; (lease = this.#queue[0]);) {
       if (this.#index === 0) this.#reachedAt.set(lease, now);
-      const job = lease.jobs[this.#index++];
-      if (this.#index >= lease.jobs.length) {
+      const job = lease.outcomes.jobs[this.#index++];
+      if (this.#index >= lease.outcomes.jobs.length) {
         this.#queue.shift();
         this.#index = 0;
         this.#host.changed();
@@ -110,15 +113,25 @@ export class EachRunner implements Runner {
 
   #call(job: Job, now: number): Promise<void> {
     const call = new Call();
-    return this.#host.calls.run(job.lease, call, now, () => this.#handler(job.message!, call), (thrown) => {
+    return this.#host.calls.run(job.lease, call, now, () => this.#invoke(job, call), (thrown) => {
       finishJob(job, thrown);
       this.#ended(job);
       if (!this.#dispatching) void this.#dispatch();
     });
   }
 
+  #invoke({ lease, message }: Job, call: Call): unknown {
+    const { settings } = this.#host.member;
+    const handle = (rejected: Verdict): unknown => {
+      if (rejected) throw rejected.error;
+      return this.#handler(message!, call);
+    };
+    const verdict = decode(settings, lease.claim, message!, call);
+    return verdict instanceof Promise ? verdict.then(handle) : handle(verdict);
+  }
+
   #ended({ key, lease }: Job): void {
-    if (lease.finished) this.#pace(lease);
+    if (lease.outcomes.finished) this.#pace(lease);
     if (key === null) return;
     const next = this.#busyKeys.get(key)?.shift();
     if (next) this.#resumed.push(next);
@@ -132,7 +145,7 @@ export class EachRunner implements Runner {
     const elapsedMs = performance.now() - reachedAt;
     this.#ahead = pacedAhead(lease, elapsedMs);
     const { batchSize, maxBatchSize } = this.#host.member.settings;
-    const fitting = Math.floor(lease.started * LARGE_CLAIM_MS / Math.max(elapsedMs, 0.001));
+    const fitting = Math.floor(lease.outcomes.started * LARGE_CLAIM_MS / Math.max(elapsedMs, 0.001));
     this.#size = pacedSize(this.#size, lease, elapsedMs, Math.min(maxBatchSize, Math.max(batchSize, fitting)));
   }
 }

@@ -1,6 +1,6 @@
 /** Runs one lease's messages in one transaction, which also records that they are done. */
 import { hasCode, PgTopicError } from "../../model/errors.ts";
-import { PermanentError } from "../../model/handler-errors.ts";
+import type { Settled } from "../../model/lease.ts";
 import type { Message } from "../../model/message.ts";
 import type { GroupTransactions, HandlerTransaction } from "../../model/store.ts";
 import { after, performance } from "../../util/timers.ts";
@@ -17,16 +17,9 @@ type Ending = Thrown | undefined;
 
 /** A transaction that has been open this long starts no more handlers. */
 const MAX_SHARED_MS = 500;
-/** A handler that has run this long is evicted from a transaction that it shares. */
+/** A handler that has run this long is slow. */
 const SLOW_MS = 750;
-
-/** A slow handler's writes cannot be left out of a commit while it goes on. So it is aborted, and must run again. */
-export interface Eviction {
-  /** Its job, after the earlier ones of its key that were rolled back with it. */
-  jobs: Job[];
-  /** Resolves when the aborted handler has ended, or has timed out. */
-  ended: Promise<Ending>;
-}
+const RELEASED: Settled = { done: 0, failures: [], dueInMs: 0 };
 
 export interface TransactionEvents {
   /** The transaction has its connection. */
@@ -43,7 +36,8 @@ export class LeaseTransaction {
   readonly started: Job[] = [];
   /** The handler call whose savepoint is open. */
   current: { jobs: readonly Job[]; thrown?: Thrown | undefined } | undefined;
-  eviction: Eviction | undefined;
+  /** Resolves once the last handler has ended. It may outlast the transaction. */
+  handlerEnded: Promise<unknown> | undefined;
   wasSlow = false;
   /** It was rolled back on purpose, under a handler that was still running. */
   abandoned = false;
@@ -51,23 +45,20 @@ export class LeaseTransaction {
   readonly #host: RunnerHost;
   readonly #transactions: GroupTransactions;
   readonly #lease: OpenLease;
-  readonly #jobs: readonly Job[];
   readonly #events: TransactionEvents;
   #cancelSlowTimer: (() => void) | undefined;
-  /** For each key, the id of its first message that will run again. */
-  readonly #blockedKeys = new Map<string | null, number>();
+  /** The running handler has timed out, or the consumer has stopped waiting for it. */
+  #gaveUp = false;
 
   constructor(
     host: RunnerHost,
     transactions: GroupTransactions,
     lease: OpenLease,
-    jobs: readonly Job[],
     events: TransactionEvents,
   ) {
     this.#host = host;
     this.#transactions = transactions;
     this.#lease = lease;
-    this.#jobs = jobs;
     this.#events = events;
   }
 
@@ -92,41 +83,36 @@ export class LeaseTransaction {
     handler: (message: Message, context: TransactionalContext) => unknown,
   ): Promise<void> {
     const lastStartAt = performance.now() + MAX_SHARED_MS;
-    for (const job of this.#jobs) {
-      if (this.#blockedKeys.has(job.key) || !this.#start(job)) continue;
+    for (const job of this.#lease.outcomes.jobs) {
+      if (!this.#start(job)) continue;
       const message = job.message!;
       const call = Object.assign(new Call(), { tx: transaction.tx });
-      const run = (): Promise<Ending> => this.#evictIfSlow(job, call, this.#call(call, () => handler(message, call)));
-      const thrown = await this.#inSavepoint(transaction, [job], run, () => true);
-      if (this.eviction) return;
+      this.#cancelSlowTimer = after(SLOW_MS, () => {
+        this.wasSlow = true;
+        this.#events.onSlow();
+        this.#releaseUnstarted(transaction);
+      });
+      const thrown = await this.#inSavepoint(transaction, [job], call, () => handler(message, call), () => true);
+      this.#cancelSlowTimer();
       if (!thrown) this.done.push(job);
       // Only a new transaction can recover from a conflict: this one keeps its snapshot, and its earlier messages'
       // locks.
-      else if (this.#transactions.isConflict(thrown.error)) return;
+      else if (this.#gaveUp || this.#transactions.isConflict(thrown.error)) return;
       if (performance.now() > lastStartAt) return;
     }
   }
 
-  #evictIfSlow(job: Job, call: Call, ended: Promise<Ending>): Promise<Ending> {
-    return new Promise((resolve) => {
-      const cancel = this.#cancelSlowTimer = after(SLOW_MS, () => {
-        this.wasSlow = true;
-        this.#events.onSlow();
-        if (this.#host.stopping || !this.#holdsUpOthers(job)) return;
-        this.eviction = { jobs: [job], ended };
-        const error = new DOMException("The handler is slow, and will run again in its own transaction", "AbortError");
-        Call.abort(call, error);
-        resolve({ error, interrupted: true, abandoned: true });
-      });
-      void ended.then(resolve).then(cancel);
-    });
-  }
-
-  /** With one connection, the others would wait for its next transaction just the same. */
-  #holdsUpOthers({ key }: Job): boolean {
-    if (this.#transactions.pool.size === 1) return false;
-    return this.started.length > 1 ||
-      this.#jobs.some((other) => other.state === "unstarted" && (key === null || other.key !== key));
+  /** So that they need not wait for a slow handler. With one connection, they would wait for it just the same. */
+  #releaseUnstarted({ releaseEarly }: HandlerTransaction): void {
+    const { outcomes } = this.#lease;
+    outcomes.releaseUnstarted();
+    const ids = outcomes.jobs.filter(({ state }) => state === "released").map(({ id }) => id);
+    if (ids.length === 0 || this.#transactions.pool.size === 1) return;
+    // If this fails, the lease's settle releases them.
+    releaseEarly?.(ids, this.started.flatMap(({ key }) => key ?? [])).then(
+      () => this.#host.onSettled(RELEASED),
+      () => {},
+    );
   }
 
   /**
@@ -136,74 +122,76 @@ export class LeaseTransaction {
     transaction: HandlerTransaction,
     handler: Exclude<TransactionalHandler, (...args: never[]) => unknown>,
   ): Promise<void> {
-    let jobs = this.#jobs.filter((job) => this.#start(job));
+    let jobs = this.#lease.outcomes.jobs.filter((job) => this.#start(job));
     while (jobs.length > 0) {
       const failures = new Map<number, unknown>();
       const call = Object.assign(new BatchCall(jobs, failures), { tx: transaction.tx });
       const messages = jobs.map((job) => job.message!);
-      const run = (): Promise<Ending> => this.#call(call, () => handler.batch(messages, call));
-      const thrown = await this.#inSavepoint(transaction, jobs, run, () => failures.size === 0);
+      const invoke = (): unknown => handler.batch(messages, call);
+      const thrown = await this.#inSavepoint(transaction, jobs, call, invoke, () => failures.size === 0);
+      if (this.#gaveUp) return;
       if (failures.size === 0) {
         if (!thrown) this.done.push(...jobs);
         return;
       }
       jobs = jobs.filter((job) => {
-        if (job.id > (this.#blockedKeys.get(job.key) ?? Infinity)) return false;
+        if (this.#lease.outcomes.isBlocked(job)) return false;
         if (!failures.has(job.id)) return true;
-        this.#fail(job, { error: failures.get(job.id), interrupted: false, abandoned: false });
+        this.#fail(job, { error: failures.get(job.id), interrupted: false });
         return false;
       });
     }
   }
 
+  /** Resolves when the handler ends or times out. */
   #call(call: Call, invoke: () => unknown): Promise<Ending> {
-    return new Promise((resolve) => this.#host.calls.run(this.#lease, call, performance.now(), invoke, resolve));
+    return new Promise((resolve) => {
+      const giveUp = (thrown: Thrown): void => {
+        this.#gaveUp = true;
+        resolve(thrown);
+      };
+      this.handlerEnded = new Promise<Ending>((onEnd) =>
+        this.#host.calls.run(this.#lease, call, performance.now(), invoke, onEnd, giveUp)
+      ).then(resolve);
+    });
   }
 
   /** Keeps the handler's writes if it succeeds. `keep` is false if it has named the failed messages itself. */
   async #inSavepoint(
     transaction: HandlerTransaction,
     jobs: readonly Job[],
-    run: () => Promise<Ending>,
+    call: Call,
+    invoke: () => unknown,
     keep: () => boolean,
   ): Promise<Ending> {
     await transaction.savepoint();
     this.current = { jobs };
-    let thrown = this.current.thrown = await run();
-    if (thrown?.abandoned) {
+    let thrown = this.current.thrown = await this.#call(call, invoke);
+    if (thrown && this.#gaveUp) {
       thrown = { ...thrown, error: this.#explainTimeout(thrown.error) };
-      const revoked = transaction.revoke();
-      if (!revoked || !this.eviction) this.#abandon(jobs, thrown);
+      for (const job of jobs) this.#fail(job, thrown);
+      // If the handler may still write, the whole transaction has to be rolled back.
+      this.abandoned = !transaction.revoke();
+      if (this.abandoned) throw thrown.error;
     } else if (!thrown && keep()) {
       // This fails if the handler swallowed a statement's error.
-      const isLast = jobs.length > 1 || jobs[0] === this.#jobs.at(-1);
+      const isLast = jobs.length > 1 || jobs[0] === this.#lease.outcomes.jobs.at(-1);
       thrown = await transaction.releaseSavepoint(isLast).then(() => undefined, (error: unknown) => {
         const lost = this.#transactions.translate(error).code === "DATABASE_UNAVAILABLE";
         if (lost || this.#transactions.exceededLimit(error)) throw error;
-        return { error, interrupted: false, abandoned: false };
+        return { error, interrupted: false };
       });
       if (!thrown) return this.current = undefined;
     }
     await transaction.rollBackSavepoint();
     this.current = undefined;
-    if (thrown && keep() && !this.eviction) { for (const job of jobs) this.#fail(job, thrown); }
+    if (thrown && keep()) { for (const job of jobs) this.#fail(job, thrown); }
     return thrown;
-  }
-
-  /** The handler may still write, so the whole transaction has to be rolled back. */
-  #abandon(jobs: readonly Job[], thrown: Thrown): never {
-    this.abandoned = true;
-    const { key } = jobs[0]!;
-    if (this.eviction) this.eviction.jobs.unshift(...this.done.filter((job) => key !== null && job.key === key));
-    else for (const job of jobs) this.#fail(job, thrown);
-    throw thrown.error;
   }
 
   #fail(job: Job, thrown: Thrown): void {
     this.failed.set(job, thrown);
-    const freesKey = thrown.error instanceof PermanentError && this.#host.member.settings.onDead !== "hold";
-    if (job.key === null || freesKey) return;
-    this.#blockedKeys.set(job.key, Math.min(job.id, this.#blockedKeys.get(job.key) ?? Infinity));
+    this.#lease.outcomes.expectFailure(job, thrown.interrupted ? undefined : thrown.error);
   }
 
   #explainTimeout(error: unknown): unknown {

@@ -1,18 +1,19 @@
 import { hasCode } from "../../model/errors.ts";
 import type { Capacity } from "../../model/lease.ts";
-import { LIMITS } from "../../model/limits.ts";
 import type { GroupTransactions } from "../../model/store.ts";
 import { after, performance } from "../../util/timers.ts";
 import { logBounded } from "../failure-log.ts";
-import type { Job, OpenLease } from "../lease/open-lease.ts";
-import { Blame } from "./blame.ts";
+import type { OpenLease } from "../lease/open-lease.ts";
+import { Blame, type Progress } from "./blame.ts";
 import { ConnectionSlots } from "./connection-slots.ts";
-import { type Eviction, LeaseTransaction, type TransactionalHandler } from "./lease-transaction.ts";
+import { LeaseTransaction, type TransactionalHandler } from "./lease-transaction.ts";
 import { finishJob, pacedAhead, pacedSize, type Runner, type RunnerHost } from "./runner.ts";
 
+/** Postgres caches 64 subtransactions per backend, and slows every session down beyond that. */
+const MAX_MESSAGES = 64;
 /** After this many transactions in a row that committed no message, a conflict counts as the message's failure. */
 const MAX_WITHOUT_PROGRESS = 50;
-/** After a slow handler, this many messages get a transaction each. So where slow ones are common, none is evicted. */
+/** After a slow handler, this many messages get a transaction each. So where slow ones are common, they delay no other. */
 const UNSHARED_AFTER_SLOW = 200;
 const CONNECTION_WAIT_MS = 1000;
 
@@ -43,13 +44,13 @@ export class TransactionalRunner implements Runner {
     const limit = Math.max(1, pool.size - 1, pool.assumed && settings.statesConcurrency ? settings.concurrency : 0);
     this.#slots = new ConnectionSlots(pool, store.embedded ? Infinity : limit);
     this.#blame = new Blame(this.#transactions);
-    this.#ceiling = this.#maxSize = Math.min(settings.batchSize, LIMITS.transactionalMessages);
+    this.#ceiling = this.#maxSize = Math.min(settings.batchSize, MAX_MESSAGES);
     this.#size = typeof handler === "function" ? 1 : this.#maxSize;
   }
 
   wanted(leases: ReadonlySet<OpenLease>): number {
     const concurrency = this.#transactions.pool.size === 1 ? 1 : this.#host.member.settings.concurrency;
-    if (this.#slots.waiting || [...leases].filter((lease) => !lease.finished).length >= concurrency) return 0;
+    if (this.#slots.waiting || [...leases].filter((lease) => !lease.outcomes.finished).length >= concurrency) return 0;
     if (this.#host.limited && !this.#hasConnection(leases)) return 0;
     return this.#unshared > 0 ? 1 : Math.min(this.#size, this.#ceiling);
   }
@@ -61,7 +62,7 @@ export class TransactionalRunner implements Runner {
   /** Whether a new lease would get a connection at once. If the pool has none, this joins the queue for one. */
   #hasConnection(leases: ReadonlySet<OpenLease>): boolean {
     // A lease that is being decoded has yet to take its own.
-    if ([...leases].some((lease) => !lease.finished && lease.jobs.length === 0)) return false;
+    if ([...leases].some((lease) => !lease.outcomes.finished && !lease.isRunning)) return false;
     if (this.#slots.available) return true;
     void this.#slots.take().then(() => {
       this.#slots.reserve();
@@ -71,7 +72,7 @@ export class TransactionalRunner implements Runner {
   }
 
   run(lease: OpenLease): void {
-    if (!lease.finished) void this.#run(lease).then(() => this.#host.changed());
+    void this.#run(lease).then(() => this.#host.changed());
   }
 
   onIdle(): void {
@@ -88,21 +89,36 @@ export class TransactionalRunner implements Runner {
     await this.#slots.take();
     this.#host.changed();
     // A lease that has to wait releases its messages to other consumers.
-    if (lease.finished) {
+    if (lease.outcomes.finished) {
       endWait();
       return this.#slots.reserve();
     }
-    try {
-      const startedAt = performance.now();
-      const { eviction } = await this.#transact(lease, lease.jobs, endWait);
-      if (typeof this.#handler === "function" && lease.started > 0) {
-        const elapsedMs = performance.now() - startedAt;
-        this.#size = pacedSize(this.#size, lease, elapsedMs, this.#maxSize);
-        this.#ahead = pacedAhead(lease, elapsedMs);
-      }
-      if (eviction) await this.#runAgain(lease, eviction);
-    } finally {
-      this.#slots.release();
+    const startedAt = performance.now();
+    const transaction = new LeaseTransaction(this.#host, this.#transactions, lease, {
+      onBegin: endWait,
+      onSlow: () => this.#onSlow(),
+    });
+    let aborted: { error: unknown } | undefined;
+    if (await lease.renewer.pause()) {
+      await transaction.commit(this.#handler).catch((error: unknown) => aborted = { error });
+    }
+    endWait();
+    lease.renewer.resume();
+    const { started, current } = transaction;
+    // A lost connection can end the transaction under a running handler.
+    if (aborted) this.#host.calls.interrupt(this.#transactions.translate(aborted.error), lease);
+    this.#slots.release();
+    lease.outcomes.releaseUnstarted();
+    // A key has one handler at a time, even if that ignores its signal.
+    await transaction.handlerEnded;
+    this.#record(lease, transaction, aborted);
+    if (aborted && !transaction.abandoned) this.#assignBlame(lease, { started, current }, aborted.error);
+    // If the commit's reply was lost, the settle reads what was done from the lease's row.
+    for (const job of lease.outcomes.jobs) if (job.state === "running") lease.outcomes.release(job);
+    if (typeof this.#handler === "function" && lease.outcomes.started > 0) {
+      const elapsedMs = performance.now() - startedAt;
+      this.#size = pacedSize(this.#size, lease, elapsedMs, this.#maxSize);
+      this.#ahead = pacedAhead(lease, elapsedMs);
     }
   }
 
@@ -124,28 +140,6 @@ export class TransactionalRunner implements Runner {
     return endWait;
   }
 
-  /** Finishes all of the jobs, except those of an eviction. */
-  async #transact(lease: OpenLease, jobs: readonly Job[], onBegin: () => void): Promise<LeaseTransaction> {
-    const transaction = new LeaseTransaction(this.#host, this.#transactions, lease, jobs, {
-      onBegin,
-      onSlow: () => this.#onSlow(),
-    });
-    lease.renewing = false;
-    // A transaction overwrites the lease's record of what is done, so an earlier one's must have been settled.
-    if (await lease.flush()) {
-      const aborted = await transaction.commit(this.#handler).then(() => undefined, (error: unknown) => ({ error }));
-      this.#record(lease, transaction, aborted);
-    }
-    onBegin();
-    // If the commit's reply was lost, the settle reads what was done from the lease's row.
-    for (const job of jobs) {
-      if (transaction.eviction?.jobs.includes(job)) continue;
-      if (job.state === "unstarted" || job.state === "running") lease.release(job);
-    }
-    lease.renewing = true;
-    return transaction;
-  }
-
   #record(lease: OpenLease, transaction: LeaseTransaction, aborted: { error: unknown } | undefined): void {
     const transactions = this.#transactions;
     const { done, failed } = transaction;
@@ -154,22 +148,23 @@ export class TransactionalRunner implements Runner {
     this.#ceiling = conflicted || aborted ? 1 : Math.min(this.#maxSize, this.#ceiling + 1);
     this.#unshared = transaction.wasSlow ? UNSHARED_AFTER_SLOW : Math.max(0, this.#unshared - 1);
 
-    const isFreeRetry = (error: unknown): boolean =>
-      transactions.isConflict(error) && this.#withoutProgress <= MAX_WITHOUT_PROGRESS;
     // In the order in which they ran, because the breaker counts failures in a row.
     for (const job of transaction.started) {
       const thrown = failed.get(job);
-      if (thrown) finishJob(job, { ...thrown, interrupted: thrown.interrupted || isFreeRetry(thrown.error) });
-      else if (!aborted && done.includes(job)) lease.succeed(job);
+      if (thrown) finishJob(job, { ...thrown, interrupted: thrown.interrupted || this.#isFreeRetry(thrown.error) });
+      else if (!aborted && done.includes(job)) lease.outcomes.succeed(job);
     }
-    if (!aborted || transaction.abandoned) return;
+  }
 
-    // A lost connection can end the transaction under a running handler.
-    this.#host.calls.interrupt(transactions.translate(aborted.error), lease);
-    if (hasCode(aborted.error, "LEASE_LOST") || isFreeRetry(aborted.error)) return;
-    const { error, culprit, isConsumers } = this.#blame.judge(transaction, aborted.error);
+  #isFreeRetry(error: unknown): boolean {
+    return this.#transactions.isConflict(error) && this.#withoutProgress <= MAX_WITHOUT_PROGRESS;
+  }
+
+  #assignBlame(lease: OpenLease, atAbort: Progress, cause: unknown): void {
+    if (hasCode(cause, "LEASE_LOST") || this.#isFreeRetry(cause)) return;
+    const { error, culprit, isConsumers } = this.#blame.judge(atAbort, cause);
     if (isConsumers) this.#host.onError(error);
-    else if (culprit?.state === "running" && !transaction.eviction) lease.fail(culprit, error);
+    else if (culprit?.state === "running") lease.outcomes.fail(culprit, error);
   }
 
   #onSlow(): void {
@@ -178,23 +173,5 @@ export class TransactionalRunner implements Runner {
     if (this.#transactions.pool.size > 1 || member.store.embedded) return;
     const line = "A slow transactional handler holds the pool's only connection, and every other query waits for it";
     logBounded(member, "warn", line, "", () => ({}));
-  }
-
-  /** The jobs stay in this lease, where nothing can make them share a transaction, and so be evicted, again. */
-  async #runAgain(lease: OpenLease, { jobs, ended }: Eviction): Promise<void> {
-    const slow = jobs.at(-1)!;
-    const line = "A slow handler held up other messages, so it was rolled back, and runs again in its own transaction";
-    logBounded(this.#host.member, "warn", line, "", () => ({ id: slow.id }));
-    await lease.flush();
-    // A key has one handler at a time, even if that ignores its signal.
-    const thrown = await ended;
-    for (const job of jobs) {
-      if (job === slow && thrown?.abandoned) finishJob(job, thrown);
-      else if (this.#host.stopping) lease.release(job);
-      else {
-        lease.reset(job);
-        await this.#transact(lease, [job], this.#beginWait());
-      }
-    }
   }
 }

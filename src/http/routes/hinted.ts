@@ -3,7 +3,7 @@
  * scheduler and the store tell each other. Such a pull is exactly one claim.
  */
 import * as v from "valibot";
-import { decode } from "../../consume/decode.ts";
+import { decodeClaim } from "../../consume/decode.ts";
 import type { FailedMessage } from "../../consume/consumer.ts";
 import { checkConsumer, type ConsumerSettings } from "../../consume/options.ts";
 import type { Pulled } from "../../consume/pull.ts";
@@ -65,10 +65,9 @@ export async function hintedPull(
   const hint = { ...withoutInternals(claimed as SqlClaim), hasWakeups: context.notify && context.capabilities.listen };
 
   // As any pull does, this dead-letters what does not fit the router's types. The caller gets the rest of the lease.
-  const { messages, invalid } = await decode(settings, claimed);
+  const { messages, record } = await decodeClaim(settings, claimed);
   if (messages.length < claimed.count) {
-    const outcomes = { failed: invalid.map(({ failure }) => failure), keep: messages.map(({ id }) => id) };
-    hint.failures.push(...(await group.settle(claimed.token!, outcomes, "lenient")).failures);
+    hint.failures.push(...(await group.settle(claimed.token!, record.toSettle(), "lenient")).failures);
     hint.more = true;
   }
   if (messages.length === 0) return { ...NOTHING, hint };

@@ -118,7 +118,8 @@ CREATE TYPE pgtopic.settle_state AS (
   topic_id bigint,
   group_id bigint,
   now timestamptz,
-  -- The lease. committed_ids are those that a transactional handler has done.
+  -- The lease. committed_ids are those that a transactional handler or an earlier holder has done.
+  token uuid,
   message_ids int8multirange,
   committed_ids int8multirange,
   max_attempts bigint,

@@ -25,7 +25,8 @@ UPDATE pgtopic.lease_$topic SET expires_at = pgtopic.now() WHERE expires_at = '-
 DROP TRIGGER IF EXISTS free_held_key ON pgtopic.delivery_$topic;
 DROP INDEX pgtopic.delivery_$topic_group_id_state_due_at_message_id_idx,
   pgtopic.delivery_$topic_expr_coalesce_coalesce1_message_id_idx, pgtopic.delivery_$topic_expr_key_message_id_idx;
-ALTER TABLE pgtopic.delivery_$topic ADD queue text COLLATE "C" NOT NULL DEFAULT 'retry', ADD shift bigint NOT NULL DEFAULT 0;
+ALTER TABLE pgtopic.delivery_$topic ADD queue text COLLATE "C" NOT NULL DEFAULT 'retry', ADD shift bigint NOT NULL DEFAULT 0,
+  ADD expired_leases uuid[];
 ALTER TABLE pgtopic.delivery_$topic ALTER queue DROP DEFAULT;
 -- A row that had not failed was due a thousand years back, and one in its tenant's queue at infinity.
 UPDATE pgtopic.delivery_$topic SET queue = CASE due_at WHEN 'infinity' THEN 'tenant' ELSE 'fresh' END,

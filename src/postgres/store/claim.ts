@@ -31,7 +31,7 @@ export interface SqlClaim extends Claim {
 type ClaimReply =
   | { status: "absent" | "differs" }
   | { status: "claimed"; testClock: string | null }
-    & Omit<SqlClaim, "topic" | "compacted" | "settled" | "takeMessages" | "sentAt" | "receivedAt">;
+    & Omit<SqlClaim, "topic" | "compacted" | "bytes" | "settled" | "takeMessages" | "sentAt" | "receivedAt">;
 
 export function claim(group: GroupHandle, request: ClaimRequest): Promise<SqlClaim> {
   const { context, settings } = group;
@@ -121,6 +121,7 @@ function send(
       topic,
       compacted,
       clock: reply.testClock ? testClocks().get(reply.testClock) : undefined,
+      bytes: parts.reduce((sum, part) => sum + part.length, 0),
       settled,
       takeMessages: () => inOrder(takeMessages(parts), reply.order),
       sentAt,

@@ -9,11 +9,14 @@ import { idRanges, select } from "../sql.ts";
 import type { SqlClaim } from "./claim.ts";
 import type { GroupHandle } from "./group-handle.ts";
 import { SavepointTransaction } from "./savepoints.ts";
+import { releaseFromLease } from "./settle.ts";
 
 /** The default of node-postgres and of postgres.js. */
 const ASSUMED_POOL_SIZE = 10;
 /** A rollback that takes longer than this is queued behind a handler's statement, which is then cancelled. */
 const ROLLBACK_MS = 200;
+
+const READ_COMMITTED = `, current_setting('transaction_isolation') LIKE 'read%' AS "readCommitted"`;
 
 const undeclaredPools = new WeakMap<Database, GroupTransactions["pool"]>();
 
@@ -38,9 +41,10 @@ export function withLeaseLock(
   work: (transaction: HandlerTransaction) => Promise<readonly number[]>,
 ): Promise<void> {
   return watchedTransaction(group.context, async (own, tx, limitRollback) => {
-    await lockLease(group, own, claim, null, serverTimeouts(group));
+    const { readCommitted } = await lockLease(group, own, claim, null, READ_COMMITTED + serverTimeouts(group));
+    const releaseEarly = readCommitted ? releaseFromLease.bind(null, group, claim.token!) : undefined;
     const transaction = new SavepointTransaction(own, tx, () => limitRollback(ROLLBACK_MS));
-    const done = await work(transaction);
+    const done = await work(Object.assign(transaction, { releaseEarly }));
     await transaction.end();
     // The ids go into the lease's row, where the next settle finds them: the holder's, or that of a claim which finds
     // the lease expired. Settling here would lock the cursor until the commit, and conflict with every claim under
@@ -65,11 +69,12 @@ async function lockLease(
   { topic, groupId, token, row }: SqlClaim,
   done: string | null,
   moreColumns = "",
-): Promise<void> {
-  const [result] = await select<{ locked: boolean }>(
+): Promise<{ readCommitted?: boolean }> {
+  const [result] = await select<{ locked: boolean; readCommitted?: boolean }>(
     own,
     `SELECT ${topic.names.schema}.lock_lease($5::bigint, $1::bigint, $2::uuid, $3::tid, $4::int8multirange) AS locked${moreColumns}`,
     [groupId, token, row, done, topic.id],
   );
   if (!result!.locked) throw leaseLost(group.topic.name, group.settings.group);
+  return result!;
 }

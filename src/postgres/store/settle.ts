@@ -1,6 +1,7 @@
-/** Ends or renews a lease. Both check its fencing token, so a holder that has lost it changes nothing. */
+/** Ends or renews a lease. Both check its fencing token, so a holder that has lost it can only report successes. */
+import { check, messageIds } from "../../model/check.ts";
 import { invalidArgument } from "../../model/errors.ts";
-import { leaseLost, type Outcomes, type Settled } from "../../model/lease.ts";
+import { type Failure, leaseLost, type Outcomes, type Settled } from "../../model/lease.ts";
 import { backoffMs, sleep } from "../../util/timers.ts";
 import { callTopic, StaleTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
@@ -15,11 +16,13 @@ type SettleReply = { status: "settled" } & Settled | { status: "lost" | "busy" }
 const BUSY_TRIES = 8;
 
 export async function settle(
-  { context, topic, settings }: GroupHandle,
+  group: GroupHandle,
   token: string,
   { done = [], failed = [], keep = [] }: Outcomes,
   mode: "strict" | "lenient",
 ): Promise<Settled> {
+  const { context, topic, settings } = group;
+  if (mode === "strict") checkSettlement(token, done, failed);
   const failures = JSON.stringify(Object.fromEntries(failed.map(({ id, ...failure }) => [id, failure])));
   const params = [settings.group, token, idRanges(done), failures, idRanges(keep), mode, context.notify];
   for (let tries = 0;; tries++) {
@@ -43,12 +46,40 @@ export async function settle(
         "Nothing was settled. Use the ids that pull gave.",
       );
     }
+    if (reply.status === "lost" && mode === "lenient" && done.length > 0) {
+      await callShared(group, "settle_late($1::bigint, $2, $3::uuid, $4::int8multirange, $5::boolean)", token, done);
+    }
     if (reply.status === "lost" || tries === BUSY_TRIES) throw leaseLost(topic.name, settings.group);
     await sleep(backoffMs(tries, 5, 500));
   }
 }
 
+/** For a lease that a transaction has locked. */
+export function releaseFromLease(
+  group: GroupHandle,
+  token: string,
+  ids: readonly number[],
+  keptKeys: readonly string[],
+): Promise<void> {
+  const call = "release_from_lease($1::bigint, $2, $3::uuid, $4::int8multirange, $6::jsonb, $5::boolean)";
+  return callShared(group, call, token, ids, JSON.stringify(keptKeys));
+}
+
+async function callShared(
+  { context, topic, settings }: GroupHandle,
+  call: string,
+  token: string,
+  ids: readonly number[],
+  ...more: string[]
+): Promise<void> {
+  await topic.use((resolved) => {
+    const params = [resolved.id, settings.group, token, idRanges(ids), context.notify, ...more];
+    return roundTrip(context, (db) => callTopic(db, resolved, `SELECT ${resolved.names.schema}.${call}`, params));
+  });
+}
+
 export async function extend({ context, topic, settings }: GroupHandle, token: string): Promise<Date> {
+  checkLease(token);
   const row = await topic.use(async (resolved) => {
     const { id, names: n, guard } = resolved;
     const [renewed] = await roundTrip(context, (db) =>
@@ -65,4 +96,17 @@ export async function extend({ context, topic, settings }: GroupHandle, token: s
   });
   if (!row) throw leaseLost(topic.name, settings.group);
   return new Date(row.expiresAt);
+}
+
+/** A pull's caller gives the token. These checks are here so that a remote client leaves them to its router. */
+function checkLease(token: unknown): void {
+  if (typeof token === "string" && /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(token)) return;
+  throw invalidArgument("Invalid lease", "Pass the lease exactly as pull gave it. A pull without messages has none.");
+}
+
+function checkSettlement(token: unknown, done: readonly number[], failed: readonly Failure[]): void {
+  checkLease(token);
+  const doneIds = new Set(check(messageIds(), [...done], "settlement.done"));
+  const both = failed.find(({ id }) => doneIds.has(id));
+  if (both) throw invalidArgument(`Invalid settlement: message ${both.id} is both done and failed`, "List it once.");
 }

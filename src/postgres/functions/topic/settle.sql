@@ -27,12 +27,12 @@ BEGIN
   settle.now := pgtopic.follow_clock($topic, settle.group_id, v_clock_at);
 
   -- Waiting here for a transactional handler would block the whole group.
-  SELECT $topic, message_ids, done, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, place_base, merged_ids,
-    (p_done + done) * message_ids, p_keep * message_ids - p_done - done, p_mode = 'expired', p_notify,
+  SELECT $topic, token, message_ids, done, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, place_base, merged_ids,
+    (done - p_keep + p_done) * message_ids, p_keep * message_ids - p_done, p_mode = 'expired', p_notify,
     (SELECT delivery_log FROM pgtopic.topic WHERE id = $topic),
     (SELECT true FROM pgtopic.delivery_$topic
      WHERE group_id = l.group_id AND message_id > v_committed AND state <> 'dead' ORDER BY message_id LIMIT 1)
-  INTO settle.topic_id, settle.message_ids, settle.committed_ids, settle.max_attempts, settle.backoff_ms,
+  INTO settle.topic_id, settle.token, settle.message_ids, settle.committed_ids, settle.max_attempts, settle.backoff_ms,
     settle.max_backoff_ms, settle.ordered, settle.isolated, settle.place_base, settle.merged_ids, settle.done, settle.keep,
     settle.expired, settle.notify, settle.logging, v_has_rows
   FROM pgtopic.lease_$topic l WHERE group_id = settle.group_id AND token = p_token FOR UPDATE SKIP LOCKED;
