@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { describe, it } from "node:test";
 import fc from "fast-check";
-import { HonoRequest } from "hono/request";
+import { Context } from "hono";
 import { createApiRouter } from "pgtopic/hono";
 import { readValues } from "../../src/http/body.ts";
 import { RouterError } from "../../src/http/errors.ts";
@@ -26,7 +26,7 @@ function streamOf(chunks: AsyncIterable<Uint8Array>) {
 async function read(bytes: Uint8Array, sizes = [Infinity]) {
   const init = { method: "POST", body: streamOf(inChunks(bytes, sizes)), duplex: "half" };
   try {
-    const values = await readValues(new HonoRequest(new Request("http://localhost/", init)), 1_000_000);
+    const values = await readValues(new Context(new Request("http://localhost/", init)), 1_000_000);
     return { values: values.map(({ value }) => value), problem: undefined };
   } catch (error) {
     if (!(error instanceof RouterError)) throw error;

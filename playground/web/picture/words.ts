@@ -1,4 +1,5 @@
 /** The picture's labels. */
+import { parseExact } from "../../../src/util/json-digits.ts";
 import type { Mark, Row } from "./frame.ts";
 
 /** What a mark's cell says, in large and in small letters. Nothing relies on colour alone. */
@@ -41,7 +42,7 @@ export function signed(rank: number): string {
 /** A payload without the punctuation that a small card has no room for. */
 export function brief(json: string): string {
   try {
-    const value: unknown = JSON.parse(json);
+    const value = parseExact(json);
     if (typeof value !== "object" || value === null || Array.isArray(value)) return json;
     return Object.entries(value).map(([name, field]) => `${name}: ${JSON.stringify(field)}`).join("\n") || json;
   } catch {
