@@ -86,7 +86,8 @@ export function toEntry(
   const input = unchanged ? value : json.parse(payload);
   return validateThen(type, input, (result) => {
     if (result.problem !== undefined) return refuse(type, entry, result.problem);
-    if (!lacksFields(input, result.value)) return entry;
+    // A schema that returns its input may have deleted fields from it.
+    if (!lacksFields(result.value === input ? json.parse(payload) : input, result.value)) return entry;
     const store = (kept: unknown): Entry => ({ ...entry, payload: json.stringify(kept) });
     return withoutStripped(type, () => json.parse(payload), result.value, store);
   });

@@ -205,8 +205,8 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
     assert.deepEqual(await pull(), { lease: null, expiresAt: null, messages: [] });
     await ok(`POST ${group}/resume`);
     assert.deepEqual((await pull()).messages.map(({ id, attempt }) => [id, attempt]), [[2, 1], [4, 1]]);
-    await ok(`POST ${group}/seek`, { position: { id: 3 } });
-    assert.deepEqual(ids((await pull()).messages), [3, 4]);
+    assert.deepEqual(await ok(`POST ${group}/seek`, { position: { id: 3 } }), { id: 3, replayed: 1, abandoned: 0 });
+    assert.deepEqual(ids((await pull()).messages), [2, 3, 4]);
     await ok(`DELETE ${group}`);
     assert.deepEqual((await ok(`GET ${topic}/groups`)).map(({ name }) => name), ["other"]);
     await fails("404 GROUP_NOT_FOUND", /"g".*GET \/topics/, `POST ${group}/pause`);

@@ -189,3 +189,13 @@ onEach("real input", (test) => {
     }
   });
 });
+
+onEach("a schema that deletes fields from its input", (test) => {
+  test("keeps them out of the log", async ({ client }) => {
+    await client.topics.register("t");
+    const validate = (value) => (delete value.passwordHash, { value });
+    const type = defineMessage({ version: 1, schema: { "~standard": { version: 1, vendor: "test", validate } } });
+    await client.producer("t", type).produce({ a: "x", passwordHash: "s" });
+    assert.deepEqual((await client.topics.read("t")).map(({ payload }) => payload), [{ a: "x" }]);
+  });
+});
