@@ -20,6 +20,7 @@ export type { TopicDefinition } from "./src/app/definition.ts";
 export type { TypedGroup } from "./src/app/group.ts";
 export type { Handlers } from "./src/app/handlers.ts";
 export type { TypedMessage } from "./src/app/payload.ts";
+export type { TypedProducer } from "./src/app/producer.ts";
 export type { GroupOptions, TypedTopic } from "./src/app/topic.ts";
 export type { GroupWorker, WorkerDrainOptions } from "./src/app/worker.ts";
 

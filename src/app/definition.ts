@@ -2,16 +2,23 @@ import { check, checkName } from "../model/check.ts";
 import { invalidArgument } from "../model/errors.ts";
 import { checkMessageType, describeType, type MessageType, typeKey } from "../model/message-type.ts";
 import { checkSettings, type TopicSettings } from "../postgres/topic-settings.ts";
+import type { ProducerHost } from "../produce/producer.ts";
 import { list } from "../util/checks.ts";
 import { kindOf } from "../util/kinds.ts";
 import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
+import { type ProducerTarget, type TypedProducer, typedProducer } from "./producer.ts";
 
 /** A topic's name, message types and settings. It belongs to no client, so any program can import it. */
 export interface TopicDefinition<Type extends MessageType = MessageType, Compacted extends boolean = boolean> {
   readonly name: string;
   readonly types: readonly Type[];
   readonly settings: TopicSettings & { compacted?: Compacted };
+}
+
+/** A definition brings its producer's code along, so that a remote client without typed topics does not bundle it. */
+export interface FullDefinition extends TopicDefinition {
+  producer(host: ProducerHost, topic: ProducerTarget): TypedProducer;
 }
 
 /** Takes any of a topic's settings beside `types`, which lists every version that is still produced or handled. */
@@ -39,10 +46,14 @@ export function defineTopic<Type extends MessageType, const Compacted extends bo
     }
     keys.add(key);
   }
-  return Object.freeze({ name, types: Object.freeze([...types]), settings: Object.freeze(settings) });
+  const listed = Object.freeze([...types]);
+  const producer: FullDefinition["producer"] = (host, topic) => typedProducer(host, topic, name, listed);
+  return Object.freeze({ name, types: listed, settings: Object.freeze(settings), producer });
 }
 
-export function checkDefinition(given: TopicDefinition): TopicDefinition {
-  if (kindOf(given?.settings) === "Object") return defineTopic(given.name, { ...given.settings, types: given.types });
+export function checkDefinition(given: TopicDefinition): FullDefinition {
+  if (kindOf(given?.settings) === "Object") {
+    return defineTopic(given.name, { ...given.settings, types: given.types }) as FullDefinition;
+  }
   throw invalidArgument("Invalid topic definition", "Pass what defineTopic(name, { types }) returns.");
 }

@@ -1,4 +1,6 @@
 /** Wires the library's producer and consumer to the store on HTTP. */
+import type { FullDefinition, TopicDefinition } from "../app/definition.ts";
+import type { TypedProducer } from "../app/producer.ts";
 import { type Consumer, createConsumer, type MessageOf } from "../consume/consumer.ts";
 import { checkConsumerWith, type ConsumerOptions } from "../consume/options.ts";
 import { check, keyText } from "../model/check.ts";
@@ -58,6 +60,10 @@ export interface RemoteClient {
     /** Resolves once `from` is fixed. After a lost connection it resumes, and misses nothing. */
     tail(name: string, options?: TailOptions): Promise<AsyncIterableIterator<StoredMessage>>;
   };
+  /** Only produces. To consume, give `consumer` the definition's `name` and `types`. */
+  topic<Type extends MessageType, Compacted extends boolean>(
+    definition: TopicDefinition<Type, Compacted>,
+  ): TypedProducer<Type, Compacted, { tx?: never }>;
   producer<Input>(
     topic: string,
     type: MessageType<number, Input, unknown>,
@@ -120,6 +126,11 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
       read: (name, options) => read(transport, name, options),
       tail: (name, options) => tail(transport, lifetime, name, options),
     },
+    topic: (definition) =>
+      (definition as TopicDefinition as FullDefinition).producer(
+        host,
+        remoteTopic(transport, definition.name),
+      ) as never,
     producer: (topic, type, defaults) => createProducer(host, remoteTopic(transport, topic), type, defaults),
     consumer: consumer as RemoteClient["consumer"],
     kv(name, type) {
@@ -151,6 +162,6 @@ function endpoint({ url: givenUrl, token, headers: givenHeaders }: RemoteOptions
   }
   throw invalidArgument(
     "Invalid remote options: url, token or headers",
-    "Give the router's http(s) URL, with no query or password, and only text that a header can hold.",
+    "Give the router's http(s) URL, with no query or password, and valid headers.",
   );
 }

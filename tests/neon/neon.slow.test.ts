@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after } from "node:test";
 import { neon, Pool } from "@neondatabase/serverless";
-import { type Client, PermanentError } from "pgtopic";
+import { type Client, defineTopic, PermanentError } from "pgtopic";
 import { neonAdapter } from "pgtopic/neon";
 import { ids, message } from "../http/caller.ts";
 import { serving } from "../http/serving.ts";
@@ -33,6 +33,21 @@ onServer("Neon's HTTP driver", (test) => {
     const { lease, messages } = await consumer.pull();
     await consumer.settle(lease!, { done: [id] });
     assert.deepEqual([messages[0].payload, endpoint.statements.length - before], [payload, 3]);
+  });
+
+  test("stores a batch of several types in one request, and drains a worker", async (fixture) => {
+    const client = onNeon(fixture);
+    const topic = client.topic(defineTopic("t", { types: [V1, V2] }));
+    const versions = [];
+    const worker = client.worker([topic.group("g", {}, ({ version }) => versions.push(version))]);
+    await worker.drain();
+    await topic.produce(V2, 0);
+
+    const before = endpoint.statements.length;
+    await topic.produceBatch([V1, V2, V1].map((type) => ({ type, payload: 0 })));
+    assert.equal(endpoint.statements.length - before, 1);
+    await worker.drain();
+    assert.deepEqual(versions, [2, 1, 2, 1]);
   });
 
   test("declares a group once under a race, and changes it unless that strands messages", async (fixture) => {

@@ -3,5 +3,6 @@ import { backends } from "../support/databases.ts";
 import "./detour.ts";
 
 backends.splice(0, backends.length - 1);
+await import("../app/topic.behaviour.test.ts");
 await import("../consume/consume.behaviour.test.ts");
 await import("../consume/retries.behaviour.test.ts");

@@ -41,6 +41,16 @@ export function detoured<Direct extends Client>(direct: Direct, options: ClientO
         produceBatch: (messages, given) => (given?.tx ? near : far).produceBatch(messages, given),
       };
     },
+    topic(definition) {
+      const [near, far] = [direct.topic(definition), other.topic(definition)];
+      return {
+        ...far,
+        register: near.register,
+        group: near.group,
+        produce: (type, payload, given) => (given?.tx ? near : far).produce(type, payload, given),
+        produceBatch: (messages, given) => (given?.tx ? near : far).produceBatch(messages, given),
+      };
+    },
     consumer: (topic, types, given) => (given?.transactional ? direct : other).consumer(topic, types, given),
     kv: (...args) => ({ ...direct.kv(...args), get: other.kv(...args).get }),
   } satisfies Client;

@@ -1,6 +1,7 @@
 // Checked by the compiler, and never run. Each expected error fails the check if it stops being one.
 import * as v from "valibot";
 import { type Client, defineMessage, defineTopic, type Message, type MessageOf } from "pgtopic";
+import type { RemoteClient } from "pgtopic/remote";
 import type { ConsumerRun, Harness } from "pgtopic/testing";
 import { webhook } from "pgtopic/webhook";
 
@@ -73,6 +74,14 @@ docs.group("g", {}, { Edited: (message: MessageOf<typeof Edited>) => message });
 docs.group("g", { concurency: 1 }, () => {});
 // @ts-expect-error The payload may be a tombstone.
 titles.group("g", { tombstones: true }, { Created: ({ payload }) => payload.title });
+
+declare const remote: RemoteClient;
+const remoteDocs = remote.topic(defineTopic("docs", { types: [Created, Edited] }));
+await remoteDocs.produceBatch([{ type: Created, payload: { title: "" } }, { type: Edited, payload: { text: "" } }]);
+// @ts-expect-error Another topic's type.
+await remoteDocs.produce(Paid, { text: "" });
+// @ts-expect-error A remote client has no transactions.
+await client.transaction((tx) => remoteDocs.produce(Edited, { text: "" }, { tx }));
 
 const worker = client.worker([billing, audit, index]);
 (await worker.drain({ timeout: "10s" })).nextDueAt satisfies Date | null;
