@@ -32,7 +32,7 @@ export class LeaseTransaction {
   /** Their writes are in the transaction. */
   readonly done: Job[] = [];
   /** Their writes have been rolled back. */
-  readonly failed = new Map<Job, Thrown>();
+  readonly failed: Map<Job, Thrown> = new Map();
   readonly started: Job[] = [];
   /** The handler call whose savepoint is open. */
   current: { jobs: readonly Job[]; thrown?: Thrown | undefined } | undefined;
