@@ -143,7 +143,7 @@ onEach("failures", (test) => {
       const { id } = await client.topics.register(deliveryLog, { deliveryLog: deliveryLog as never });
       await client.producer(deliveryLog, V1).produceBatch([{ payload: 1 }, { payload: 2 }]);
       await client.consumer(deliveryLog, V1, { group: "g", retry: { backoff: 0 } })
-        .drain((message) => assert.ok(message.id + message.attempt > 2));
+        .drain((message) => assert.ok(message.id + message.attempt > 2, "once"));
       const logged = await rows(
         `SELECT concat_ws(' ', message_id, attempt, outcome) AS line FROM $.delivery_log_${id}`,
       );

@@ -4,7 +4,7 @@ import type { Message } from "../../model/message.ts";
 import { type FailedDelivery, toFailure } from "../failures.ts";
 import type { ConsumerSettings } from "../options.ts";
 
-interface Entry<Lease> {
+export interface Entry<Lease> {
   readonly lease: Lease;
   readonly id: number;
   /** Its place in the claim. That is the order of a key, which ids need not follow. */
