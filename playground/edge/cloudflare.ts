@@ -4,7 +4,7 @@
  */
 import { Hono, type MiddlewareHandler } from "hono";
 import { createLeanClient, defineMessage } from "pgtopic";
-import { createApiRouter, type RequestClient } from "pgtopic/hono";
+import { createLeanRouter, type RequestClient } from "pgtopic/hono";
 import { postgresAdapter } from "pgtopic/postgres";
 import postgres from "postgres";
 
@@ -30,7 +30,7 @@ function connect(env: Bindings): Required<RequestClient> {
 }
 
 function createApp(env: Bindings): Hono {
-  const router = createApiRouter({
+  const router = createLeanRouter({
     client: () => connect(env),
     auth: { tokens: [{ token: env.PGTOPIC_TOKEN, scopes: ["read", "produce", "consume", "admin"] }] },
   });

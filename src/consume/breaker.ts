@@ -52,6 +52,10 @@ export class Breaker {
       this.#reported &&= this.#open;
       return claim;
     }
+    // On Workers, a cancelled request never closes its probe's lease.
+    if (this.#probe && performance.now() > this.#probe.sentAt + settings.timeout + settings.lease) {
+      this.#probe = undefined;
+    }
     const max = this.#probeIsDue && request.max > 0 ? this.#hasLimits ? 1 : PROBE_CHOICES : 0;
     if (max > 0) this.#pauseMs = 0;
     this.#probeIsDue = false;

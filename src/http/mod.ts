@@ -4,7 +4,7 @@
  * @module
  */
 export { createRouter } from "./dashboard-router.ts";
-export { createApiRouter } from "./router.ts";
+export { createApiRouter, createLeanRouter } from "./router.ts";
 
 export type { Api, MessageBody, PullBody, PullTypesBody, SettleBody, Wire } from "./api.ts";
 export type { Access, Auth, Scope, Token } from "./auth.ts";

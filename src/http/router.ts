@@ -11,8 +11,8 @@ import { type Auth, createAuthenticate } from "./auth.ts";
 import { forRemoteClient, RouterError, toPublicError } from "./errors.ts";
 import { isObject } from "./fields.ts";
 import { isRemote, OLD_REMOTE_PATHS, otherRelease } from "./remote-callers.ts";
-import { methodAndPath } from "./route.ts";
-import { routeTable } from "./routes/table.ts";
+import { methodAndPath, type Route } from "./route.ts";
+import { leanRoutes, routeTable } from "./routes/table.ts";
 import { errorReply, type RequestClient, routeHandler, type Settings } from "./serve.ts";
 import { createSharing } from "./shared/shared.ts";
 import { createTopicTypes } from "./topic-types.ts";
@@ -36,15 +36,24 @@ const BODY_BYTES = 4 * 1024 * 1024;
 
 /** The routes without the dashboard, which then stays out of a bundle. It does no I/O. */
 export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
+  return routerOf(routeTable(), given);
+}
+
+/** As `createApiRouter`, without `GET /openapi.json`. */
+export function createLeanRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
+  return routerOf(leanRoutes(), given);
+}
+
+function routerOf<E extends Env>(routes: readonly Route[], given: RouterOptions<E>): Router<E> {
   const settings = checkOptions(given);
   // No middleware and no error handler: mounted at the root, they would apply to the application's own routes too.
   const app = new Hono();
-  for (const route of routeTable()) app.on(...methodAndPath(route), routeHandler(settings, route));
+  for (const route of routes) app.on(...methodAndPath(route), routeHandler(settings, route));
   const refuse = (c: Context, refusal: RouterError): Response => {
     const explained = toPublicError(refusal, settings.log, {});
     return errorReply(c, isRemote(c) ? forRemoteClient(explained, refusal) : explained);
   };
-  for (const [path, methods] of methodsByPath()) {
+  for (const [path, methods] of methodsByPath(routes)) {
     app.all(path, async (c, next) => {
       // The application's own route for this path, or its CORS middleware, may come later.
       await next();
@@ -61,9 +70,9 @@ export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): R
   return app as unknown as Router<E>;
 }
 
-function methodsByPath(): Map<string, string[]> {
+function methodsByPath(routes: readonly Route[]): Map<string, string[]> {
   const byPath = new Map<string, string[]>();
-  for (const [method, path] of routeTable().map(methodAndPath)) {
+  for (const [method, path] of routes.map(methodAndPath)) {
     byPath.set(path, [...byPath.get(path) ?? [], ...method === "GET" ? ["GET", "HEAD"] : [method]]);
   }
   return byPath;

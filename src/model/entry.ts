@@ -2,7 +2,7 @@
 import type { Duration } from "../util/duration.ts";
 import { exceedsBytes, quote } from "../util/text.ts";
 import { invalidArgument, PgTopicError } from "./errors.ts";
-import { CLIENT_LIMITS, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import type { TypeId } from "./message-type.ts";
 
 /** `null` is the same as leaving an option out, so that a message's own `key`, `routingKey` and `tenant` fit. */
@@ -79,7 +79,7 @@ export function assertCoherent(options: CheckedOptions, headers: string | undefi
 
 /** The most messages that one statement may add to the topic. */
 export function maxBatch(topic: TopicInfo): number {
-  return topic.partitionSize * CLIENT_LIMITS.batchPartitions;
+  return topic.partitionSize * LIMITS.batchPartitions;
 }
 
 export function assertFits(topic: TopicInfo, entries: readonly Entry[]): void {

@@ -14,9 +14,9 @@ export const CLIENT_LIMITS = {
   /** Calls are coalesced until either limit is exceeded. */
   coalescedMessages: 1000,
   coalescedBytes: 4 * MIB,
+  typesPerGroup: 256,
   /** Each partition that a statement writes takes slots in the server's lock table. */
   batchPartitions: 500,
-  typesPerGroup: 256,
   claimBytes: 8 * MIB,
   /** All the claims of one `consume` or `drain`. Parsed, typical payloads then fit a 256 MB heap. */
   consumerBytes: 32 * MIB,

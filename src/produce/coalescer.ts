@@ -1,4 +1,4 @@
-import { type Entry, maxBatch, type ProduceResult } from "../model/entry.ts";
+import type { Entry, ProduceResult } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
@@ -97,7 +97,6 @@ export class Coalescer {
 
   async #flush(taken: Call[]): Promise<void> {
     const topic = await this.#topic.describe?.();
-    const maxEntries = Math.min(LIMITS.coalescedMessages, topic ? maxBatch(topic) : Infinity);
     const batch: Entry[] = [];
     const { retryForMs } = this.#topic;
     const outage = this.#outage;
@@ -113,7 +112,7 @@ export class Coalescer {
         if (outage && taken[0] && call.queuedAt > taken[0].queuedAt + retryForMs / 10) break;
         const entries = call.entries instanceof Promise ? call.entries = await call.entries : call.entries;
         const isBlocked = this.#blocked[0] && entries.some(({ options }) => this.#blockedKeys.has(options.key));
-        if (taken[0] && (isBlocked || batch.length + entries.length > maxEntries)) break;
+        if (taken[0] && (isBlocked || batch.length + entries.length > LIMITS.coalescedMessages)) break;
         if (isBlocked) {
           this.#block(call);
           continue;

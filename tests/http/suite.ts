@@ -21,7 +21,7 @@ export interface Given extends Caller, Target {
 
 type Declare = (title: string, body: (target: Target) => Promise<void>) => void;
 
-export function httpSuite(declare: Declare, { server }: { server: boolean }) {
+export function httpSuite(declare: Declare, { server, lean }: { server: boolean; lean?: boolean }) {
   function test(title: string, body: (given: Given) => Promise<void>, settings = {}) {
     declare(title, async (target) => {
       const caller = createCaller(target.fetch, target.token);
@@ -328,6 +328,6 @@ export function httpSuite(declare: Declare, { server }: { server: boolean }) {
       const { headers } = await createCaller(fetch, wrong).fails("401 UNAUTHORIZED", /Bearer/, `DELETE ${topic}`);
       assert.match(headers.get("WWW-Authenticate"), /^Bearer/);
     }
-    assert.equal((await ok("GET /openapi.json")).openapi, "3.1.0");
+    if (!lean) assert.equal((await ok("GET /openapi.json")).openapi, "3.1.0");
   });
 }

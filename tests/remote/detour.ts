@@ -20,6 +20,7 @@ takeDetour({
     });
   },
   skips: {
+    "the router's bound is lower": ["claims are bounded in bytes"],
     "it counts the direct client's statements": [
       "produce, claim and settle take one statement each",
       "shares statements among concurrent calls",

@@ -15,8 +15,8 @@ import { topicRoutes } from "./topics.ts";
 import { upkeepRoutes } from "./upkeep.ts";
 import { wakeupsRoute } from "./wakeups.ts";
 
-export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
-  const document = lazily(() => openApiDocument(routeTable()));
+/** All but the OpenAPI document, whose converter a small bundle does without. */
+export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
   return [
     ...topicRoutes(),
     produceRoute(),
@@ -45,6 +45,13 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
       reply: v.object({ maxBodyBytes: v.number() }),
       handle: ({ maxBodyBytes }) => Promise.resolve({ maxBodyBytes }),
     }),
+  ];
+});
+
+export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
+  const document = lazily(() => openApiDocument(routeTable()));
+  return [
+    ...leanRoutes(),
     route({
       name: "GET /openapi.json",
       id: "getOpenApi",

@@ -52,6 +52,14 @@ function keep(client: RemoteClient, topic: string) {
     client,
     producer: client.producer(topic, V1),
     consumer: client.consumer(topic, V1, { group: "g" }),
+    guarded: client.consumer(topic, V1, {
+      group: "guarded",
+      lease: "1s",
+      timeout: "1s",
+      retry: { backoff: 0, attempts: 100 },
+      breaker: { failures: 1, probeEvery: 1 },
+      onError() {},
+    }),
     kv: client.kv(`${topic}-values`, V1),
   };
 }
@@ -73,6 +81,15 @@ const sharedTasks: Record<string, (shared: ReturnType<typeof keep>, key: string)
     consumer.pull({ wait: "1m", max: 1 }).catch(() => {});
     return await pause(20).then(() => null);
   },
+  /** Opens the breaker, and ends while its probe runs. */
+  async abandonProbe({ guarded }) {
+    await guarded.drain(() => Promise.reject(new Error("Down")), { max: 1 });
+    let isProbing = false;
+    const hang = () => new Promise(() => isProbing = true);
+    while (!isProbing) await Promise.race([guarded.drain(hang), pause(300)]);
+    return null;
+  },
+  probe: ({ guarded }) => guarded.drain(() => {}),
   close: ({ client }) => client.close().then(() => null),
 };
 

@@ -4,7 +4,7 @@ import { after, before, it } from "node:test";
 import { neonConfig } from "@neondatabase/serverless";
 import type { Client } from "pgtopic";
 import { startEndpoint } from "../../neon/endpoint.ts";
-import { range, sleep, V1 } from "../../support/fixture.ts";
+import { range, sleep, until, V1 } from "../../support/fixture.ts";
 import { listen } from "../../support/listen.ts";
 import { startReceiver } from "../../webhook/receiver.ts";
 import { serving } from "../serving.ts";
@@ -91,6 +91,8 @@ export function clientsOn(...args: Parameters<typeof start>) {
         const stored = await client.topics.read(topic, { key: `k${n}` });
         assert.deepEqual(stored.map(({ payload }) => payload), ["slow", 0, 1, 2, "slow", 0, 1, 2]);
       }
+      await run("abandonProbe");
+      await until(async () => (await run("probe")).handled > 0);
       await run("close");
     });
   }

@@ -62,7 +62,7 @@ function onHost(runtime: keyof typeof runtimes, pooled: boolean) {
       }));
   }
 
-  httpSuite((title, body) => test(title, () => body(target)), { server: true });
+  httpSuite((title, body) => test(title, () => body(target)), { server: true, lean: runtime === "workerd" });
 
   if (runtime === "workerd") {
     test("drains when its cron, a produce or a due message wakes it, and leaves the database alone between", async () => {
@@ -175,12 +175,12 @@ describe("the entry files", () => {
     it("has the dashboard only with createRouter", async (t) => {
       const resolveDir = join(root, "playground/edge");
       const entry = readFileSync(join(resolveDir, "cloudflare.ts"), "utf8");
-      const contents = entry.replaceAll("createApiRouter", "createRouter");
+      const contents = entry.replaceAll("createLeanRouter", "createRouter");
       const [lean, full] = [
         await bundleWorker(),
         await bundleWorker({ stdin: { contents, resolveDir, loader: "ts" } }),
       ];
-      t.diagnostic(`createApiRouter: ${size(lean)}. createRouter: ${size(full)}`);
+      t.diagnostic(`createLeanRouter: ${size(lean)}. createRouter: ${size(full)}`);
       assert.deepEqual([hasDashboard(lean), hasDashboard(full)], [false, true]);
       assert.ok(gzipSync(lean.code).length < 160 * 1024, "The Worker's bundle has outgrown its budget");
     });
