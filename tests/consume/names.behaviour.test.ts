@@ -57,7 +57,7 @@ onEach("named messages", (test) => {
     const got = await drained(fixture.client.consumer("t", types, { group: "g" }));
     assert.deepEqual(got, types.map(({ name }) => `${name} 1 0`));
     await rejectsWith(() => defineMessage({ name: "", version: 1 }), "INVALID_ARGUMENT", /name/);
-    await rejectsWith(() => fixture.client.consumer("t", [Paid, Paid], { group: "g" }), "INVALID_ARGUMENT");
+    await rejectsWith(() => fixture.client.consumer("t", [Paid, Paid], { group: "g" }).pull(), "INVALID_ARGUMENT");
   });
 
   test("keep their name as retries and dead letters, and cannot be stranded", async (fixture) => {

@@ -139,7 +139,9 @@ function listedTypes(
   }
   if (listed === "any") return AnyMessage;
   const distinct = new Map(listed.map((type) => [typeKey(type), type]));
-  return Array.from(distinct.values(), (type) => checkOnly(call.types(call.params.topic, type)));
+  // A remote client leaves it to the router to refuse a type that is listed twice, perhaps with two schemas.
+  const wanted = (call.body as { hint?: unknown }).hint ? listed : [...distinct.values()];
+  return wanted.map((type) => checkOnly(call.types(call.params.topic, type)));
 }
 
 /** Settling and extending do not declare the group, so the version here is never used. */
