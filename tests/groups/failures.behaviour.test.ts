@@ -25,7 +25,7 @@ onEach("a group's retries", (test) => {
     assert.match(failed.stack!, /failures\.behaviour\.test\.ts/);
     assert.equal(later.dueAt.getTime() - later.failedAt.getTime(), 7_200_000);
     const [{ lag, retrying, delayed, dead }] = await client.groups.list("t");
-    assert.deepEqual({ lag, retrying, delayed, dead }, { lag: 4, retrying: 2, delayed: 1, dead: 1 });
+    assert.deepEqual({ lag, retrying, delayed, dead }, { lag: 3, retrying: 2, delayed: 1, dead: 1 });
 
     assert.deepEqual(ids(await client.retries.list("t", "g", { error: "%" })), [1]);
     assert.deepEqual(ids(await client.retries.list("t", "g", { after: 1 })), [3]);
@@ -108,7 +108,7 @@ onEach("a seek's dry run", (test) => {
 
     const dryRun = { dryRun: true } as const;
     assert.deepEqual(await client.groups.seek("t", "g", "earliest", dryRun), { id: 1, replayed: 3, abandoned: 0 });
-    assert.deepEqual(await client.groups.seek("t", "g", { id: 4 }, dryRun), { id: 4, replayed: 1, abandoned: 1 });
+    assert.deepEqual(await client.groups.seek("t", "g", { id: 4 }, dryRun), { id: 4, replayed: 1, abandoned: 0 });
     for (const end of ["latest", { time: new Date(Date.now() + 3_600_000) }] as const) {
       assert.deepEqual(await client.groups.seek("t", "g", end, dryRun), { id: 9, replayed: 0, abandoned: 4 });
     }

@@ -139,7 +139,7 @@ export class Observer {
       native: tx.native,
       query: async <Row>(text: string, params?: unknown[]) => {
         const result = await this.#send<Row>(tx, text, params);
-        if (this.#statements < MAX_WATCHED_STATEMENTS && /\.produce_r\d/.test(text) && this.#baseline) {
+        if (this.#statements < MAX_WATCHED_STATEMENTS && /\.produce_(one_)?\d/.test(text) && this.#baseline) {
           const written = await topicsBeingWritten(tx);
           const topics = this.#frame.topics.map((topic) => ({ ...topic, producing: written.includes(topic.id) }));
           this.#show({ ...this.#frame, topics });
