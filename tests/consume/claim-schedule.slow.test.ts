@@ -1,3 +1,4 @@
+// It replaces the timers, and so needs a process to itself.
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { ClaimSchedule } from "../../src/consume/claim-schedule.ts";
