@@ -12,6 +12,9 @@ ALTER TABLE pgtopic.system
   ADD shared_functions text[] NOT NULL DEFAULT '{}', ADD shared_types text[] NOT NULL DEFAULT '{}',
   ADD topic_functions text[] NOT NULL DEFAULT '{}';
 
+-- Another topic has since been registered under this entry's name, which is therefore free once that one is destroyed.
+ALTER TABLE pgtopic.topic_log ADD is_name_reused boolean NOT NULL DEFAULT false;
+
 -- The installer replaces these in place, so they keep their grants.
 IF to_regproc('pgtopic.probe_r1') IS NOT NULL THEN
   ALTER FUNCTION pgtopic.probe_r1 RENAME TO probe;

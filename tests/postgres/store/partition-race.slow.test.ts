@@ -1,4 +1,4 @@
-// The race that stale-partitions.test.ts stages. It takes many partitions, so that building their list takes a while.
+// The race that stale-partitions.slow.test.ts stages. It takes many partitions, so that building their list takes a while.
 import assert from "node:assert/strict";
 import { createClient } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";

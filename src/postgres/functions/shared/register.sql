@@ -79,10 +79,12 @@ BEGIN
   END IF;
 
   SELECT t.name INTO v_renamed_to FROM pgtopic.topic_log l JOIN pgtopic.topic t ON t.id = l.topic_id
-  WHERE l.name = p_name AND NOT t.destroying ORDER BY l.id DESC LIMIT 1;
+  WHERE l.name = p_name AND NOT l.is_name_reused AND NOT t.destroying ORDER BY l.id DESC LIMIT 1;
   IF FOUND AND NOT p_reuse_name THEN
     RAISE 'Topic % was renamed to %', to_json(p_name), to_json(v_renamed_to) USING ERRCODE = 'TQ010',
       HINT = 'Use the new name. To create another topic under the old one, print the script with --reuse-name, or reuseName.';
+  ELSIF FOUND THEN
+    UPDATE pgtopic.topic_log SET is_name_reused = true WHERE name = p_name;
   END IF;
 
   -- An installation of functions must either see this topic, or end before it gets its own.
