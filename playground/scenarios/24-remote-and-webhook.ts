@@ -19,7 +19,7 @@ export default async function ({ client, step, say, check, advance }: Stage): Pr
     // In place of the network. It loses the first reply to a write.
     async fetch(url, init) {
       const response = await router.request(url, init);
-      if (url.includes("/append") && ++appends === 1) throw new Error("The connection was lost");
+      if (url.includes("/messages") && ++appends === 1) throw new Error("The connection was lost");
       return response;
     },
   });

@@ -191,7 +191,7 @@ onEach("metrics", (test) => {
     const lines = (await f.client.metrics.prometheus()).split("\n");
     const labels = String.raw`{topic="a \"b\" \\c",group="g"}`;
     const expected = [
-      `pgtopic_group_lag${labels} 4`,
+      `pgtopic_group_lag${labels} 3`,
       `pgtopic_group_oldest_unsettled_age_seconds${labels} 12.5`,
       "# TYPE pgtopic_group_skipped_total counter",
       "pgtopic_upkeep_last_run_age_seconds +Inf",

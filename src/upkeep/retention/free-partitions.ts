@@ -1,6 +1,7 @@
 /** Frees expired partitions: drops those in which nothing is left to keep, and packs those in which little is. */
 import type { Queryable } from "../../model/database.ts";
 import type { Context } from "../../postgres/context.ts";
+import { isMissingObject } from "../../postgres/database-errors.ts";
 import { roundTrip } from "../../postgres/retry.ts";
 import { execute, select } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
@@ -72,9 +73,11 @@ export async function freePartitions(context: Context, topic: ChoreTopic, option
       const candidates = end < 0 ? left : left.slice(0, end);
       const run = end === 0
         ? []
-        : await tryTransaction(context, LOCK_MS, (tx) => nextRun(tx, topic, older, candidates));
+        : await tryTransaction(context, LOCK_MS, (tx) => nextRun(tx, topic, older, candidates)).catch(busyIfGone);
       if (run === "busy") return { count, end: "busy", blockers };
-      const packed = run.length === 0 ? undefined : await withLogLock((tx) => pack(context, tx, topic, run));
+      const packed = run.length === 0
+        ? undefined
+        : await withLogLock((tx) => pack(context, tx, topic, run)).catch(busyIfGone);
       if (packed === "busy") return { count, end: "busy", blockers };
       if (!packed) {
         older.push(left.shift()!);
@@ -89,6 +92,12 @@ export async function freePartitions(context: Context, topic: ChoreTopic, option
     if (ahead.length > 0 && count > 0 && shouldStop()) return { count, end: "stopped", blockers: [] };
   }
   return { count, end: "done", blockers: [] };
+}
+
+/** A pass that has outlived its lease can find a partition gone, because another pass has freed it. */
+function busyIfGone(error: unknown): "busy" {
+  if (isMissingObject(error)) return "busy";
+  throw error;
 }
 
 /**
