@@ -65,7 +65,7 @@ export async function lookUp(
        FROM ${n.topic} t WHERE name = $1
      ) found) AS found,
      (SELECT t.name FROM ${n.topicLog} l JOIN ${n.topic} t ON t.id = l.topic_id
-      WHERE l.name = $1 AND NOT t.destroying AND NOT EXISTS (SELECT FROM ${n.topic} WHERE name = $1)
+      WHERE l.name = $1 AND NOT l.is_name_reused AND NOT t.destroying AND NOT EXISTS (SELECT FROM ${n.topic} WHERE name = $1)
       ORDER BY l.id DESC LIMIT 1) AS "renamedTo"`,
     [name],
   );
