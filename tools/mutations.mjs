@@ -64,7 +64,7 @@ export const MUTATIONS = {
     checks: [suite("outages"), chaos("cut-after-commit", /VIOLATION: stored twice.*/)],
   },
   "key-hold": {
-    edits: [[sql("topic/park"), "WHEN key IN (SELECT key FROM busy) THEN", "WHEN false THEN"]],
+    edits: [[sql("topic/park"), "WHEN key IN (SELECT unnest(ARRAY(SELECT key FROM busy))) THEN", "WHEN false THEN"]],
     checks: [suite("keys"), simulation, chaos("kill-consumer", /VIOLATION: out of key order.*/)],
   },
   "silent-producer": {

@@ -101,6 +101,17 @@ BEGIN
   claim.next_due_at := v_at;
 END $fn$;
 
+-- The first delayed messages that are due, and that the group has not passed.
+CREATE FUNCTION pgtopic.next_due_ids(claim pgtopic.claim_state, p_max integer, OUT ids bigint[]) LANGUAGE plpgsql SET enable_sort = off AS $fn$
+BEGIN
+  EXECUTE pgtopic.for_topic(claim.topic_id, $$
+    SELECT ARRAY(
+      SELECT id FROM pgtopic.group_log_$topic(NULL, NULL, NULL, NULL, NULL, $2, $3)
+      WHERE is_ahead AND id > ($1).delay_floor AND deliver_at <= ($1).now ORDER BY deliver_at, id LIMIT $4)
+  $$) INTO ids
+  USING claim, greatest(claim.next_due_at, claim.delay_at), CASE WHEN claim.next_due_at > claim.delay_at THEN 0 ELSE claim.delay_id END, p_max;
+END $fn$;
+
 -- For a change of the group's declaration: the time up to which its old one has decided about delayed messages.
 CREATE FUNCTION pgtopic.delays_decided_until(p_topic_id bigint, p_claimed bigint, p_next_due_at timestamptz, OUT at timestamptz)
 LANGUAGE plpgsql AS $fn$

@@ -36,7 +36,8 @@ BEGIN
       WHEN is_in_doubt AND id <@ (
         SELECT cancelled + locked
         FROM pgtopic.lock_due_messages($topic, ARRAY(SELECT id FROM message WHERE is_in_doubt AND deliver_at <= claim.now))) THEN 'delayed'
-      WHEN key IN (SELECT key FROM busy) THEN 'waiting'
+      -- Through an array, or on a large log the planner expects too many keys to hash, and compares each with each.
+      WHEN key IN (SELECT unnest(ARRAY(SELECT key FROM busy))) THEN 'waiting'
       WHEN claim.one_per_key AND id IN (
         SELECT id FROM (
           SELECT id, place, min(place) FILTER (WHERE (is_in_doubt OR deliver_at > claim.now) IS NOT TRUE) OVER (PARTITION BY key) AS first
