@@ -77,7 +77,7 @@ export async function dueTogether(trial) {
   const { count, keys, delayed } = trial.params;
   const rig = await openRig(trial);
   const queue = await rig.queue();
-  const deliverAt = delayed ? new Date(Date.now() + 2000 + count / 40) : undefined;
+  const deliverAt = delayed ? new Date(Date.now() + 2000 + count / 15) : undefined;
   await rig.produce(queue, count, (n) => ({ key: `key-${n % keys}`, deliverAt }));
   if (delayed && (await queue.consumers[0].drain(() => {})).handled > 0) {
     throw new Error("The messages fell due before all were produced");
