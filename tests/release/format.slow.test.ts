@@ -73,6 +73,8 @@ for (const version of frozenVersions()) {
             await client.topics.register(name, { partitionSize, compacted });
           }
 
+          // Beside a trigger, which another test may have in this database, a script keeps a few functions for one run.
+          await migrate(database, schema);
           await migrate(database, schema);
           await runOnce({ client: createClient(database, { schema }) });
           // In 0.1.0, PUBLIC may call two functions. A migration keeps that, and grants the new functions alike.
