@@ -51,6 +51,10 @@ export const MUTATIONS = {
     ], ["src/postgres/store/lease-lock.ts", "if (!result!.locked)", "if (false)"]],
     checks: [suite("leases"), simulation, chaos("delay-requests", /VIOLATION: an effect happened twice.*/)],
   },
+  "max-delay": {
+    edits: [[sql("shared/max-delay"), "min(coalesce(replacing_since, created_at))", "min(created_at)"]],
+    checks: [suite("max-delay")],
+  },
   "sorted-locks": {
     edits: [["src/postgres/advisory-lock.ts", "ORDER BY keys.key", ""]],
     checks: [suite("topics.test"), chaos("cut-connections", /VIOLATION: deadlock.*/)],

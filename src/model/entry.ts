@@ -23,10 +23,13 @@ export interface MessageOptions {
   deliverAt?: Date | undefined;
   /** Cancels the messages of this key and name that are not due yet, in the same commit. It needs a key and a delay. */
   replace?: boolean | undefined;
+  /** With `replace`, the message is due at most this long after the first in its run of replacements was stored. */
+  maxDelay?: Duration | undefined;
 }
 
 export type CheckedOptions = {
-  [Name in keyof MessageOptions]: Name extends "delay" ? number | undefined : Exclude<MessageOptions[Name], null>;
+  [Name in keyof MessageOptions]: Name extends "delay" | "maxDelay" ? number | undefined
+    : Exclude<MessageOptions[Name], null>;
 };
 
 export interface Entry {
@@ -67,6 +70,12 @@ export function assertCoherent(options: CheckedOptions, headers: string | undefi
     throw invalidArgument(
       `Invalid message options: replace needs a ${options.key === undefined ? "key" : "delay or deliverAt"}`,
       "It cancels the messages of its key that are not due yet, and takes their place.",
+    );
+  }
+  if (options.maxDelay !== undefined && !options.replace) {
+    throw invalidArgument(
+      "Invalid message options: maxDelay needs replace",
+      "It limits how long replacements can put a message off. Add replace: true, or leave it out.",
     );
   }
   if (headers && exceedsBytes(headers, LIMITS.headerBytes)) {

@@ -19,7 +19,9 @@ CREATE TABLE pgtopic.message_log_$topic (
   payload json NOT NULL,
   name text COLLATE "C",
   tenant text COLLATE "C",
-  cancelled boolean
+  cancelled boolean,
+  -- With maxDelay: when the first of the messages that it has replaced, directly or through others, was produced.
+  replacing_since timestamptz
 ) PARTITION BY RANGE (id);
 CREATE TABLE pgtopic.message_log_$topic_p0 PARTITION OF pgtopic.message_log_$topic
 FOR VALUES FROM (1) TO ($partition_size + 1);

@@ -31,13 +31,18 @@ export const optionSchemas: () => OptionSchemas = lazily(() => ({
   delay: v.optional(duration()),
   deliverAt: v.optional(time()),
   replace: v.optional(flag()),
+  maxDelay: v.optional(duration(1)),
 }));
 
-/** A call's own options win. Headers are merged, and `delay` and `deliverAt` override each other. */
+/**
+ * A call's own options win. Headers are merged, `delay` and `deliverAt` override each other, and `replace: false` takes
+ * `maxDelay` with it.
+ */
 export function withDefaults(defaults: CheckedOptions | undefined, own: CheckedOptions): CheckedOptions {
   if (!defaults) return own;
   const merged: Record<string, unknown> = { ...defaults };
   if ((own.delay ?? own.deliverAt) !== undefined) merged.delay = merged.deliverAt = undefined;
+  if (own.replace === false) merged.maxDelay = undefined;
   for (const name in own) merged[name] = own[name as keyof CheckedOptions] ?? merged[name];
   if (own.headers) merged.headers = { ...defaults.headers, ...own.headers };
   return merged;

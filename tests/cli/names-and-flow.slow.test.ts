@@ -40,7 +40,13 @@ onServer("names and flow control on the command line", (test) => {
 
   test("cancels and replaces, and an export leaves the cancelled out of a copy", async (fixture) => {
     const later = (key: string, options = {}) => ({ key, delay: "1h", ...options });
-    const messages = [later("a"), later("a", { replace: true }), later("b", Paid), later("b"), later("c")];
+    const messages = [
+      later("a"),
+      later("a", { replace: true, maxDelay: "2h" }),
+      later("b", Paid),
+      later("b"),
+      later("c"),
+    ];
     const { shell, client } = await withTopic(fixture, messages);
     assert.deepEqual(await shell.json(["topic", "cancel", "t", "--key", "b", "--name", "Paid"]), { cancelled: 1 });
     assert.match(await shell.ok(["topic", "cancel", "t", "--id", "5"]), /Cancelled 1 message\./);

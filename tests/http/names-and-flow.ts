@@ -72,7 +72,7 @@ export function namesAndFlow(test: Test) {
   test("cancels and replaces messages that are not due", async ({ ok, fails, topic }) => {
     const later = (key: string, options = {}) => message(0, { key, delay: "1h", ...options });
     await ok(`POST ${topic}/messages`, [later("a"), later("a", Paid), later("a", Placed), later("b"), later("c")]);
-    await ok(`POST ${topic}/messages`, later("c", { replace: true }));
+    await ok(`POST ${topic}/messages`, later("c", { replace: true, maxDelay: "2h" }));
     const cancelled = async () => ids((await ok(`GET ${topic}/messages`)).filter((each) => each.cancelled));
     assert.deepEqual(await cancelled(), [5]);
     assert.equal(await ok(`POST ${topic}/cancel`, { key: "a", name: null }), 1);

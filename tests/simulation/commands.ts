@@ -20,7 +20,7 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     // A group that takes tenants in turn needs a pull for each message of a key.
     const isCheap = world.scenario.topic.partitionSize >= 20 && ![...groups.values()].some((g) => g.limits.tookTurns);
     const batch = Array.from({ length: flood && isCheap ? FLOOD : messages.length }, (_, index) => {
-      const { payload, due: anyDue, key, rank, replace, ...options } = messages[index % messages.length]!;
+      const { payload, due: anyDue, key, rank, replace, maxDelay, ...options } = messages[index % messages.length]!;
       const due = log.compacted ? undefined : anyDue;
       return {
         payload: { good: ++world.serial, bad: -world.serial, null: null }[payload],
@@ -29,7 +29,7 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
         ...options,
         delay: due?.delay,
         deliverAt: due?.at === undefined ? undefined : new Date(log.now + due.at),
-        replace: replace && key && due ? true : undefined,
+        ...replace && key && due ? { replace, maxDelay } : {},
       };
     });
     const results = await world.call(

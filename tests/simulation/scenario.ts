@@ -26,6 +26,8 @@ const message = fc.record({
   }),
   /** Counts only with a key and a time. */
   replace: pick(false, true),
+  /** Counts only with `replace`. */
+  maxDelay: pick(undefined, 2 * SECOND, 20 * SECOND, 20 * SECOND),
   idempotencyKey: pick(...Array<undefined>(8).fill(undefined), "i", "j"),
   rank: pick(0, 0, 0, 0, 1, -1),
 });

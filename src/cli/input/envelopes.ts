@@ -5,7 +5,18 @@ import { isoTime } from "../values.ts";
 import { BadInput, type Place } from "./bad-input.ts";
 import type { InputMessage, RecordFormat } from "./record-format.ts";
 
-const OPTIONS = ["key", "routingKey", "tenant", "headers", "idempotencyKey", "rank", "delay", "deliverAt", "replace"];
+const OPTIONS = [
+  "key",
+  "routingKey",
+  "tenant",
+  "headers",
+  "idempotencyKey",
+  "rank",
+  "delay",
+  "deliverAt",
+  "replace",
+  "maxDelay",
+];
 /** What `tail`, `consume` and the lists of failures also print. Ignored, so that their output can be produced again. */
 const ASSIGNED = ["id", "createdAt", "attempt", "error", "stack", "failedAt", "dueAt"];
 

@@ -48,6 +48,7 @@ export function produceRoute(): Route {
     delay: nullish(duration()),
     deliverAt: nullish(time()),
     replace: nullish(flag()),
+    maxDelay: nullish(duration()),
     tombstone: nullish(v.pipe(flag(), forRemote())),
   });
   function checkMessage(value: unknown): Incoming {

@@ -15,6 +15,7 @@ CREATE TABLE pgtopic.quiet_period_$topic (
 
 -- In the order of a claim. With these, no call of the earlier functions is half done, and the log is not read.
 LOCK TABLE pgtopic.cursor_$topic, ONLY pgtopic.message_log_$topic IN ACCESS EXCLUSIVE MODE;
+ALTER TABLE pgtopic.message_log_$topic ADD replacing_since timestamptz;
 
 -- Every claim, settle, renewal and retention statement of an earlier release names ids. So a process that was left
 -- running fails, even in the middle of a call.

@@ -52,7 +52,11 @@ const COLUMNS: Column[] = [
   (entry) => entry.options.deliverAt?.toISOString(),
   storedKey,
 ];
-const BATCH_COLUMNS: Column[] = [(entry) => entry.fingerprint, (entry) => entry.options.replace ? "true" : undefined];
+const BATCH_COLUMNS: Column[] = [
+  (entry) => entry.fingerprint,
+  (entry) => entry.options.replace ? "true" : undefined,
+  (entry) => entry.options.maxDelay,
+];
 
 /** Inside the caller's transaction, which is never retried. A database error reaches the caller as the driver's own. */
 export async function appendIn(
@@ -201,8 +205,8 @@ function produceCall(
     : [null, null];
   return [
     `SELECT ${n.produce}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6::text[], $7::text[], $8::text[], $9::text[],
-       $10::bigint[], $11::bigint[], $12::timestamptz[], $13::text[], $14::text[], $15::boolean[], $16::integer,
-       $17::boolean, $18::text[], $19::bigint[], $20::integer) AS reply`,
+       $10::bigint[], $11::bigint[], $12::timestamptz[], $13::text[], $14::text[], $15::boolean[], $16::bigint[],
+       $17::integer, $18::boolean, $19::text[], $20::bigint[], $21::integer) AS reply`,
     [
       ...common,
       entries.map((entry) => entry.payload).join("\n"),

@@ -17,7 +17,14 @@ export interface Row {
   cancelled: boolean;
 }
 
-export type Sent = Omit<Row, "id" | "createdAt" | "cancelled"> & { idempotencyKey?: string; replace?: boolean };
+export type Sent = Omit<Row, "id" | "createdAt" | "cancelled"> & {
+  idempotencyKey?: string;
+  replace?: boolean;
+  maxDelay?: number;
+};
+
+/** A batch's last replacing message of a key and name, with all that the batch has replaced of them. */
+type Run = { row: Row; maxDelay: number | undefined; replaced: Row[] };
 
 export const isDelayed = ({ dueAt, createdAt }: Row): boolean => dueAt > createdAt;
 
@@ -37,6 +44,8 @@ export class Log {
   /** The highest id that was ever drawn, also by a transaction that rolled back. */
   drawn = 0;
   readonly #heads = new Map<string, Row>();
+  /** For a message with maxDelay, when the first in its run of replacements was produced. */
+  readonly #since = new Map<Row, number>();
   #keys = new Map<string, { id: number; expiresAt: number }>();
 
   constructor(readonly compacted: boolean, public now: number, readonly reach: Reach) {}
@@ -48,7 +57,8 @@ export class Log {
   produced(batch: Sent[], results: ProduceResult[], committed: boolean): void {
     assert.equal(results.length, batch.length);
     const keys = new Map(this.#keys);
-    batch.forEach(({ idempotencyKey, replace, ...sent }, index) => {
+    const runs = new Map<string, Run>();
+    batch.forEach(({ idempotencyKey, replace, maxDelay, ...sent }, index) => {
       const { id, duplicate } = results[index]!;
       const first = idempotencyKey === undefined ? undefined : keys.get(idempotencyKey);
       if (first && first.expiresAt > this.now) {
@@ -60,10 +70,24 @@ export class Log {
       this.drawn = id;
       if (idempotencyKey !== undefined) keys.set(idempotencyKey, { id, expiresAt: this.now + IDEMPOTENCY_KEY_TTL });
       if (!committed) return;
-      if (replace && this.cancel({ key: sent.key!, name: sent.name }) > 0) this.reach("a message is replaced");
-      this.#store({ ...sent, id, createdAt: this.now, cancelled: false });
+      const row = { ...sent, id, createdAt: this.now, cancelled: false };
+      if (replace) {
+        const target = { key: sent.key!, name: sent.name };
+        const run = JSON.stringify(target);
+        runs.set(run, { row, maxDelay, replaced: [...runs.get(run)?.replaced ?? [], ...this.pending(target)] });
+        if (this.cancel(target) > 0) this.reach("a message is replaced");
+      }
+      this.#store(row);
     });
+    for (const run of runs.values()) this.#limitDelay(run);
     if (committed) this.#keys = keys;
+  }
+
+  #limitDelay({ row, maxDelay, replaced }: Run): void {
+    if (maxDelay === undefined) return;
+    const since = Math.min(this.now, ...replaced.map((old) => this.#since.get(old) ?? old.createdAt));
+    this.#since.set(row, since);
+    row.dueAt = Math.min(row.dueAt, Math.max(this.now, since + maxDelay));
   }
 
   #store(row: Row): void {

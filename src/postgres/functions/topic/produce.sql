@@ -13,7 +13,7 @@ CREATE FUNCTION pgtopic.produce_$topic(
   p_batch_key bytea, p_notify boolean, p_name text, p_version bigint, p_payloads text, p_keys text[],
   p_routing_keys text[], p_tenants text[], p_headers text[], p_ranks bigint[], p_delays_ms bigint[],
   p_deliver_at timestamptz[], p_idempotency_keys text[], p_fingerprints text[], p_replaces boolean[],
-  p_count integer, p_may_repeat boolean, p_names text[], p_versions bigint[], p_lock_wait_ms integer
+  p_max_delays_ms bigint[], p_count integer, p_may_repeat boolean, p_names text[], p_versions bigint[], p_lock_wait_ms integer
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
@@ -111,8 +111,9 @@ BEGIN
         > (h.schema_version, h.compaction_rank, h.head_id);
     ELSIF p_replaces IS NOT NULL THEN
       -- A message replaces those of its own name.
-      PERFORM pgtopic.replace_pending($topic, array_agg(id), name, array_agg(key), array_agg(replaces), v_now)
-      FROM unnest(v_ids, p_keys, p_replaces, coalesce(p_names, array_fill(p_name, ARRAY[p_count]))) batch (id, key, replaces, name)
+      PERFORM pgtopic.replace_pending($topic, array_agg(id), name, array_agg(key), array_agg(max_delay_ms), v_now)
+      FROM unnest(v_ids, p_keys, p_replaces, p_max_delays_ms, coalesce(p_names, array_fill(p_name, ARRAY[p_count])))
+        batch (id, key, replaces, max_delay_ms, name)
       WHERE replaces GROUP BY name;
     END IF;
   END IF;
