@@ -49,6 +49,7 @@ export type {
 } from "./src/model/message-type.ts";
 
 export type { CancelOptions, CancelTarget } from "./src/topics/cancel.ts";
+export type { EraseOptions, EraseTarget } from "./src/topics/erase.ts";
 export type { FlowLimits, GroupLimits } from "./src/model/group-limits.ts";
 export type { DestroyOptions } from "./src/topics/destroy.ts";
 export type { TopicHealth, VersionHealth } from "./src/observe/health.ts";

@@ -46,6 +46,7 @@ import { createProducer, type Producer, type ProducerDefaults } from "./produce/
 import { createSchedules, type Schedules } from "./schedules/schedules.ts";
 import { cancelMessages, type CancelOptions, type CancelTarget } from "./topics/cancel.ts";
 import { type DestroyOptions, destroyTopic } from "./topics/destroy.ts";
+import { eraseMessages, type EraseOptions, type EraseTarget } from "./topics/erase.ts";
 import { topicHistory, type TopicSnapshot } from "./topics/history.ts";
 import { type ReadOptions, readTopic } from "./topics/read.ts";
 import { alterTopic, type RegisterOptions, registerTopic } from "./topics/register.ts";
@@ -76,6 +77,8 @@ export interface Topics {
   tail(name: string, options?: TailOptions): Promise<AsyncIterableIterator<StoredMessage>>;
   /** Cancels messages that are not due yet, for every group. Resolves to how many. */
   cancel(name: string, target: CancelTarget, options?: CancelOptions): Promise<number>;
+  /** Deletes messages for good, with all that any table has of them. Resolves to how many. If it is interrupted, call it again. */
+  erase(name: string, target: EraseTarget, options?: EraseOptions): Promise<number>;
   /** Where a message, or each of a key's newest messages, stands with every group. Empty if there is none. */
   inspect(name: string, target: InspectTarget): Promise<InspectedMessage[]>;
   /** Counts every row of the log. */
@@ -207,6 +210,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
       read: (name, options) => readTopic(context, name, options),
       tail: (name, options) => tail({ context, lifetime, wakeups }, name, options),
       cancel: (name, target, options) => cancelMessages(context, name, target, options),
+      erase: (name, target, options) => eraseMessages(context, name, target, options),
       inspect: (name, target) => inspectMessages(context, name, target),
       health: (name) => topicHealth(context, name),
       warnings: (name) => listWarnings(context, name),

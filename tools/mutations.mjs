@@ -147,6 +147,22 @@ export const MUTATIONS = {
     edits: [[sql("shared/seek"), "WHERE $3 AND (", "WHERE false AND ("]],
     checks: [suite("consume/delays"), simulation],
   },
+  "erase-deliveries": {
+    edits: [[sql("shared/erase"), "pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) OR", ""]],
+    checks: [suite("topics/erase"), simulation, chaos("cut-connections", /VIOLATION: left after an erasure.*/)],
+  },
+  "erase-leased-keys": {
+    edits: [[sql("shared/erase"), "AND freed <> '{}'", "AND false"]],
+    checks: [suite("topics/erase")],
+  },
+  "erase-snapshot": {
+    edits: [[
+      sql("shared/erase"),
+      "UPDATE pgtopic.cursor_$topic SET paused = paused RETURNING group_id, leases",
+      "SELECT group_id, leases FROM pgtopic.cursor_$topic",
+    ]],
+    checks: [suite("topics/erase")],
+  },
   "dead-hold": {
     edits: [[sql("shared/settle-stages"), "nullif(($1).holds_keys AND", "nullif(false AND"]],
     checks: [suite("store/limits"), simulation, chaos("cut-connections", /VIOLATION: out of key order.*in holding.*/)],

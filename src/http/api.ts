@@ -82,6 +82,10 @@ export interface Api {
   "GET /topics/:topic/keys/:key": { query: Query<"name" | "version" | "key">; reply: unknown };
   "GET /topics/:topic/inspect": { query: Query<"id" | "key" | "limit" | "before">; reply: InspectedMessage[] };
   "POST /topics/:topic/cancel": { json: Unset<{ id: number; key: string; name: string }>; reply: number };
+  "POST /topics/:topic/erase": {
+    json: Unset<{ key: string; tenant: string; ids: readonly number[]; dryRun: boolean }>;
+    reply: number;
+  };
 
   "POST /topics/:topic/groups/:group/pull": { json: PullBody | PullTypesBody; reply: Pulled<Message> };
   "POST /topics/:topic/groups/:group/settle": { json: SettleBody; reply: Done };

@@ -165,6 +165,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
       declaredBy: text,
       declaredAt: time,
       declared: v.optional(v.partial(v.omit(v.object(settings), ["name"]))),
+      erased: v.optional(wholeNumber),
     }),
     UpkeepResult: v.object({
       ran: v.array(v.object({ kind: text, topic: v.nullable(text), count: wholeNumber, error: v.nullable(text) })),

@@ -14,6 +14,7 @@ export type Operation =
   | "retention-lock-log"
   | "retention-lock-groups"
   | "retention-delete"
+  | "erase"
   | "destroy-partitions"
   | "migration"
   | "migration-commit";

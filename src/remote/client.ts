@@ -14,12 +14,13 @@ import { type AnyMessageType, checkMessageType, type MessageType, typeId } from 
 import { REMOTE_PROTOCOL } from "../model/remote-protocol.ts";
 import { decodeHead, type Kv } from "../produce/kv.ts";
 import { type BatchMessage, createProducer, type ProducerDefaults } from "../produce/producer.ts";
+import type { EraseOptions, EraseTarget } from "../topics/erase.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
 import { anyText, callback, duration, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import * as v from "../util/schema.ts";
-import { read, tail } from "./log.ts";
+import { erase, read, tail } from "./log.ts";
 import { remoteTopic } from "./store.ts";
 import { type Fetch, pathOf, query, request, type Transport } from "./transport.ts";
 
@@ -59,6 +60,8 @@ export interface RemoteClient {
     read(name: string, options?: ReadOptions): Promise<StoredMessage[]>;
     /** Resolves once `from` is fixed. After a lost connection it resumes, and misses nothing. */
     tail(name: string, options?: TailOptions): Promise<AsyncIterableIterator<StoredMessage>>;
+    /** It is not sent again after a lost reply, because the second count would be wrong. */
+    erase(name: string, target: EraseTarget, options?: Pick<EraseOptions, "dryRun">): Promise<number>;
   };
   /** Only produces. To consume, give `consumer` the definition's `name` and `types`. */
   topic<Type extends MessageType, Compacted extends boolean>(
@@ -125,6 +128,7 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
     topics: {
       read: (name, options) => read(transport, name, options),
       tail: (name, options) => tail(transport, lifetime, name, options),
+      erase: (name, target, options) => erase(transport, name, target, options),
     },
     topic: (definition) =>
       (definition as TopicDefinition as FullDefinition).producer(

@@ -1,11 +1,12 @@
-/** Reads and follows a topic's log. The router checks the options. */
+/** Reads, follows and erases from a topic's log. The router checks the options. */
 import { check } from "../model/check.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import type { StoredMessage } from "../model/message.ts";
 import type { Position } from "../model/position.ts";
+import type { EraseTarget } from "../topics/erase.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
-import { abortSignal } from "../util/checks.ts";
+import { abortSignal, flag, options } from "../util/checks.ts";
 import * as v from "../util/schema.ts";
 import { onAbort, performance } from "../util/timers.ts";
 import { follow, pathOf, query, request, revive, type Transport } from "./transport.ts";
@@ -18,6 +19,17 @@ function positionText(from: Position | undefined): unknown {
 export async function read(transport: Transport, topic: string, given: ReadOptions = {}): Promise<StoredMessage[]> {
   const path = `${pathOf("topic", topic)}/messages${query({ ...given, from: positionText(given.from) })}`;
   return (await request<StoredMessage[]>(transport, path)).map(revive);
+}
+
+/** A dry run that is asked for wrongly must not reach the router as a real one. */
+export async function erase(
+  transport: Transport,
+  topic: string,
+  target: EraseTarget,
+  given: unknown = {},
+): Promise<number> {
+  const body = { ...check(options({ dryRun: v.optional(flag()) }), given, "erase options"), ...target };
+  return await request(transport, `${pathOf("topic", topic)}/erase`, JSON.stringify(body), 0);
 }
 
 /** Until its position is fixed it fails as a request does. From then on it outlasts any outage. */

@@ -2,6 +2,7 @@
 
 import { applications } from "./sections/applications.mjs";
 import { dashboard } from "./sections/dashboard.mjs";
+import { erasure } from "./sections/erasure.mjs";
 import { flow } from "./sections/flow.mjs";
 import { harness } from "./sections/harness.mjs";
 import { headline } from "./sections/headline.mjs";
@@ -20,6 +21,7 @@ export const SECTIONS = {
   scaling: { define: scaling, title: "Scaling", runs: 3 },
   reminders: { define: reminders, title: "Delayed messages", runs: 3 },
   snapshot: { define: snapshot, title: "Rounds beside a held snapshot", runs: 1 },
+  erasure: { define: erasure, title: "Erasing a key", runs: 1 },
   payloads: { define: payloads, title: "Long numbers and stripped fields", runs: 3 },
   flow: { define: flow, title: "Flow control", runs: 1 },
   nats: { define: nats, title: "Through NATS JetStream", runs: 3 },

@@ -6,6 +6,7 @@ import { createClient, type Database } from "pgtopic";
 import { pgAdapter } from "pgtopic/pg";
 import { postgresAdapter } from "pgtopic/postgres";
 import { consume } from "./consumers.ts";
+import { failOnSecrets, produceAndErase } from "./erasures.ts";
 import { produceHealthy } from "./failing-keys.ts";
 import { consumeFlow, produceFlow } from "./flow.ts";
 import { operate } from "./operators.ts";
@@ -43,10 +44,15 @@ if (role === "consumer") {
       [driver === "pg" ? "ordered" : "batched"]: await connectRemote(client, options.directory, logger),
     };
   }
-  await Promise.all([consume(client, options, stop.signal), consumeFlow(client, options, stop.signal)]);
+  await Promise.all([
+    consume(client, options, stop.signal),
+    consumeFlow(client, options, stop.signal),
+    failOnSecrets(client, options.directory, stop.signal),
+  ]);
 } else if (role === "operator") {
   await Promise.all([
     operate(client, stop.signal),
+    produceAndErase(client, options.directory, stop.signal),
     produceHealthy(client, options.directory, stop.signal),
     options.site === "west" && produceFlow(newClient(true), options.directory, stop.signal),
   ]);

@@ -6,6 +6,7 @@ import process from "node:process";
 import fc from "fast-check";
 import { bundleChild } from "./bundle.ts";
 import { startCluster } from "./cluster.ts";
+import { keptHaveArrived } from "./erasures.ts";
 import { EXIT_CODES, Violation } from "./failures.ts";
 import { FAULTS, type Rig } from "./faults.ts";
 import { createFleet } from "./fleet.ts";
@@ -81,6 +82,7 @@ async function drain({ fleet, watch }: Rig) {
   await watch.until("the producers have stopped", fleet.stop([...PRODUCER_ROLES, "operator"]));
   await watch.drained();
   await watch.flowCaughtUp();
+  await watch.until("the messages beside erased ones have arrived", () => keptHaveArrived(directory));
   await watch.until("the consumers have stopped", fleet.stop(["consumer"]));
   return true;
 }

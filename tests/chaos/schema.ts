@@ -2,6 +2,7 @@ import postgres from "postgres";
 import { createClient } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
 import type { Cluster } from "./cluster.ts";
+import { ERASURES } from "./erasures.ts";
 import { addFailingKeys } from "./failing-keys.ts";
 import { FLOW_TABLES } from "./flow-verdict.ts";
 import { FLOW, PARTITION_SIZE, RENAMED_TOPICS, TOPIC } from "./plan.ts";
@@ -15,6 +16,7 @@ export async function createSchema(cluster: Cluster) {
   for (const name of RENAMED_TOPICS) await client.topics.register(name);
   await addFailingKeys(client);
   await client.topics.register(FLOW.topic);
+  await client.topics.register(ERASURES);
   await client.close();
   await sql.unsafe(FLOW_TABLES);
   await sql`CREATE TABLE effect (by_group text, by_site text, id bigint)`;

@@ -1,5 +1,6 @@
 // The safety checks. Retention has emptied the log, so they compare what producers were told with what groups did.
 import type { Cluster } from "./cluster.ts";
+import { judgeErasures, readSecrets } from "./erasures.ts";
 import { judgeFlow, readFlowTables } from "./flow-verdict.ts";
 import { checkKeyOrder } from "./key-order.ts";
 import { readBatches, readLedger } from "./ledger.ts";
@@ -12,6 +13,7 @@ export async function readTables(cluster: Cluster) {
   return {
     effects: new Map<string, number[]>(effects.map(({ by_group, ids }) => [by_group, ids])),
     outbox: new Set<string>(outbox.map(({ batch }) => batch)),
+    secrets: await readSecrets(cluster),
     flow: await readFlowTables(cluster),
   };
 }
@@ -88,6 +90,7 @@ export function judge({ directory, serverLog, tables, drained }: Evidence) {
   }
 
   checkKeyOrder(readLedger(directory, "ordered"), numberOf, report);
+  if (tables) judgeErasures(directory, tables.secrets, report);
   if (tables) judgeFlow(directory, tables.flow, drained, report);
   // The library retries after a deadlock, so only the server's log shows one.
   for (const [lines] of serverLog.matchAll(/deadlock detected.*\n.*/g)) report("deadlock", lines);

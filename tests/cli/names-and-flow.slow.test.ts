@@ -38,6 +38,18 @@ onServer("names and flow control on the command line", (test) => {
     assert.match(await shell.ok(["schedule", "list"]), / Paid v2 /);
   });
 
+  test("erases only when told to, and shows that in the history", async (fixture) => {
+    const { shell, client } = await withTopic(fixture, [{ key: "a" }, { key: "a" }, { tenant: "b" }, {}, {}]);
+    await client.schedules.register("s", { cron: "@yearly", topic: "t", type: Paid, payload: 0, key: "a" });
+    const erase = ["topic", "erase", "t"];
+    assert.match(await shell.ok([...erase, "--key", "a", "--dry-run"]), /Would erase 2 messages and 1 schedule\./);
+    assert.match((await shell.run([...erase, "--key", "a"])).stderr, /whether to erase 2 messages[^]*--yes/);
+    assert.equal((await shell.run([...erase, "--yes"])).code, 2);
+    assert.deepEqual(await shell.json([...erase, "--key", "a", "--yes", "--requested-by", "dana"]), { erased: 2 });
+    assert.match(await shell.ok([...erase, "--ids", "1,3,4", "--yes"]), /Erased 2 messages\./);
+    assert.match(await shell.ok(["topic", "history", "t"]), /dana +erase \(2 messages\)/);
+  });
+
   test("cancels and replaces, and an export leaves the cancelled out of a copy", async (fixture) => {
     const later = (key: string, options = {}) => ({ key, delay: "1h", ...options });
     const messages = [

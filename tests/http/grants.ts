@@ -28,6 +28,7 @@ const ROUTES = {
   "GET /topics/:topic/keys/:key": "read topics tenants",
   "GET /topics/:topic/inspect": "read topics tenants",
   "POST /topics/:topic/cancel": "produce topics groups tenants",
+  "POST /topics/:topic/erase": "admin topics groups tenants",
 
   "POST /topics/:topic/groups/:group/pull": "consume topics groups tenants",
   "POST /topics/:topic/groups/:group/settle": "consume topics groups tenants",

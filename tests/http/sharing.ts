@@ -238,6 +238,26 @@ onEach("streams of one topic", (test) => {
 });
 
 onServer("streams of one topic", (test) => {
+  test("read an old page again, and so leave out what has been erased", async ({ client }) => {
+    await client.topics.register("t");
+    await client.producer("t", V1).produceBatch(["x".repeat(16_200), "erased", "last"].map((payload) => ({ payload })));
+    const cache = new PageCache();
+    const pages: { readAt: number }[] = [];
+    const add = cache.add.bind(cache);
+    cache.add = (...given) => pages[pages.length] = add(...given);
+    const streams = new Streams(internalsOf(client), cache);
+    const stop = new AbortController();
+    const reader = streams.open(await streams.locate("t", "earliest", {}), false, stop.signal);
+    const next = async () => new TextDecoder().decode(await reader.next());
+    let text = await next();
+    await client.topics.erase("t", { ids: [2] });
+    pages[0].readAt -= 60_000;
+    while (!text.includes('"last"')) text += await next();
+    stop.abort();
+    await reader.close();
+    assert.deepEqual(payloadsIn(text).slice(1), ["last"]);
+  });
+
   test("give up a stalled reader's page to newer ones, and read it again", async ({ client }) => {
     await client.topics.register("t");
     const payload = "x".repeat(40_000);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import type { CancelOptions } from "pgtopic";
 import { checkLog, deal, openLease, pull, settle, toSettlement } from "./calls.ts";
+import { erase } from "./erase.ts";
 import { assertBetween } from "./model/group.ts";
 import { ALL_TYPES, typeOf, TYPES } from "./model/types.ts";
 import type { CommandOf, Kind } from "./scenario.ts";
@@ -63,6 +64,8 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     if (how !== "rollback") log.cancel(target);
     for (const group of world.groups.values()) group.dropCancelled();
   },
+
+  erase,
 
   async pull(world, { group, max }) {
     await pull(world, group, max);

@@ -90,6 +90,7 @@ const COMMANDS = {
   },
   /** Aims at a message that was produced with a delay, which may be due or cancelled by now. */
   cancel: { by: pick("id", "key", "key and name"), which, how },
+  erase: { by: pick("ids", "ids", "key", "tenant"), which, dryRun: rarely },
   pull: { group, max },
   /** A pull that is settled at once. */
   handle: { group, max, outcomes },

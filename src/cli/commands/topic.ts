@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { registerTopicSql, type Topic, type TopicHealth, type TopicSettings, type TopicSnapshot } from "pgtopic";
 import { formatDuration } from "../../util/duration.ts";
 import { usageError } from "../errors.ts";
-import { cellText, type Columns, details, table, toJson } from "../format.ts";
+import { cellText, type Columns, count, details, table, toJson } from "../format.ts";
 import { subcommand } from "../help.ts";
 import { typesText } from "../message-types.ts";
 import { SQL_OPTION, withScript } from "../script.ts";
@@ -10,6 +10,7 @@ import { type Session, withSession } from "../session.ts";
 import { confirm } from "../terminal.ts";
 import { duration, retention, wholeNumber } from "../values.ts";
 import { addCancel } from "./topic-cancel.ts";
+import { addErase } from "./topic-erase.ts";
 import { addInspect } from "./topic-inspect.ts";
 
 type SettingOptions = Omit<TopicSettings, "retention"> & { retention?: number | "none"; sql?: true; reuseName?: true };
@@ -103,14 +104,20 @@ export function addTopic(program: Command): void {
     }));
 
   addCancel(topic);
+  addErase(topic);
   addInspect(topic);
 
-  subcommand(topic, "history <topic>", "Show who changed a topic's name or settings", "pgtopic topic history orders")
+  subcommand(
+    topic,
+    "history <topic>",
+    "Show who changed a topic's name or settings, or erased from it",
+    "pgtopic topic history orders",
+  )
     .action(withSession(async ({ client, printTable }, name: string) => {
       await printTable(await client.topics.history(name), {
         at: (snapshot) => snapshot.declaredAt,
         by: (snapshot) => snapshot.declaredBy,
-        change: (snapshot) => snapshot.change,
+        change: ({ change, erased }) => erased === undefined ? change : `${change} (${count(erased, "message")})`,
         ...SETTINGS,
         declared: declaredText,
       }, "No history.");

@@ -5,6 +5,7 @@ import { replies } from "../replies.ts";
 import { type Route, route } from "../route.ts";
 import { cancelRoute } from "./cancel.ts";
 import { consumeRoutes } from "./consume.ts";
+import { eraseRoute } from "./erase.ts";
 import { groupRoutes } from "./groups.ts";
 import { inspectRoute } from "./inspect.ts";
 import { produceRoute } from "./produce.ts";
@@ -21,6 +22,7 @@ export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     ...topicRoutes(),
     produceRoute(),
     cancelRoute(),
+    eraseRoute(),
     ...readRoutes(),
     inspectRoute(),
     streamRoute(),

@@ -34,9 +34,11 @@ export class Feed {
     this.#upTo = this.#latest = latest;
   }
 
-  join(latest: number): void {
+  /** Returns the id after which its pages are newer than the stream. An erasure may have cut the log's end. */
+  join(latest: number): number {
     this.#joined++;
     this.#latest = Math.max(this.#latest, latest);
+    return Math.max(this.#upTo, latest);
   }
 
   /** A topic's only stream is better off by itself, because its filter then runs in SQL. */

@@ -2,6 +2,7 @@
 import type { StoredMessage } from "../../model/message.ts";
 import type { LogPage } from "../../topics/follower.ts";
 import { hasLongNumbers, stringifyExact } from "../../util/json-digits.ts";
+import { performance } from "../../util/timers.ts";
 
 /** A message as a server-sent event, with the fields that streams filter by. */
 export interface MessageEvent extends Pick<StoredMessage, "id" | "key" | "name" | "version" | "tenant"> {
@@ -15,6 +16,7 @@ export interface Page {
   readonly after: number;
   readonly upTo: number;
   readonly size: number;
+  readonly readAt: number;
   /** Gone once the page is evicted. A stream that still needs them reads them again. */
   events: MessageEvent[] | undefined;
 }
@@ -51,7 +53,7 @@ export class PageCache {
       if (this.#size + size <= MAX_BYTES) break;
       this.evict(oldest);
     }
-    const page = { after, upTo, size, events };
+    const page = { after, upTo, size, events, readAt: performance.now() };
     this.#pages.add(page);
     this.#size += size;
     return page;

@@ -2,16 +2,19 @@
 import { LIMITS } from "../../model/limits.ts";
 import type { Follower } from "../../topics/follower.ts";
 import type { PageFilter } from "../../topics/read.ts";
+import { performance } from "../../util/timers.ts";
 import type { Feed } from "./feed.ts";
 import type { MessageEvent, Page, PageCache } from "./page-cache.ts";
 
 /** What the host is given at a time. It is a copy, so that a stalled connection holds this much and no page. */
 const CHUNK_BYTES = 16 * 1024;
+/** An older page is read again, so that a stream which has stalled is not sent what has since been erased. */
+const PAGE_AGE_MS = 5000;
 
 export interface ReaderSource {
   feed: Feed;
   cache: PageCache;
-  /** The highest id when the stream opened. Up to it the feed's pages may be older than a cancel or a deletion. */
+  /** Up to this id, the feed's pages may be older than the stream, and so than a cancel or a deletion. */
   latest: number;
   filter: PageFilter;
   numbersAsText: boolean;
@@ -80,6 +83,7 @@ export class Reader {
   /** Gives `undefined` if the event that was sent in part has changed, or is gone. The client then resumes before it. */
   #take(page: Page): Uint8Array | undefined {
     const { cache, numbersAsText } = this.#source;
+    if (!this.#partial && performance.now() > page.readAt + PAGE_AGE_MS) cache.evict(page);
     if (!page.events) {
       this.#ownPage = undefined;
       this.#pageBytes = CHUNK_BYTES;

@@ -73,10 +73,9 @@ export class Streams {
     const follow = (options: Partial<FollowerOptions>): Follower =>
       new Follower(host, handle, { pollInterval: POLL_MS, ...options }).start(topicId);
     const { value: feed, release } = this.#feeds.acquire(`${topicId}`, () => new Feed(() => follow({}), cache, latest));
-    feed.join(latest);
     const createFollower = (): Follower => follow({ filter, signal, throttle: this.#throttle });
     return new Reader(
-      { feed, cache, latest, filter, numbersAsText, signal, createFollower, leaveFeed: release },
+      { feed, cache, latest: feed.join(latest), filter, numbersAsText, signal, createFollower, leaveFeed: release },
       after,
     );
   }

@@ -14,6 +14,8 @@ ALTER TABLE pgtopic.system
 
 -- Another topic has since been registered under this entry's name, which is therefore free once that one is destroyed.
 ALTER TABLE pgtopic.topic_log ADD is_name_reused boolean NOT NULL DEFAULT false;
+-- How many messages an erasure has deleted so far.
+ALTER TABLE pgtopic.topic_log ADD erased bigint;
 
 -- The installer replaces these in place, so they keep their grants.
 IF to_regproc('pgtopic.probe_r1') IS NOT NULL THEN

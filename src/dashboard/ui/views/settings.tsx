@@ -94,6 +94,7 @@ function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
             kind: "wide",
             cell: ({ before, after }) => (
               <ul>
+                {after.erased !== undefined && <li>{count(after.erased, "message")}</li>}
                 {(["name", ...SETTINGS] as const).filter((name) => before?.[name] !== after[name]).map((name) => (
                   <li key={name}>
                     <span class="muted">{name}</span> {before && `${show(before, name)} → `}

@@ -1,13 +1,13 @@
 -- A topic's row and its history. Settings come as JSON, under the names that users give them.
 
--- Call it in the transaction that changed the topic's row.
-CREATE FUNCTION pgtopic.log_topic(p_topic_id bigint, p_change text, p_identity text) RETURNS void LANGUAGE plpgsql AS $fn$
+-- Call it in the transaction that changed the topic's row, or before an erasure. Returns the entry's id.
+CREATE FUNCTION pgtopic.log_topic(p_topic_id bigint, p_change text, p_identity text, OUT entry_id bigint) LANGUAGE plpgsql AS $fn$
 BEGIN
-  INSERT INTO pgtopic.topic_log (topic_id, change, declared_by, declared_at,
+  INSERT INTO pgtopic.topic_log (topic_id, change, declared_by, declared_at, erased,
     name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
-  SELECT id, p_change, p_identity, pgtopic.now(),
+  SELECT id, p_change, p_identity, pgtopic.now(), CASE p_change WHEN 'erase' THEN 0 END,
     name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log
-  FROM pgtopic.topic WHERE id = p_topic_id;
+  FROM pgtopic.topic WHERE id = p_topic_id RETURNING id INTO entry_id;
 END $fn$;
 
 CREATE FUNCTION pgtopic.with_settings(p_topic pgtopic.topic, p_settings jsonb) RETURNS pgtopic.topic LANGUAGE plpgsql STABLE AS $fn$

@@ -54,7 +54,10 @@ BEGIN
       SELECT * FROM pgtopic.lease_$topic WHERE group_id = $1 AND token = $2 AND message_ids && $3 AND NOT message_ids <@ $3
       FOR NO KEY UPDATE SKIP LOCKED),
     kept AS (UPDATE pgtopic.lease_$topic SET message_ids = message_ids - $3 WHERE group_id = $1 AND token = (SELECT token FROM whole)),
-    kept_keys AS (UPDATE pgtopic.key_lease_$topic SET keys = $4 WHERE group_id = $1 AND token = (SELECT token FROM whole)),
+    -- The caller may name a key that has been erased.
+    kept_keys AS (
+      UPDATE pgtopic.key_lease_$topic SET keys = ARRAY(SELECT key FROM unnest(keys) key WHERE key = ANY ($4))
+      WHERE group_id = $1 AND token = (SELECT token FROM whole)),
     part AS (
       INSERT INTO pgtopic.lease_$topic (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms,
         ordered, isolated, message_ids, done, place_base, merged_ids)

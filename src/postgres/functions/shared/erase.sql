@@ -1,0 +1,90 @@
+-- Erasing deletes messages with everything that tells of them. Whatever writes about a message does so under its group's
+-- cursor lock, and only for a row that it finds in the log. So nothing is written back afterwards.
+
+-- Erases one batch, and adds its count to the topic_log entry p_entry_id. p_ids may name messages that have left the log.
+-- p_key or p_tenant is the erasure's target, which can be stored where no message of it is.
+--
+-- Traffic waits for the locks that this holds, so it soon gives up on one that it cannot get. What a caller's open
+-- transaction may have locked comes before the cursors, and so does the deletion of the payloads.
+CREATE FUNCTION pgtopic.erase_messages(
+  p_topic_id bigint, p_entry_id bigint, p_ids bigint[], p_key text, p_tenant text, p_notify boolean
+) RETURNS void LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET lock_timeout = 75 SET enable_seqscan = off SET jit = off AS $fn$
+DECLARE
+  v_ids CONSTANT int8multirange := (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM unnest(p_ids) id);
+  v_keys text[];
+  v_count bigint;
+  v_group_id bigint;
+  v_has_freed boolean;
+BEGIN
+  -- This keeps out new groups, by their foreign key, and retention's sweep.
+  PERFORM FROM pgtopic.topic WHERE id = p_topic_id FOR UPDATE;
+  PERFORM pgtopic.refresh_log(p_topic_id, upper(v_ids) - 1);
+  EXECUTE pgtopic.for_topic(p_topic_id, $$
+    WITH erased AS (DELETE FROM pgtopic.message_log_$topic WHERE id = ANY ($1) RETURNING key)
+    SELECT count(*), array_agg(DISTINCT key) FROM erased
+  $$) INTO v_count, v_keys USING p_ids;
+  PERFORM pgtopic.erase_heads(p_topic_id, v_keys || p_key, p_ids);
+  UPDATE pgtopic.topic_log SET erased = erased + v_count WHERE topic_id = p_topic_id AND id = p_entry_id;
+
+  PERFORM pgtopic.lock_cursor(p_topic_id, name) FROM (SELECT name FROM pgtopic.consumer_group WHERE topic_id = p_topic_id ORDER BY id) g;
+  -- A claim or a settle whose snapshot is older still sees the messages. Now it cannot lock its cursor.
+  FOR v_group_id IN EXECUTE pgtopic.for_topic(p_topic_id, $$
+    WITH touched AS (UPDATE pgtopic.cursor_$topic SET paused = paused RETURNING group_id, leases),
+    attempts AS (DELETE FROM pgtopic.delivery_log_$topic WHERE message_id = ANY ($1))
+    SELECT group_id FROM touched c
+    WHERE (SELECT true FROM pgtopic.delivery_$topic
+        WHERE group_id = c.group_id AND message_id >= lower($2) AND message_id < upper($2) LIMIT 1)
+      OR EXISTS (
+        SELECT FROM pgtopic.lease_$topic l LEFT JOIN pgtopic.key_lease_$topic k USING (token, group_id)
+        WHERE token = ANY (c.leases) AND (message_ids && $2 OR $3 = ANY (keys)))
+  $$) USING p_ids, v_ids, p_key LOOP
+    v_has_freed := pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) OR v_has_freed;
+    v_has_freed := pgtopic.erase_from_leases(p_topic_id, v_group_id, v_ids, p_key) OR v_has_freed;
+  END LOOP;
+
+  IF p_tenant IS NOT NULL THEN
+    EXECUTE pgtopic.for_topic(p_topic_id, $$
+      DELETE FROM pgtopic.tenant_$topic t
+      WHERE group_id = ANY (ARRAY(SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic)) AND name = $1 AND (
+        SELECT true FROM pgtopic.delivery_$topic
+        WHERE group_id + 0 = t.group_id AND coalesce(tenant, '') = $1 AND state = 'ready' AND queue = 'tenant' LIMIT 1) IS NULL
+    $$) USING p_tenant;
+  END IF;
+  IF v_has_freed AND p_notify THEN PERFORM pg_notify('$channel', p_topic_id::text); END IF;
+END $fn$;
+
+-- A key whose current value is erased has none: an older one does not come back.
+CREATE FUNCTION pgtopic.erase_heads(p_topic_id bigint, p_keys text[], p_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $fn$
+BEGIN
+  EXECUTE pgtopic.for_topic(p_topic_id, $$
+    DELETE FROM pgtopic.compaction_head_$topic WHERE key = ANY ($1) AND (head_id = 0 OR head_id = ANY ($2))
+  $$) USING p_keys, p_ids;
+END $fn$;
+
+-- A lease keeps the erased ids, so that its holder can settle it as usual. It gives up each key of which it has no message
+-- left. Returns whether there was such a key.
+CREATE FUNCTION pgtopic.erase_from_leases(p_topic_id bigint, p_group_id bigint, p_ids int8multirange, p_key text)
+RETURNS boolean LANGUAGE plpgsql AS $fn$
+DECLARE
+  v_keys text[];
+BEGIN
+  PERFORM pgtopic.refresh_log(p_topic_id);
+  EXECUTE pgtopic.for_topic(p_topic_id, $$
+    WITH open AS MATERIALIZED (
+      SELECT token, ARRAY(
+        SELECT unnest(keys) EXCEPT
+        SELECT m.key FROM unnest(message_ids) span, LATERAL (
+          SELECT key FROM pgtopic.message_log_$topic WHERE id >= lower(span) AND id < upper(span) OFFSET 0) m) AS freed
+      FROM pgtopic.lease_$topic JOIN pgtopic.key_lease_$topic USING (token, group_id)
+      WHERE token = ANY ((SELECT leases FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1)::uuid[])
+        AND (message_ids && $2 OR $3 = ANY (keys))),
+    kept AS (
+      UPDATE pgtopic.key_lease_$topic k SET keys = ARRAY(SELECT unnest(keys) EXCEPT SELECT unnest(freed))
+      FROM open WHERE k.token = open.token AND freed <> '{}')
+    SELECT array_agg(key) FROM open, unnest(freed) key
+  $$) INTO v_keys USING p_group_id, p_ids, p_key;
+  IF v_keys IS NULL THEN RETURN false; END IF;
+  PERFORM pgtopic.free_keys(p_topic_id, p_group_id, pgtopic.now(), 0, v_keys), pgtopic.lower_bounds(p_topic_id, p_group_id, NULL);
+  RETURN true;
+END $fn$;
