@@ -19,6 +19,8 @@ export type { ScriptOptions } from "./src/postgres/install/script.ts";
 export type { TopicDefinition } from "./src/app/definition.ts";
 export type { TypedGroup } from "./src/app/group.ts";
 export type { Handlers } from "./src/app/handlers.ts";
+export type { AppendedMessage, AppendOptions, LoadedMessage, LoadOptions } from "./src/app/histories.ts";
+export type { History } from "./src/model/store.ts";
 export type { TypedMessage } from "./src/app/payload.ts";
 export type { TypedProducer } from "./src/app/producer.ts";
 export type { GroupOptions, TypedTopic } from "./src/app/topic.ts";

@@ -9,6 +9,7 @@ import type { SeekPreview } from "../groups/seek.ts";
 import type { WaitingTenant } from "../groups/tenants.ts";
 import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import type { Message, StoredMessage } from "../model/message.ts";
+import type { History } from "../model/store.ts";
 import type { TopicHealth } from "../observe/health.ts";
 import type { InspectedMessage } from "../observe/inspect.ts";
 import type { MetricsSnapshot } from "../observe/snapshot.ts";
@@ -80,6 +81,12 @@ export interface Api {
   };
   "GET /topics/:topic/stream": { query: MessageFilter & Query<"from">; reply: string };
   "GET /topics/:topic/keys/:key": { query: Query<"name" | "version" | "key">; reply: unknown };
+  "GET /topics/:topic/keys/:key/history": { query: Query<"after" | "key">; reply: History };
+  "POST /topics/:topic/keys/:key/history": {
+    query: Query<"key">;
+    json: { expect?: number | null; messages: readonly MessageBody[] };
+    reply: { lastId: number };
+  };
   "GET /topics/:topic/inspect": { query: Query<"id" | "key" | "limit" | "before">; reply: InspectedMessage[] };
   "POST /topics/:topic/cancel": { json: Unset<{ id: number; key: string; name: string }>; reply: number };
   "POST /topics/:topic/erase": {

@@ -99,6 +99,10 @@ export function queryNumber(): Schema<string, number> {
 }
 
 /** No name is empty, so `name=` can stand for the messages that have none. */
+export function queryKey(): Schema<string | undefined> {
+  return v.optional(v.pipe(text(), v.description("In place of the key in the path, for one that a path cannot hold.")));
+}
+
 export function queryName(): Schema<string, string | null> {
   return v.pipe(text(), v.description("Empty for messages that have no name."), v.transform((name) => name || null));
 }

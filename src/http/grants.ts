@@ -67,11 +67,13 @@ export function requireMessage(
   throw forbidden("A caller with a list of tenants cannot use replace", "It could cancel another tenant's messages.");
 }
 
-export function requireTenantTopic({ tenants }: Access, { name, compacted }: TopicInfo): void {
-  if (!tenants || !compacted) return;
+export function requireTenantTopic({ tenants }: Access, { name, compacted, indexKeys }: TopicInfo): void {
+  if (!tenants || !(compacted || indexKeys)) return;
   throw forbidden(
-    `Topic ${quote(name)} is compacted, so a caller with a list of tenants cannot produce to it`,
-    "A message could overwrite another tenant's value.",
+    `Topic ${quote(name)} ${
+      compacted ? "is compacted" : "has indexKeys"
+    }, so a caller with a list of tenants cannot produce to it`,
+    `A message could ${compacted ? "overwrite another tenant's value" : "join another tenant's history"}.`,
   );
 }
 

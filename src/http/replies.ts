@@ -38,6 +38,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
     name: text,
     partitionSize: wholeNumber,
     compacted: flag,
+    indexKeys: flag,
     retention: v.nullable(wholeNumber),
     dropUnsettled: flag,
     idempotencyKeyTtl: wholeNumber,

@@ -46,6 +46,20 @@ export interface Entry {
   keyScope?: readonly (string | null)[] | undefined;
   /** Hex digits for the request that it came in. Its idempotency key is then refused with any others. */
   fingerprint?: string;
+  /** The entries of one `append` share this object. */
+  condition?: Condition;
+}
+
+export interface Condition {
+  /** Tells one producer's appends apart in a request to the router. */
+  number: number;
+  /** The id of the key's newest message, or `null` for none. Any will do if it is left out. */
+  expect?: number | null | undefined;
+}
+
+/** What a store gives for each entry whose condition failed. Its `id` is the key's newest, or 0. */
+export interface Conflict extends ProduceResult {
+  conflict: true;
 }
 
 export interface ProduceResult {
@@ -59,6 +73,7 @@ export interface TopicInfo {
   readonly name: string;
   readonly partitionSize: number;
   readonly compacted: boolean;
+  readonly indexKeys: boolean;
 }
 
 /** What no single option's schema can check. A remote client leaves it to the router, and so stays small. */
@@ -108,7 +123,8 @@ export function assertFits(topic: TopicInfo, entries: readonly Entry[]): void {
   }
 }
 
-function refusal(topic: TopicInfo, { options, refusedNull }: Entry): PgTopicError | undefined {
+function refusal(topic: TopicInfo, { options, refusedNull, condition }: Entry): PgTopicError | undefined {
+  if (condition && !topic.indexKeys) return notIndexed(topic);
   if (!topic.compacted) return refusedNull;
   if (options.replace) return cannotCancel(topic);
   if (options.delay || options.deliverAt) {
@@ -127,6 +143,19 @@ function refusal(topic: TopicInfo, { options, refusedNull }: Entry): PgTopicErro
 function otherName(topic: TopicInfo, first: Entry, entry: Entry): PgTopicError | undefined {
   if (!topic.compacted || entry.type.name === first.type.name) return undefined;
   return invalidArgument("A compacted topic holds one name, and this batch has several", "Use a topic for each name.");
+}
+
+export function notIndexed({ name }: TopicInfo): PgTopicError {
+  return invalidArgument(
+    `Topic ${quote(name)} does not index its keys, so it has no load or append`,
+    "Use a topic that was created with { indexKeys: true }.",
+  );
+}
+
+/** A message of an append to that key. */
+export function withKey<Message extends MessageOptions>(message: Message, key: string): Message {
+  if ((message?.key ?? key) === key) return { ...message, key };
+  throw invalidArgument("A message has another key than its append", "Leave the messages' keys out.");
 }
 
 export function cannotCancel(topic: TopicInfo): PgTopicError {

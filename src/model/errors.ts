@@ -12,6 +12,7 @@ export type ErrorCode =
   | "IDEMPOTENCY_KEY_REUSED"
   | "INVALID_ARGUMENT"
   | "INVALID_PAYLOAD"
+  | "KEY_CONFLICT"
   | "LEASE_LOST"
   | "LIBRARY_TOO_OLD"
   | "MIGRATION_FAILED"
@@ -57,6 +58,8 @@ export class PgTopicError extends Error {
     readonly index?: number | undefined;
     /** With `TOPIC_BUSY`, that an open transaction holds a message's key or idempotency key. */
     readonly keyLocked?: boolean | undefined;
+    /** With `KEY_CONFLICT`, the id of the key's newest message, or `null` if it has none. */
+    readonly lastId?: number | null | undefined;
     /** With `TOPIC_NOT_FOUND`, what a topic that once had the name is called now. */
     readonly renamedTo?: string | undefined;
     /** With `VERSION_MISMATCH`, the name of the stored value, if it has one. */

@@ -32,6 +32,9 @@ export const LIMITS = /* @__PURE__ */ (() => ({
   headerBytes: 16 * KIB,
   batchBytes: 128 * MIB,
   pageBytes: 64 * MIB,
+  /** The messages of one `load`. Each counts as its payload and headers, and `historyMessageBytes` more. */
+  historyBytes: 64 * MIB,
+  historyMessageBytes: 256,
   /** A tail holds its page for as long as its reader takes. */
   tailPageBytes: MIB,
   bindings: 64,

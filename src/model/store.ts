@@ -8,6 +8,7 @@ import type { Pool, Transaction, TransactionLike } from "./database.ts";
 import type { Entry, ProduceResult, TopicInfo } from "./entry.ts";
 import type { PgTopicError } from "./errors.ts";
 import type { Claim, ClaimRequest, GroupSettings, Outcomes, Settled } from "./lease.ts";
+import type { StoredMessage } from "./message.ts";
 import type { TypeId } from "./message-type.ts";
 
 export interface Store {
@@ -33,6 +34,8 @@ export interface TopicStore {
    * have stored them, it rejects with a retryable error.
    */
   append(entries: readonly Entry[], options?: AppendOptions): Promise<ProduceResult[]>;
+  /** The key's messages after that id, and its head, as of one moment. With `tx` it is never retried. */
+  load(key: string, after: number, tx?: TransactionLike): Promise<History>;
   getHead(key: string): Promise<Head | undefined>;
   /** In the byte order of the keys, without tombstones. */
   listHeads(page: HeadPage): Promise<Head[]>;
@@ -46,6 +49,13 @@ export interface AppendOptions {
   retryForMs?: number | undefined;
   /** After waiting this long for a key that another transaction holds, it stores nothing and sets `keyLocked`. */
   lockWaitMs?: number | undefined;
+}
+
+export interface History<Loaded = StoredMessage> {
+  /** In the order of their ids. */
+  messages: Loaded[];
+  /** The id of the key's newest message, or `null` if it has none. Give it to `append` as `expect`. */
+  lastId: number | null;
 }
 
 /** A key's current message on a compacted topic. */

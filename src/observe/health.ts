@@ -55,7 +55,8 @@ function countVersions(db: Queryable, topic: ResolvedTopic): Promise<Counts[]> {
          json_build_object('name', group_name, 'unread', unread, 'unresolved', unresolved, 'dead', dead) AS of_group
        FROM backlog
        UNION ALL SELECT name, schema_version, count(*), 0, NULL, NULL FROM ${n.messageLog} GROUP BY 1, 2
-       UNION ALL SELECT name, schema_version, 0, count(*), NULL, NULL FROM ${n.compactionHead} WHERE head_id > 0 GROUP BY 1, 2
+       UNION ALL SELECT name, schema_version, 0, count(*), NULL, NULL FROM ${n.compactionHead}
+         WHERE ${topic.compacted} AND head_id > 0 GROUP BY 1, 2
        UNION ALL SELECT listed.*, 0, 0, NULL, NULL FROM ${n.bindingLog} b, LATERAL (${listedTypes("b")}) listed) part
      GROUP BY name, version ORDER BY name NULLS FIRST, version`,
   );

@@ -17,12 +17,12 @@ export function tracedProducer(tracing: Tracing, producer: Producer, labels: Mes
 }
 
 /** The span has the labels on which all the messages agree. */
-export function sendBatch<Each extends MessageOptions>(
+export function sendBatch<Each extends MessageOptions, Result>(
   tracing: Tracing,
   messages: readonly Each[],
   labelsOf: (message: Each | undefined) => MessageLabels,
-  send: (messages: readonly Each[]) => Promise<ProduceResult[]>,
-): Promise<ProduceResult[]> {
+  send: (messages: readonly Each[]) => Promise<Result>,
+): Promise<Result> {
   if (!Array.isArray(messages)) return send(messages);
   const attributesOf = (message: Each | undefined): Attributes => {
     const labels = labelsOf(message);

@@ -11,6 +11,8 @@ export function tracedTopic(tracing: Tracing, topic: TypedTopic): TypedTopic {
       sendOne(tracing, { ...type }, given, (options) => topic.produce(type, payload, options)),
     produceBatch: (messages, given) =>
       sendBatch(tracing, messages, (message) => ({ ...message?.type }), (traced) => topic.produceBatch(traced, given)),
+    append: (key, messages, given) =>
+      sendBatch(tracing, messages, (message) => ({ ...message?.type }), (traced) => topic.append(key, traced, given)),
     group(...args): RunnableGroup {
       const group = topic.group(...args) as unknown as RunnableGroup;
       return { ...group, consumer: tracedConsumer(tracing, group.consumer, group.name) };

@@ -13,9 +13,9 @@ export class StaleTopic extends PgTopicError {
 }
 
 export function withGuard(topic: ResolvedTopic): ResolvedTopic {
-  const { id, name, partitionSize, compacted, names } = topic;
+  const { id, name, partitionSize, compacted, indexKeys, names } = topic;
   const guard = `EXISTS (SELECT FROM ${names.topic} WHERE id = ${id} AND name = ${literal(name)} AND NOT destroying
-    AND partition_size = ${partitionSize} AND compacted = ${compacted})`;
+    AND partition_size = ${partitionSize} AND compacted = ${compacted} AND index_keys = ${indexKeys})`;
   return { ...topic, guard };
 }
 

@@ -114,8 +114,8 @@ export function topicNotFound(name: string, renamedTo?: string): PgTopicError {
   });
 }
 
-export function resolved(context: Context, { id, name, partitionSize, compacted }: Topic): ResolvedTopic {
-  return { id, name, partitionSize, compacted, names: topicNames(context.names, id) };
+export function resolved(context: Context, { id, name, partitionSize, compacted, indexKeys }: Topic): ResolvedTopic {
+  return { id, name, partitionSize, compacted, indexKeys, names: topicNames(context.names, id) };
 }
 
 export async function getTopic(context: Context, name: string): Promise<Topic | undefined> {

@@ -41,11 +41,13 @@ export class TopicHandle {
   }
 
   /** As `use`, for work that queries the topic's tables itself, and so must be able to see their rows. */
-  read<Result>(work: (topic: ResolvedTopic) => Promise<Result>): Promise<Result> {
+  read<Result>(work: (topic: ResolvedTopic) => Promise<Result>, tx?: TransactionLike): Promise<Result> {
     return this.use(async (topic) => {
-      if (this.#rowSecurity) await roundTrip(this.#context, (db) => assertVisible(db, topic));
+      if (this.#rowSecurity) {
+        await (tx ? assertVisible(tx, topic) : roundTrip(this.#context, (db) => assertVisible(db, topic)));
+      }
       return await work(topic);
-    });
+    }, tx);
   }
 
   async #resolve(tx: TransactionLike | undefined): Promise<ResolvedTopic> {

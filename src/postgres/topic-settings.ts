@@ -1,6 +1,7 @@
 /** A topic's settings: their types, defaults and columns. */
 import * as v from "valibot";
 import { check } from "../model/check.ts";
+import { invalidArgument } from "../model/errors.ts";
 import { duration, flag, integer, oneOf, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 
@@ -11,6 +12,8 @@ export interface TopicSettings {
   partitionSize?: number;
   /** Whether groups receive only the current value of each key. Fixed at creation. Default false. */
   compacted?: boolean;
+  /** Whether each key's messages are a history, for `load` and `append`. Fixed at creation. Default false. */
+  indexKeys?: boolean;
   /** How long messages are kept. Default `null`: for ever. */
   retention?: Duration | null;
   /** Whether retention also removes messages that a group has yet to settle. Default false. */
@@ -25,6 +28,7 @@ export interface TopicSettings {
 export interface Settings {
   partitionSize: number;
   compacted: boolean;
+  indexKeys: boolean;
   retention: number | null;
   dropUnsettled: boolean;
   idempotencyKeyTtl: number;
@@ -39,6 +43,7 @@ export interface Topic extends Settings {
 export const DEFAULT_SETTINGS: Settings = {
   partitionSize: 1_000_000,
   compacted: false,
+  indexKeys: false,
   retention: null,
   dropUnsettled: false,
   idempotencyKeyTtl: 86_400_000,
@@ -51,6 +56,7 @@ export function checkSettings(settings: unknown): Partial<Settings> {
     options({
       partitionSize: v.optional(integer(1, 1_000_000_000_000)),
       compacted: v.optional(flag()),
+      indexKeys: v.optional(flag()),
       retention: v.nullish(duration(1)),
       dropUnsettled: v.optional(flag()),
       idempotencyKeyTtl: v.optional(duration(1)),
@@ -59,9 +65,16 @@ export function checkSettings(settings: unknown): Partial<Settings> {
     settings,
     "topic settings",
   );
+  if (stated.compacted && stated.indexKeys) {
+    throw invalidArgument(
+      "Invalid topic settings: both compacted and indexKeys are given",
+      "A compacted topic keeps each key's current value, and one with indexKeys its whole history. Choose one.",
+    );
+  }
   return Object.fromEntries(Object.entries(stated).filter(([, value]) => value !== undefined));
 }
 
 /** The columns that `topic` and `topic_log` share, under the names that users see. */
-export const SNAPSHOT_FIELDS = `name, partition_size AS "partitionSize", compacted, retention_ms AS retention,
-  drop_unsettled AS "dropUnsettled", idempotency_key_ttl_ms AS "idempotencyKeyTtl", delivery_log AS "deliveryLog"`;
+export const SNAPSHOT_FIELDS = `name, partition_size AS "partitionSize", compacted, index_keys AS "indexKeys",
+  retention_ms AS retention, drop_unsettled AS "dropUnsettled",
+  idempotency_key_ttl_ms AS "idempotencyKeyTtl", delivery_log AS "deliveryLog"`;

@@ -5,7 +5,13 @@ export interface TopicShape {
   readonly id: number;
   readonly partitionSize: number;
   readonly compacted: boolean;
+  readonly indexKeys: boolean;
   readonly names: TopicNames;
+}
+
+/** Whether every key has a head, which each of its writers locks. */
+export function hasHeads({ compacted, indexKeys }: TopicShape): boolean {
+  return compacted || indexKeys;
 }
 
 /** A topic with the name that it was found under, which it may since have lost. */

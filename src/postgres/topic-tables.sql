@@ -26,6 +26,7 @@ CREATE TABLE pgtopic.message_log_$topic (
 CREATE TABLE pgtopic.message_log_$topic_p0 PARTITION OF pgtopic.message_log_$topic
 FOR VALUES FROM (1) TO ($partition_size + 1);
 IF $compacted THEN CREATE INDEX ON pgtopic.message_log_$topic (key, schema_version); END IF;
+IF $index_keys THEN CREATE INDEX ON pgtopic.message_log_$topic (key, id) WHERE key IS NOT NULL; END IF;
 PERFORM pgtopic.index_partition('pgtopic.message_log_$topic_p0', $compacted);
 
 -- A user's idempotency key, hashed, with its message.
@@ -203,7 +204,8 @@ CREATE INDEX ON pgtopic.delivery_log_$topic (message_id);
 -- A published table without a replica identity refuses UPDATE and DELETE. All others have a primary key.
 ALTER TABLE pgtopic.delivery_log_$topic REPLICA IDENTITY FULL;
 
--- Each key's current value. A row whose head_id is 0 is only there to be locked. On a compacted topic it never commits.
+-- Each key's current value, or with indexKeys its newest message. A row whose head_id is 0 is only there to be locked,
+-- and commits only on a topic of neither kind.
 CREATE TABLE pgtopic.compaction_head_$topic (
   schema_version bigint NOT NULL DEFAULT 0,
   compaction_rank bigint NOT NULL DEFAULT 0,
@@ -212,7 +214,9 @@ CREATE TABLE pgtopic.compaction_head_$topic (
   key text COLLATE "C" PRIMARY KEY,
   name text COLLATE "C",
   -- No message of the key with a lower id can be cancelled any more.
-  pending_from bigint
+  pending_from bigint,
+  -- With indexKeys, where the key's history starts. Retention has yet to delete any row of the key before that.
+  first_id bigint
 ) WITH (fillfactor = 80);
 
 CREATE TABLE pgtopic.binding_$topic (

@@ -78,6 +78,12 @@ export function createProducer(
   );
 }
 
+export function checkTx({ transactions }: Pick<TopicStore, "transactions">, tx: unknown): TransactionLike | undefined {
+  if (tx === undefined) return undefined;
+  if (!transactions) throw noTransactions("The tx option", "Leave it out, and give an idempotencyKey.");
+  return transactions.check(tx);
+}
+
 /** One queue, for the entries that `prepare` makes. */
 export function producerOf(
   host: ProducerHost,
@@ -87,12 +93,6 @@ export function producerOf(
 ): Producer {
   const { lifetime } = host;
   const coalescer = perRequest(() => new Coalescer(lifetime, topic), (each) => each.isBusy);
-
-  function checkTx(tx: unknown): TransactionLike | undefined {
-    if (tx === undefined) return undefined;
-    if (!topic.transactions) throw noTransactions("The tx option", "Leave it out, and give an idempotencyKey.");
-    return topic.transactions.check(tx);
-  }
 
   function append(tx: TransactionLike | undefined, entries: Entry[] | Promise<Entry[]>): Promise<ProduceResult[]> {
     if (!tx && !ownAppend) return coalescer().add(entries);
@@ -105,14 +105,14 @@ export function producerOf(
     async produce(payload: unknown, given?: ProduceOptions): Promise<ProduceResult> {
       lifetime.assertOpen();
       const own = given === undefined ? NO_OPTIONS : check(schemas().produce, given, "produce options");
-      const tx = checkTx(given?.tx);
+      const tx = checkTx(topic, given?.tx);
       const entry = prepare(payload, own);
       return (await append(tx, entry instanceof Promise ? Promise.all([entry]) : [entry]))[0]!;
     },
 
     async produceBatch(messages, given = {}): Promise<ProduceResult[]> {
       lifetime.assertOpen();
-      const tx = checkTx(check(schemas().batch, given, "produceBatch options").tx);
+      const tx = checkTx(topic, check(schemas().batch, given, "produceBatch options").tx);
       const entries = prepareBatch(host, messages, (message) => {
         // Most messages of a large batch have no option to check.
         if (hasNoOptions(message)) return prepare(message.payload, NO_OPTIONS);

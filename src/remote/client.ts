@@ -63,7 +63,7 @@ export interface RemoteClient {
     /** It is not sent again after a lost reply, because the second count would be wrong. */
     erase(name: string, target: EraseTarget, options?: Pick<EraseOptions, "dryRun">): Promise<number>;
   };
-  /** Only produces. To consume, give `consumer` the definition's `name` and `types`. */
+  /** It has no groups. To consume, give `consumer` the definition's `name` and `types`. */
   topic<Type extends MessageType, Compacted extends boolean>(
     definition: TopicDefinition<Type, Compacted>,
   ): TypedProducer<Type, Compacted, { tx?: never }>;

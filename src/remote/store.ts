@@ -3,7 +3,7 @@ import type { Pulled } from "../consume/pull.ts";
 import type { ProduceResult } from "../model/entry.ts";
 import { hasCode, PgTopicError } from "../model/errors.ts";
 import type { Claim, ClaimHint, GroupSettings, Settled } from "../model/lease.ts";
-import type { GroupStore, TopicStore } from "../model/store.ts";
+import type { GroupStore, History, TopicStore } from "../model/store.ts";
 import type { AppendTarget } from "../produce/coalescer.ts";
 import { randomId } from "../util/random.ts";
 import { exceedsBytes } from "../util/text.ts";
@@ -20,15 +20,21 @@ const SMALL_BODY_CHARS = 16_384;
 export function remoteTopic(
   transport: Transport,
   name: string,
-): AppendTarget & Pick<TopicStore, "group" | "transactions"> {
+): AppendTarget & Pick<TopicStore, "group" | "load" | "transactions"> {
   const path = pathOf("topic", name);
   let limits: { maxBodyBytes: number } | undefined;
   return {
     retryForMs: transport.retryFor,
     async append(entries, { retryForMs, lockWaitMs: lockWait } = {}) {
       // A payload is JSON text already. The options of a batch's message may hold it too.
-      const messages = entries.map(({ type, options, payload, refusedNull }) => {
-        const fields = JSON.stringify({ ...type, ...options, payload: undefined, tombstone: refusedNull && true });
+      const messages = entries.map(({ type, options, payload, refusedNull, condition }) => {
+        const fields = JSON.stringify({
+          ...type,
+          ...options,
+          condition,
+          payload: undefined,
+          tombstone: refusedNull && true,
+        });
         return `{"payload":${payload},${fields.slice(1)}`;
       });
       // Alone, a message probably comes from `produce`, whose errors give no index.
@@ -42,6 +48,11 @@ export function remoteTopic(
       }
       const url = `${path}/messages${query({ batch: `${Date.now()}-${randomId()}`, lockWait })}`;
       return [await request<ProduceResult>(transport, url, body, retryForMs, true)].flat();
+    },
+    async load(key, after) {
+      const history = await request<History>(transport, `${path}/keys/-/history${query({ key, after })}`);
+      history.messages.forEach(revive);
+      return history;
     },
     group: (settings) => remoteGroup(transport, path + pathOf("group", settings.group), settings),
     transactions: null,

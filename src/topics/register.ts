@@ -40,7 +40,7 @@ export async function registerTopic(
   checkName(name, "topic");
   const stated = checkSettings(settings);
   const { reuseName } = check(options({ reuseName: v.optional(flag(), false) }), given, "register options");
-  const { partitionSize: _size, compacted: _compacted, ...mutable } = DEFAULT_SETTINGS;
+  const { partitionSize: _size, compacted: _compacted, indexKeys: _indexKeys, ...mutable } = DEFAULT_SETTINGS;
   const wanted = Object.entries({ ...mutable, ...stated }) as [keyof Settings, unknown][];
 
   for (;;) {

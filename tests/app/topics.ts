@@ -8,3 +8,8 @@ export const Docs = defineTopic("docs", { types: [Created, Edited, EditedV2], re
 
 export const Note = defineMessage({ name: "Note", version: 1, schema: v.string() });
 export const Mail = defineTopic("mail", { types: [Note] });
+
+export const Added = defineMessage({ name: "Added", version: 1, schema: v.number() });
+export const Removed = defineMessage({ name: "Removed", version: 1, schema: v.pipe(v.string(), v.transform(Number)) });
+export const Carts = defineTopic("carts", { types: [Added, Removed], indexKeys: true, partitionSize: 100 });
+export const adds = (...payloads: number[]) => payloads.map((payload) => ({ type: Added, payload }));

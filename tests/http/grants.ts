@@ -26,6 +26,8 @@ const ROUTES = {
   "GET /topics/:topic/messages": "read topics",
   "GET /topics/:topic/stream": "read topics",
   "GET /topics/:topic/keys/:key": "read topics tenants",
+  "GET /topics/:topic/keys/:key/history": "read topics tenants",
+  "POST /topics/:topic/keys/:key/history": "produce topics tenants",
   "GET /topics/:topic/inspect": "read topics tenants",
   "POST /topics/:topic/cancel": "produce topics groups tenants",
   "POST /topics/:topic/erase": "admin topics groups tenants",

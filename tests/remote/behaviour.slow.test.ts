@@ -4,5 +4,6 @@ import "./detour.ts";
 
 backends.splice(0, backends.length - 1);
 await import("../app/topic.behaviour.test.ts");
+await import("../app/histories.behaviour.test.ts");
 await import("../consume/consume.behaviour.test.ts");
 await import("../consume/retries.behaviour.test.ts");

@@ -47,6 +47,8 @@ export function detoured<Direct extends Client>(direct: Direct, options: ClientO
         ...far,
         register: near.register,
         group: near.group,
+        load: (key, given) => (given?.tx ? near : far).load(key, given),
+        append: (key, messages, given) => (given?.tx ? near : far).append(key, messages, given),
         produce: (type, payload, given) => (given?.tx ? near : far).produce(type, payload, given),
         produceBatch: (messages, given) => (given?.tx ? near : far).produceBatch(messages, given),
       };

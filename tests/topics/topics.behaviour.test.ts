@@ -22,6 +22,7 @@ onEach("the catalog", (test) => {
       name: "orders",
       partitionSize: 500,
       compacted: false,
+      indexKeys: false,
       retention: 604_800_000,
       dropUnsettled: false,
       idempotencyKeyTtl: 86_400_000,

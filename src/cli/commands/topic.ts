@@ -18,6 +18,7 @@ type SettingOptions = Omit<TopicSettings, "retention"> & { retention?: number | 
 const SETTINGS: Columns<Omit<Topic, "id">> = {
   name: (topic) => topic.name,
   compacted: (topic) => topic.compacted,
+  "index keys": (topic) => topic.indexKeys,
   retention: (topic) => topic.retention === null ? "none" : formatDuration(topic.retention),
   "drop unsettled": (topic) => topic.dropUnsettled,
   "idempotency ttl": (topic) => formatDuration(topic.idempotencyKeyTtl),
@@ -55,6 +56,7 @@ export function addTopic(program: Command): void {
     "pgtopic topic register orders --retention 7d --sql > orders.sql",
   ))
     .option("--compacted", "deliver only each key's current value; fixed at creation")
+    .option("--index-keys", "keep each key's messages as a history to load and append to; fixed at creation")
     .option("--partition-size <ids>", "ids in each partition; fixed at creation (default: 1000000)", wholeNumber(1))
     .option("--reuse-name", "create it although another topic was renamed from this name")
     .option(...SQL_OPTION)

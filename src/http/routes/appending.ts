@@ -1,6 +1,6 @@
 /** How a request's messages reach the store: within the caller's grant, and together in one statement. */
 import { appendingTo } from "../../client-internals.ts";
-import type { Entry, MessageOptions, ProduceResult, TopicInfo } from "../../model/entry.ts";
+import type { Condition, Entry, MessageOptions, ProduceResult, TopicInfo } from "../../model/entry.ts";
 import { PgTopicError } from "../../model/errors.ts";
 import { describeType, typeKey } from "../../model/message-type.ts";
 import type { Access } from "../auth.ts";
@@ -13,6 +13,7 @@ export type Incoming = MessageOptions & {
   version: number;
   payload: unknown;
   tombstone?: boolean | undefined;
+  condition?: Condition | undefined;
 };
 
 export interface Batch {
@@ -72,7 +73,7 @@ export async function storeBatch(call: Call<unknown, Batch>, repeats: Repeats): 
 }
 
 function toBatchMessage(
-  { name: _name, version: _version, tombstone: _tombstone, ...message }: Incoming,
+  { name: _name, version: _version, tombstone: _tombstone, condition: _condition, ...message }: Incoming,
 ): MessageOptions & { payload: unknown } {
   return message;
 }
@@ -89,7 +90,10 @@ async function append(
   { request, ...sending }: Repeats,
 ): Promise<ProduceResult[]> {
   for (const [place, entry] of entries.entries()) {
-    if (body.messages[place]!.tombstone) entry.refusedNull ??= notCompacted(entry);
+    const { tombstone, condition } = body.messages[place]!;
+    const previous = entries[place - 1]?.condition;
+    if (condition) entry.condition = previous?.number === condition.number ? previous : condition;
+    if (tombstone) entry.refusedNull ??= notCompacted(entry);
     if (entry.options.idempotencyKey === undefined) continue;
     entry.keyScope = keyScope(access, entry);
     if (request?.keys.has(entry.options.idempotencyKey)) entry.fingerprint = request.fingerprint;

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import * as v from "valibot";
 import { check } from "../../model/check.ts";
 import { PgTopicError } from "../../model/errors.ts";
-import { flag, list, options } from "../../util/checks.ts";
+import { flag, lazily, list, options, type Schema } from "../../util/checks.ts";
 import { exactPayload } from "../../util/json-digits.ts";
 import type { BodyValue } from "../body.ts";
 import { RouterError } from "../errors.ts";
@@ -34,9 +34,8 @@ const BATCH_KEY = /^\d{1,14}-[\w-]{16,64}$/;
 const MAX_LOCK_WAIT_MS = 10_000;
 const NDJSON = /^application\/(x-)?(ndjson|jsonl|jsonlines|json-lines)\b/i;
 
-export function produceRoute(): Route {
-  const { ProduceResult } = replies();
-  const message = options({
+export const messageSchema: () => Schema<unknown, Incoming> = /* @__PURE__ */ lazily(() =>
+  options({
     ...typeFields(),
     payload: v.unknown(),
     key: nullish(text()),
@@ -50,13 +49,19 @@ export function produceRoute(): Route {
     replace: nullish(flag()),
     maxDelay: nullish(duration()),
     tombstone: nullish(v.pipe(flag(), forRemote())),
-  });
-  function checkMessage(value: unknown): Incoming {
-    const checked = check(message, isObject(value) ? value : null, "message");
-    checked.payload = exactPayload(value as Incoming);
-    return checked;
-  }
+    condition: nullish(v.pipe(options({ number: wholeNumber(), expect: v.nullish(wholeNumber(1)) }), forRemote())),
+  })
+);
 
+export function checkMessage(value: unknown): Incoming {
+  const checked = check(messageSchema(), isObject(value) ? value : null, "message");
+  checked.payload = exactPayload(value as Incoming);
+  return checked;
+}
+
+export function produceRoute(): Route {
+  const { ProduceResult } = replies();
+  const message = messageSchema();
   return route({
     name: "POST /topics/:topic/messages",
     id: "produce",
@@ -71,7 +76,7 @@ export function produceRoute(): Route {
       lockWait: v.optional(v.pipe(queryNumber(), forRemote())),
     }),
     body: v.union([message, list(message)]) as never,
-    parse: (values, c) => toBatch(values, c, checkMessage),
+    parse: toBatch,
     reply: v.union([ProduceResult, v.array(ProduceResult)]),
     async handle(call) {
       const { c, access, body: { messages }, query: { batch, lockWait } } = call;
@@ -86,7 +91,7 @@ export function produceRoute(): Route {
   });
 }
 
-function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown) => Incoming): Body {
+function toBatch(values: BodyValue[], c: Context): Body {
   const saysLines = NDJSON.test(c.req.header("Content-Type") ?? "");
   if (values.length === 0 && !saysLines) {
     throw new RouterError(
@@ -119,7 +124,7 @@ function toBatch(values: BodyValue[], c: Context, checkMessage: (value: unknown)
 }
 
 /** Gives each message that has no idempotency key one that is made from the request's. */
-async function applyRequestKey(requestKey: string, messages: Incoming[]): Promise<Repeats> {
+export async function applyRequestKey(requestKey: string, messages: Incoming[]): Promise<Repeats> {
   const fingerprint = await digest(messages);
   const keys = new Set<string>();
   for (const [index, message] of messages.entries()) {

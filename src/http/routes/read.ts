@@ -7,7 +7,7 @@ import { options } from "../../util/checks.ts";
 import type { Json } from "../../util/json.ts";
 import { quote } from "../../util/text.ts";
 import { RouterError } from "../errors.ts";
-import { queryFilter, queryFlag, queryName, queryNumber, queryPosition, text } from "../fields.ts";
+import { queryFilter, queryFlag, queryKey, queryName, queryNumber, queryPosition } from "../fields.ts";
 import { requireTenant } from "../grants.ts";
 import { replies } from "../replies.ts";
 import { firstThatFit, REPLY_BYTES } from "../reply-size.ts";
@@ -45,9 +45,7 @@ export function readRoutes(): Route[] {
       query: options({
         name: v.optional(queryName()),
         version: v.optional(queryNumber()),
-        key: v.optional(
-          v.pipe(text(), v.description("In place of the key in the path, for one that a path cannot hold.")),
-        ),
+        key: queryKey(),
       }),
       reply: v.unknown(),
       async handle({ c, client, params, query: { key = params.key, ...stated } }) {

@@ -7,6 +7,7 @@ import { cancelRoute } from "./cancel.ts";
 import { consumeRoutes } from "./consume.ts";
 import { eraseRoute } from "./erase.ts";
 import { groupRoutes } from "./groups.ts";
+import { historyRoutes } from "./histories.ts";
 import { inspectRoute } from "./inspect.ts";
 import { produceRoute } from "./produce.ts";
 import { readRoutes } from "./read.ts";
@@ -24,6 +25,7 @@ export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     cancelRoute(),
     eraseRoute(),
     ...readRoutes(),
+    ...historyRoutes(),
     inspectRoute(),
     streamRoute(),
     ...consumeRoutes(),

@@ -14,6 +14,7 @@ export function topicRoutes(): Route[] {
   const settings = options({
     partitionSize: nullish(wholeNumber(1)),
     compacted: nullish(flag()),
+    indexKeys: nullish(flag()),
     retention: v.nullish(duration()),
     dropUnsettled: nullish(flag()),
     idempotencyKeyTtl: nullish(duration()),

@@ -2,7 +2,7 @@
  * The PL/pgSQL that migrates a schema, put together from the .sql files. `migrate()` and the script both run it.
  *
  * The files call the schema `pgtopic`, or `$schema` where its bare name is needed, and the NOTIFY channel `$channel`.
- * Those are filled in here. The server fills in `$topic`, `$partition_size` and `$compacted`.
+ * Those are filled in here. The server fills in `$topic`, `$partition_size`, `$compacted` and `$index_keys`.
  */
 import { advisoryLockSql } from "../advisory-lock.ts";
 import { systemNames } from "../names.ts";

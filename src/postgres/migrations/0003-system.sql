@@ -17,6 +17,9 @@ ALTER TABLE pgtopic.topic_log ADD is_name_reused boolean NOT NULL DEFAULT false;
 -- How many messages an erasure has deleted so far.
 ALTER TABLE pgtopic.topic_log ADD erased bigint;
 
+ALTER TABLE pgtopic.topic ADD index_keys boolean NOT NULL DEFAULT false;
+ALTER TABLE pgtopic.topic_log ADD index_keys boolean NOT NULL DEFAULT false;
+
 -- The installer replaces these in place, so they keep their grants.
 IF to_regproc('pgtopic.probe_r1') IS NOT NULL THEN
   ALTER FUNCTION pgtopic.probe_r1 RENAME TO probe;

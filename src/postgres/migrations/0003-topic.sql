@@ -65,7 +65,7 @@ SET delay_floor = claimed, leases = ARRAY(SELECT token FROM pgtopic.lease_$topic
 ALTER TABLE pgtopic.lease_$topic ADD place_base bigint NOT NULL DEFAULT 0, ADD merged_ids bigint[],
   DROP CONSTRAINT lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
 ALTER TABLE pgtopic.key_lease_$topic DROP CONSTRAINT key_lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
-ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint;
+ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint, ADD first_id bigint;
 ALTER TABLE pgtopic.tenant_$topic ADD revision bigint NOT NULL DEFAULT 0,
   DROP CONSTRAINT tenant_$topic_pkey, ADD PRIMARY KEY (group_id, name, revision);
 

@@ -1,7 +1,7 @@
 /** Sends a batch of entries to the topic's produce function: one statement, all or nothing. */
 import type { TransactionLike } from "../../model/database.ts";
-import { assertFits, type Entry, type ProduceResult } from "../../model/entry.ts";
-import { hasCode, PgTopicError } from "../../model/errors.ts";
+import { assertFits, atIndex, type Conflict, type Entry, type ProduceResult } from "../../model/entry.ts";
+import { hasCode, invalidArgument, PgTopicError } from "../../model/errors.ts";
 import type { AppendOptions } from "../../model/store.ts";
 import { randomId } from "../../util/random.ts";
 import { quote } from "../../util/text.ts";
@@ -19,7 +19,7 @@ import {
 import { callTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
 import { execute, type Param } from "../sql.ts";
-import type { ResolvedTopic } from "../topic-shape.ts";
+import { hasHeads, type ResolvedTopic } from "../topic-shape.ts";
 
 /** How many times an append outside a caller's transaction waits for a new partition, about two seconds each. */
 const PARTITION_TRIES = 5;
@@ -27,8 +27,8 @@ const UNIQUE_VIOLATION = "23505";
 /** What an insert gets on a connection that has missed the new partition. */
 const NO_PARTITION = "23514";
 
-/** A duplicate has no id, and that of its original instead. */
-type Listed = { ids: (number | null)[]; originals: (number | null)[] };
+/** A duplicate has no id, and that of its original instead. A message whose condition failed has its key's last id. */
+type Listed = Record<"ids" | "originals", (number | null)[]> & { lastIds?: (number | null)[] };
 /** The first of consecutive ids, or each message's, or null if a partition could not be created. */
 type ProduceReply = number | Listed | null;
 
@@ -124,8 +124,10 @@ export async function append(
   }
 }
 
-function locksKeys({ compacted }: ResolvedTopic, entries: readonly Entry[]): boolean {
-  return compacted || entries.some(({ options }) => options.replace || options.idempotencyKey !== undefined);
+function locksKeys(topic: ResolvedTopic, entries: readonly Entry[]): boolean {
+  return entries.some(({ options: { key, replace, idempotencyKey } }) =>
+    replace || idempotencyKey !== undefined || (key !== undefined && hasHeads(topic))
+  );
 }
 
 function keyLocked({ name }: ResolvedTopic): PgTopicError {
@@ -159,11 +161,14 @@ async function send(
   const reply = JSON.parse(row!.reply) as ProduceReply;
   if (reply === null) throw await partitionBlocked(db, topic);
   let firstUnseen = 0;
-  return indexes.map((index) => {
+  return indexes.map((index): ProduceResult | Conflict => {
     const repeat = index < firstUnseen;
     if (!repeat) firstUnseen++;
     const id = typeof reply === "number" ? reply + index : reply.ids[index];
-    return id ? { id, duplicate: repeat } : { id: (reply as Listed).originals[index]!, duplicate: true };
+    if (id) return { id, duplicate: repeat };
+    const { originals, lastIds } = reply as Listed;
+    const original = originals[index];
+    return original ? { id: original, duplicate: true } : { id: lastIds![index]!, duplicate: false, conflict: true };
   });
 }
 
@@ -206,7 +211,7 @@ function produceCall(
   return [
     `SELECT ${n.produce}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6::text[], $7::text[], $8::text[], $9::text[],
        $10::bigint[], $11::bigint[], $12::timestamptz[], $13::text[], $14::text[], $15::boolean[], $16::bigint[],
-       $17::integer, $18::boolean, $19::text[], $20::bigint[], $21::integer) AS reply`,
+       $17::integer, $18::boolean, $19::text[], $20::bigint[], $21::integer, $22::bigint[], $23::integer[]) AS reply`,
     [
       ...common,
       entries.map((entry) => entry.payload).join("\n"),
@@ -215,7 +220,19 @@ function produceCall(
       mayRepeat,
       ...types,
       locks ? lockWaitMs : null,
+      ...conditionColumns(entries),
     ],
+  ];
+}
+
+/** What each entry expects, and a number that only the entries of one append share. */
+function conditionColumns(entries: readonly Entry[]): [Param, Param] {
+  const expects = entries.map(({ condition }) => condition?.expect === undefined ? null : condition.expect ?? 0);
+  if (expects.every((expect) => expect === null)) return [null, null];
+  let number = 0;
+  return [
+    expects,
+    entries.map(({ condition }, index) => condition === entries[index - 1]?.condition ? number : ++number),
   ];
 }
 
@@ -231,12 +248,16 @@ function storedKey({ options: { idempotencyKey }, keyScope }: Entry): string | u
 function deduplicate(entries: readonly Entry[]): { unique: Entry[]; indexes: number[] } {
   const unique: Entry[] = [];
   const seen = new Map<string, number>();
-  const indexes = entries.map((entry) => {
+  const indexes = entries.map((entry, index) => {
     const key = storedKey(entry);
     if (key !== undefined) {
       const earlier = seen.get(key);
       if (earlier !== undefined) {
-        const { fingerprint } = unique[earlier]!;
+        const { fingerprint, condition } = unique[earlier]!;
+        // The earlier one may lose. An error with an index has the calls sent apart.
+        if (condition && condition !== entry.condition) {
+          throw atIndex(invalidArgument("Two appends share an idempotency key", "Send them one by one."), index);
+        }
         if (!fingerprint || !entry.fingerprint || fingerprint === entry.fingerprint) return earlier;
         throw new PgTopicError("IDEMPOTENCY_KEY_REUSED", "The Idempotency-Key was used for other messages", {
           hint: REUSED_KEY_HINT,

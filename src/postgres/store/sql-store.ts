@@ -10,6 +10,7 @@ import { append, appendIn } from "./append.ts";
 import { claim, type SqlClaim } from "./claim.ts";
 import type { GroupHandle } from "./group-handle.ts";
 import { getHead, listHeads, withKeyLock } from "./heads.ts";
+import { historyLoader } from "./histories.ts";
 import { exceededLimit, transactionPool, withLeaseLock } from "./lease-lock.ts";
 import { leave } from "./presence.ts";
 import { extend, settle } from "./settle.ts";
@@ -30,6 +31,7 @@ function topicStore(context: Context, wakeups: Wakeups, handle: TopicHandle): To
     assertFits,
     retryForMs: context.retryForMs,
     append: (entries, options) => handle.use((topic) => append(context, topic, entries, options)),
+    load: historyLoader(context, handle),
     getHead: (key) => handle.read((topic) => getHead(context, topic, key)),
     listHeads: (page) => handle.read((topic) => listHeads(context, topic, page)),
     group: (settings) => groupStore(context, wakeups, handle, settings),

@@ -136,7 +136,7 @@ export const RESET_SQL: string = `
   CREATE FUNCTION ${SCHEMA}.create_topic_objects(p_topic ${SCHEMA}.topic) RETURNS void LANGUAGE plpgsql AS $$
   DECLARE
     -- Objects that get another owner or default privileges are made for one test.
-    v_shape CONSTANT text := (SELECT ${SCHEMA}.render(p_topic, '$partition_size $compacted')
+    v_shape CONSTANT text := (SELECT ${SCHEMA}.render(p_topic, '$partition_size $compacted $index_keys')
       WHERE current_user::regrole = (SELECT nspowner FROM pg_catalog.pg_namespace WHERE nspname = '${SCHEMA}')
         AND NOT EXISTS (SELECT FROM pg_catalog.pg_default_acl WHERE defaclnamespace IN (0, '${SCHEMA}'::regnamespace)));
     v_first CONSTANT bigint := pgtopic_harness.reuse(p_topic.id::text, v_shape);

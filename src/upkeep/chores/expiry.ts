@@ -4,6 +4,7 @@
  */
 import { roundTrip } from "../../postgres/retry.ts";
 import { execute, millis, select } from "../../postgres/sql.ts";
+import { hasHeads } from "../../postgres/topic-shape.ts";
 import { tryTransaction } from "../try-transaction.ts";
 import { type Chore, type ChoreTopic, cooldownFor, DUE_NOW, dueAtSql } from "./chore.ts";
 
@@ -56,9 +57,9 @@ function inRoundSql({ names: n }: ChoreTopic, progress: Progress | null): string
   return `(${n.now} >= ${timeSql(progress.startedAt)} AND ${n.now} < ${timeSql(progress.startedAt + ROUND_MS)})`;
 }
 
-/** On a compacted topic such a row never commits. */
-function lockRowsSql({ names: n, compacted }: ChoreTopic, wanted: boolean | string): string {
-  return `${n.compactionHead} WHERE head_id = 0 AND ${!compacted} AND ${wanted}`;
+/** Where every key has a head, such a row never commits. */
+function lockRowsSql(topic: ChoreTopic, wanted: boolean | string): string {
+  return `${topic.names.compactionHead} WHERE head_id = 0 AND ${!hasHeads(topic)} AND ${wanted}`;
 }
 
 export const expiryChore: Chore<ChoreTopic, Progress> = {

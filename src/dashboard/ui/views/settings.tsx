@@ -20,6 +20,7 @@ const MEANINGS: Record<keyof TopicSettings, string> = {
   idempotencyKeyTtl: "How long an idempotency key is remembered",
   deliveryLog: "Which attempts are recorded",
   compacted: "Whether groups get only each key's current value. Fixed",
+  indexKeys: "Whether each key's messages are indexed and kept as a whole. Fixed",
   partitionSize: "Ids in each partition. Fixed",
 };
 const SETTINGS = Object.keys(MEANINGS) as (keyof TopicSettings)[];

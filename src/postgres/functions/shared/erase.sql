@@ -24,7 +24,7 @@ BEGIN
     WITH erased AS (DELETE FROM pgtopic.message_log_$topic WHERE id = ANY ($1) RETURNING key)
     SELECT count(*), array_agg(DISTINCT key) FROM erased
   $$) INTO v_count, v_keys USING p_ids;
-  PERFORM pgtopic.erase_heads(p_topic_id, v_keys || p_key, p_ids);
+  PERFORM pgtopic.erase_heads(p_topic_id, v_keys || p_key, p_ids, p_key);
   UPDATE pgtopic.topic_log SET erased = erased + v_count WHERE topic_id = p_topic_id AND id = p_entry_id;
 
   PERFORM pgtopic.lock_cursor(p_topic_id, name) FROM (SELECT name FROM pgtopic.consumer_group WHERE topic_id = p_topic_id ORDER BY id) g;
@@ -54,9 +54,17 @@ BEGIN
   IF v_has_freed AND p_notify THEN PERFORM pg_notify('$channel', p_topic_id::text); END IF;
 END $fn$;
 
--- A key whose current value is erased has none: an older one does not come back.
-CREATE FUNCTION pgtopic.erase_heads(p_topic_id bigint, p_keys text[], p_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $fn$
+-- A key whose current value is erased has none: an older one does not come back. A history ends at its newest message
+-- that is left. That of p_key ends at once, so that an interrupted erasure leaves no part of it to load.
+CREATE FUNCTION pgtopic.erase_heads(p_topic_id bigint, p_keys text[], p_ids bigint[], p_key text) RETURNS void LANGUAGE plpgsql AS $fn$
 BEGIN
+  IF (SELECT index_keys FROM pgtopic.topic WHERE id = p_topic_id) THEN
+    EXECUTE pgtopic.for_topic(p_topic_id, $$
+      UPDATE pgtopic.compaction_head_$topic h SET head_id = coalesce((
+        SELECT max(id) FROM pgtopic.message_log_$topic WHERE key = h.key AND id >= h.first_id AND h.key IS DISTINCT FROM $3), 0)
+      WHERE key = ANY ($1) AND (head_id = ANY ($2) OR (key = $3 AND first_id <= ANY ($2)))
+    $$) USING p_keys, p_ids, p_key;
+  END IF;
   EXECUTE pgtopic.for_topic(p_topic_id, $$
     DELETE FROM pgtopic.compaction_head_$topic WHERE key = ANY ($1) AND (head_id = 0 OR head_id = ANY ($2))
   $$) USING p_keys, p_ids;

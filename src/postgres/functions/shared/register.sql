@@ -4,16 +4,16 @@
 CREATE FUNCTION pgtopic.log_topic(p_topic_id bigint, p_change text, p_identity text, OUT entry_id bigint) LANGUAGE plpgsql AS $fn$
 BEGIN
   INSERT INTO pgtopic.topic_log (topic_id, change, declared_by, declared_at, erased,
-    name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
+    name, partition_size, compacted, index_keys, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
   SELECT id, p_change, p_identity, pgtopic.now(), CASE p_change WHEN 'erase' THEN 0 END,
-    name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log
+    name, partition_size, compacted, index_keys, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log
   FROM pgtopic.topic WHERE id = p_topic_id RETURNING id INTO entry_id;
 END $fn$;
 
 CREATE FUNCTION pgtopic.with_settings(p_topic pgtopic.topic, p_settings jsonb) RETURNS pgtopic.topic LANGUAGE plpgsql STABLE AS $fn$
 BEGIN
   RETURN jsonb_populate_record(p_topic, (
-    SELECT coalesce(jsonb_object_agg('{"partitionSize": "partition_size", "compacted": "compacted",
+    SELECT coalesce(jsonb_object_agg('{"partitionSize": "partition_size", "compacted": "compacted", "indexKeys": "index_keys",
       "retention": "retention_ms", "dropUnsettled": "drop_unsettled", "idempotencyKeyTtl": "idempotency_key_ttl_ms",
       "deliveryLog": "delivery_log"}'::jsonb ->> key, value), '{}') FROM jsonb_each(p_settings)));
 END $fn$;
@@ -28,7 +28,8 @@ DECLARE
   v_fixed record;
 BEGIN
   FOR v_fixed IN
-    SELECT * FROM jsonb_each(jsonb_build_object('partitionSize', v_old.partition_size, 'compacted', v_old.compacted))
+    SELECT * FROM jsonb_each(jsonb_build_object(
+      'partitionSize', v_old.partition_size, 'compacted', v_old.compacted, 'indexKeys', v_old.index_keys))
     WHERE value <> p_settings -> key
   LOOP
     RAISE 'Topic % was created with %: %, which cannot become %', to_json(v_old.name), v_fixed.key, v_fixed.value, p_settings -> v_fixed.key
@@ -75,7 +76,7 @@ BEGIN
     RAISE 'Topic % is being destroyed', to_json(p_name)
     USING ERRCODE = 'TQ007', HINT = 'Destroy it again to finish that, and then register it.';
   ELSIF FOUND THEN
-    RETURN pgtopic.change_topic(v_topic.id, (p_defaults - 'partitionSize' - 'compacted') || p_settings, 'register', p_identity);
+    RETURN pgtopic.change_topic(v_topic.id, (p_defaults - 'partitionSize' - 'compacted' - 'indexKeys') || p_settings, 'register', p_identity);
   END IF;
 
   SELECT t.name INTO v_renamed_to FROM pgtopic.topic_log l JOIN pgtopic.topic t ON t.id = l.topic_id
@@ -90,8 +91,8 @@ BEGIN
   -- An installation of functions must either see this topic, or end before it gets its own.
   PERFORM FROM pgtopic.system FOR SHARE;
   v_topic := pgtopic.with_settings(v_topic, p_defaults || p_settings);
-  INSERT INTO pgtopic.topic (name, partition_size, compacted, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log, created_at)
-  VALUES (p_name, v_topic.partition_size, v_topic.compacted, v_topic.retention_ms, v_topic.drop_unsettled,
+  INSERT INTO pgtopic.topic (name, partition_size, compacted, index_keys, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log, created_at)
+  VALUES (p_name, v_topic.partition_size, v_topic.compacted, v_topic.index_keys, v_topic.retention_ms, v_topic.drop_unsettled,
     v_topic.idempotency_key_ttl_ms, v_topic.delivery_log, pgtopic.now())
   ON CONFLICT (name) DO NOTHING RETURNING * INTO STRICT v_topic;
   PERFORM pgtopic.create_topic_objects(v_topic);

@@ -3,8 +3,8 @@
 
 -- Fills in what never changes about a topic, and is therefore built into its tables and functions.
 CREATE FUNCTION pgtopic.render(p_topic pgtopic.topic, p_sql text) RETURNS text LANGUAGE sql IMMUTABLE AS $fn$
-  SELECT replace(replace(pgtopic.for_topic(p_topic.id, p_sql),
-    '$partition_size', p_topic.partition_size::text), '$compacted', p_topic.compacted::text)
+  SELECT replace(replace(replace(pgtopic.for_topic(p_topic.id, p_sql),
+    '$partition_size', p_topic.partition_size::text), '$compacted', p_topic.compacted::text), '$index_keys', p_topic.index_keys::text)
 $fn$;
 
 CREATE FUNCTION pgtopic.functions_of_topic(p_topic_id bigint) RETURNS oid[] LANGUAGE plpgsql STABLE AS $fn$

@@ -8,7 +8,7 @@ DECLARE
   v_id bigint;
   v_now timestamptz;
 BEGIN
-  IF $compacted OR p_idempotency_key IS NOT NULL THEN
+  IF $compacted OR ($index_keys AND p_key IS NOT NULL) OR p_idempotency_key IS NOT NULL THEN
     RETURN pgtopic.produce_$topic(p_batch_key, p_notify, p_name, p_version, p_payload, ARRAY[p_key],
       ARRAY[p_routing_key], ARRAY[p_tenant], ARRAY[p_headers], ARRAY[p_rank], ARRAY[p_delay_ms], ARRAY[p_deliver_at],
       nullif(ARRAY[p_idempotency_key], '{NULL}'), NULL, NULL, NULL, 1, false, NULL, NULL, NULL);

@@ -3,8 +3,12 @@
 -- A batch of several types has p_names and p_versions. p_lock_wait_ms limits each wait for a key, for a caller that
 -- sends this as a transaction of its own.
 --
+-- The messages of a conditional append have the head that it expects in p_expects, or 0 for none, and share a number
+-- in p_appends. Those numbers never fall.
+--
 -- The reply is JSON: the first id, if all are new and consecutive; null, if a partition could not be created; or else
--- { ids, originals }, where a duplicate has no id, and the id of its original instead.
+-- { ids, originals }, where a duplicate has no id, and the id of its original instead. The messages of an
+-- append that lost have the original 0, and their key's head in lastIds.
 --
 -- It runs as its owner, so that a role which does not own the tables can create partitions. The planner settings hold
 -- for all that it calls: the small tables swing between empty and large faster than statistics follow, so each
@@ -13,7 +17,8 @@ CREATE FUNCTION pgtopic.produce_$topic(
   p_batch_key bytea, p_notify boolean, p_name text, p_version bigint, p_payloads text, p_keys text[],
   p_routing_keys text[], p_tenants text[], p_headers text[], p_ranks bigint[], p_delays_ms bigint[],
   p_deliver_at timestamptz[], p_idempotency_keys text[], p_fingerprints text[], p_replaces boolean[],
-  p_max_delays_ms bigint[], p_count integer, p_may_repeat boolean, p_names text[], p_versions bigint[], p_lock_wait_ms integer
+  p_max_delays_ms bigint[], p_count integer, p_may_repeat boolean, p_names text[], p_versions bigint[], p_lock_wait_ms integer,
+  p_expects bigint[] DEFAULT NULL, p_appends integer[] DEFAULT NULL
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
@@ -26,7 +31,7 @@ DECLARE
   v_is_reused boolean;
   v_reply text;
 BEGIN
-  IF p_may_repeat OR $compacted OR p_replaces IS NOT NULL OR p_idempotency_keys IS NOT NULL THEN
+  IF p_may_repeat OR $compacted OR $index_keys OR p_replaces IS NOT NULL OR p_idempotency_keys IS NOT NULL THEN
     -- Every writer locks the log before any head.
     LOCK TABLE ONLY pgtopic.message_log_$topic IN ROW EXCLUSIVE MODE;
     IF p_lock_wait_ms IS NOT NULL THEN v_reply := set_config('lock_timeout', p_lock_wait_ms::text, true); END IF;
@@ -38,14 +43,22 @@ BEGIN
       IF FOUND THEN RETURN v_reply; END IF;
     END IF;
 
-    IF $compacted THEN
+    IF $compacted OR $index_keys THEN
       PERFORM pgtopic.assert_sequence($topic) FROM pg_sequence_last_value('pgtopic.message_id_$topic') drawn
       WHERE EXISTS (SELECT FROM pgtopic.compaction_head_$topic WHERE key = ANY (p_keys) AND head_id + 0 > drawn);
+    END IF;
+    IF $compacted THEN
       PERFORM pgtopic.assert_one_name($topic, p_name) WHERE coalesce(p_name, '') IS DISTINCT FROM (
         SELECT coalesce(name, '') FROM pgtopic.compaction_head_$topic WHERE head_id > 0 ORDER BY key LIMIT 1);
-      PERFORM pgtopic.lock_heads($topic, p_keys);
-    ELSIF p_replaces IS NOT NULL THEN
-      PERFORM pgtopic.lock_replaced($topic, p_keys, p_replaces);
+    END IF;
+
+    -- Heads are locked in key order, so that batches cannot deadlock. An absent one gets a placeholder to lock. Two
+    -- replacements of one key take turns on any topic, or neither would see the other.
+    IF $compacted OR $index_keys OR p_replaces IS NOT NULL THEN
+      INSERT INTO pgtopic.compaction_head_$topic (key)
+      SELECT DISTINCT key COLLATE "C" FROM (SELECT unnest(p_keys) AS key, unnest(p_replaces) AS replaces) batch
+      WHERE key IS NOT NULL AND ($compacted OR $index_keys OR replaces) ORDER BY 1
+      ON CONFLICT (key) DO UPDATE SET head_id = 0 WHERE false;
     END IF;
 
     -- A known duplicate draws no id, and so leaves no gap. IS TRUE keeps the planner off the index on expires_at.
@@ -57,18 +70,30 @@ BEGIN
         ) AS original
         FROM unnest(p_idempotency_keys) key, sha256(convert_to(key, 'UTF8')) hash OFFSET 0) known;
     END IF;
+
+    -- An append wins if its key has the head that it expects, and nothing before it in the batch moves that head.
+    IF p_expects IS NOT NULL THEN
+      v_now := pgtopic.now();
+      SELECT array_agg(original ORDER BY place), count(*) - count(original) INTO v_originals, v_count FROM (
+        SELECT place, coalesce(original, CASE WHEN expect IS NOT NULL AND (NOT fits OR append <> min(append)
+          FILTER (WHERE original IS NULL AND fits IS NOT FALSE) OVER (PARTITION BY key)) THEN 0 END) AS original
+        FROM (
+          SELECT *, expect = (SELECT head_id FROM pgtopic.compaction_head_$topic h WHERE h.key = batch.key) AS fits FROM (
+            SELECT generate_series(1, p_count) AS place, unnest(p_keys) COLLATE "C" AS key, unnest(p_expects) AS expect,
+              unnest(p_appends) AS append, unnest(v_originals) AS original) batch OFFSET 0) checked) judged;
+    END IF;
   END IF;
 
   IF v_count > 0 THEN
     v_ids := pgtopic.draw_ids_$topic(v_count, p_notify, p_batch_key IS NOT NULL, p_batch_key IS NOT NULL AND NOT p_may_repeat);
     IF v_ids IS NULL THEN
-      IF $compacted THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
+      IF $compacted OR $index_keys THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
       RETURN 'null';
     END IF;
     v_now := pgtopic.now();
 
     -- In hash order, so that batches cannot deadlock. A message that loses the race for its key is a duplicate too.
-    IF v_hashes IS NOT NULL THEN
+    IF v_hashes IS NOT NULL OR v_count < p_count THEN
       WITH message AS MATERIALIZED (
         SELECT *, CASE WHEN original IS NULL THEN v_ids[count(*) FILTER (WHERE original IS NULL) OVER (ORDER BY place)] END AS id
         FROM unnest(v_hashes, v_originals, p_fingerprints) WITH ORDINALITY batch (hash, original, fingerprint, place)),
@@ -109,7 +134,13 @@ BEGIN
         name = excluded.name
       WHERE (excluded.schema_version, excluded.compaction_rank, excluded.head_id)
         > (h.schema_version, h.compaction_rank, h.head_id);
-    ELSIF p_replaces IS NOT NULL THEN
+    ELSIF $index_keys THEN
+      INSERT INTO pgtopic.compaction_head_$topic AS h (key, first_id, head_id)
+      SELECT key, min(id), max(id) FROM (SELECT unnest(v_ids) AS id, unnest(p_keys) COLLATE "C" AS key) batch
+      WHERE id IS NOT NULL AND key IS NOT NULL GROUP BY key
+      ON CONFLICT (key) DO UPDATE SET first_id = coalesce(h.first_id, excluded.first_id), head_id = excluded.head_id;
+    END IF;
+    IF p_replaces IS NOT NULL THEN
       -- A message replaces those of its own name.
       PERFORM pgtopic.replace_pending($topic, array_agg(id), name, array_agg(key), array_agg(max_delay_ms), v_now)
       FROM unnest(v_ids, p_keys, p_replaces, p_max_delays_ms, coalesce(p_names, array_fill(p_name, ARRAY[p_count])))
@@ -123,10 +154,11 @@ BEGIN
       ELSE json_build_object('ids', v_ids)::text END;
   ELSE
     -- A statement of its own, whose snapshot has the keys that won a race.
-    SELECT bool_or(i.fingerprint <> batch.fingerprint), json_build_object('ids', array_agg(id),
-      'originals', array_agg(CASE WHEN id IS NULL THEN coalesce(original, message_id) END))
+    SELECT bool_or(i.fingerprint <> batch.fingerprint AND original IS DISTINCT FROM 0), json_build_object('ids', array_agg(id),
+      'originals', array_agg(CASE WHEN id IS NULL THEN coalesce(original, message_id) END),
+      'lastIds', array_agg((SELECT head_id FROM pgtopic.compaction_head_$topic h WHERE h.key = batch.key AND original = 0)))
     INTO v_is_reused, v_reply
-    FROM unnest(v_ids, v_originals, v_hashes, p_fingerprints) batch (id, original, hash, fingerprint)
+    FROM unnest(v_ids, v_originals, v_hashes, p_fingerprints, p_keys) batch (id, original, hash, fingerprint, key)
       LEFT JOIN LATERAL (SELECT * FROM pgtopic.idempotency_key_$topic WHERE key_hash = hash LIMIT 1) i ON true;
     -- A duplicate from another request than its original's would be dropped, although it is no repeat.
     IF v_is_reused THEN RAISE 'The Idempotency-Key was used for other messages' USING ERRCODE = 'TQ005'; END IF;
@@ -134,7 +166,7 @@ BEGIN
     IF v_count = 0 AND p_batch_key IS NULL THEN
       PERFORM FROM pgtopic.idempotency_key_$topic WHERE key_hash = v_hashes[1] FOR KEY SHARE;
     END IF;
-    IF $compacted THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
+    IF $compacted OR $index_keys THEN PERFORM pgtopic.drop_placeholders($topic, p_keys); END IF;
   END IF;
 
   -- If a retry and the call that it repeats both get here, the primary key rolls back the later one.
