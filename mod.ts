@@ -56,6 +56,7 @@ export type { FlowLimits, GroupLimits } from "./src/model/group-limits.ts";
 export type { DestroyOptions } from "./src/topics/destroy.ts";
 export type { TopicHealth, VersionHealth } from "./src/observe/health.ts";
 export type { Group } from "./src/groups/list.ts";
+export type { GroupCancelTarget, Outcome, OutcomeState, WaitOptions } from "./src/model/outcome.ts";
 export type { WaitReason } from "./src/groups/waiting.ts";
 export type { Position } from "./src/model/position.ts";
 export type { MessageFilter, ReadOptions } from "./src/topics/read.ts";
@@ -87,7 +88,7 @@ export type {
 export type { Retries, RetryFilter, RetrySelection } from "./src/groups/retries.ts";
 export type { ReplayOptions } from "./src/groups/replay-skipped.ts";
 export type { TenantsOptions, WaitingTenant } from "./src/groups/tenants.ts";
-export type { DeliveryReason, DeliveryState, DeliveryStatus, RecordedAttempt } from "./src/observe/delivery-status.ts";
+export type { DeliveryReason, DeliveryState, DeliveryStatus, RecordedAttempt } from "./src/groups/delivery-status.ts";
 export type { InspectedMessage, InspectTarget } from "./src/observe/inspect.ts";
 export type { SeekOptions, SeekPreview } from "./src/groups/seek.ts";
 export type { ErrorListener, FailedAttempt } from "./src/model/handler-errors.ts";

@@ -1,4 +1,5 @@
 /** What the router and pgtopic/nats need of a client beyond its public methods. */
+import type { WaitFor } from "./groups/wait-for.ts";
 import type { Lifetime } from "./model/lifetime.ts";
 import type { Store } from "./model/store.ts";
 import type { Context } from "./postgres/context.ts";
@@ -10,6 +11,7 @@ export interface ClientInternals {
   readonly lifetime: Lifetime;
   readonly store: Store;
   readonly wakeups: Wakeups;
+  readonly waitFor: WaitFor;
 }
 
 /** A registered symbol, so that it survives `{ ...client }`, and is the same in the ESM and CommonJS builds. */

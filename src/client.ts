@@ -9,6 +9,7 @@ import { type Consumer, createConsumer, type MessageOf } from "./consume/consume
 import type { HandlerContext, TransactionalContext } from "./consume/handler.ts";
 import { checkConsumer, type ConsumerOptions } from "./consume/options.ts";
 import { TransactionalRunner } from "./consume/runners/transactional.ts";
+import { cancelForGroup } from "./groups/cancel.ts";
 import { createDeadLetters, type DeadLetters } from "./groups/dead-letters.ts";
 import { type Group, listGroups } from "./groups/list.ts";
 import { deleteGroup, limitGroup, setPaused } from "./groups/operate.ts";
@@ -16,6 +17,7 @@ import { type ReplayOptions, replaySkipped } from "./groups/replay-skipped.ts";
 import { createRetries, type Retries } from "./groups/retries.ts";
 import { seekGroup, type SeekOptions, type SeekPreview } from "./groups/seek.ts";
 import { type TenantsOptions, type WaitingTenant, waitingTenants } from "./groups/tenants.ts";
+import { createWaitFor } from "./groups/wait-for.ts";
 import type { Database, Transaction } from "./model/database.ts";
 import { invalidArgument } from "./model/errors.ts";
 import type { GroupLimits } from "./model/group-limits.ts";
@@ -23,6 +25,7 @@ import { Lifetime } from "./model/lifetime.ts";
 import type { StoredMessage } from "./model/message.ts";
 import type { AnyMessageType, MessageType } from "./model/message-type.ts";
 import { MigrationWait } from "./model/migration-wait.ts";
+import type { GroupCancelTarget, Outcome, WaitOptions } from "./model/outcome.ts";
 import type { Position } from "./model/position.ts";
 import type { GroupStore } from "./model/store.ts";
 import { namingRefusals } from "./model/transaction-needed.ts";
@@ -89,6 +92,10 @@ export interface Topics {
 
 export interface Groups {
   list(topic: string): Promise<Group[]>;
+  /** Resolves when the group has finished the message, or at the timeout. */
+  waitFor(topic: string, group: string, id: number, options?: WaitOptions): Promise<Outcome>;
+  /** Cancels what is unread, waiting, retrying or running, for this group alone. Resolves to how many. */
+  cancel(topic: string, group: string, target: GroupCancelTarget): Promise<number>;
   /** Moves the group, and counts what that replays and abandons. A seek back abandons nothing. */
   seek(topic: string, group: string, position: Position, options?: SeekOptions): Promise<SeekPreview>;
   /** Delivers the messages that the group skipped and whose type it now lists, once. Resolves to how many. */
@@ -183,6 +190,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     return { member, consumer: createConsumer(member, lifetime, settings.upkeep ? withUpkeep : (work) => work()) };
   }
 
+  const waitFor = createWaitFor({ context, lifetime, wakeups });
   const idlePoll = new IdlePoll(context);
   const app: AppHost = {
     ...producerHost,
@@ -191,10 +199,12 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     topic: store.topic,
     register: (name, settings, options) => registerTopic(context, name, settings, options),
     join: (topic, types, options) => join(topic, types, options, idlePoll),
+    waitFor,
+    cancel: (topic, group, target) => cancelForGroup(context, topic, group, target),
   };
 
   const client: Client<Native> = {
-    ...withInternals({ context, lifetime, store, wakeups }),
+    ...withInternals({ context, lifetime, store, wakeups, waitFor }),
     migrate: runMigration,
     repair: () => repairSequences(context),
     transaction: (fn) => context.database.transaction(fn),
@@ -217,6 +227,8 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     },
     groups: {
       list: (topic) => listGroups(context, topic),
+      waitFor: (topic, group, id, options) => waitFor(topic, group, id, options),
+      cancel: app.cancel,
       seek: (topic, group, position, options) => seekGroup(context, topic, group, position, options),
       replaySkipped: (topic, group, options) => replaySkipped(context, topic, group, options),
       tenants: (topic, group, options) => waitingTenants(context, topic, group, options),

@@ -5,12 +5,17 @@ import type { Member } from "../consume/member.ts";
 import { invalidArgument } from "../model/errors.ts";
 import type { Claim } from "../model/lease.ts";
 import type { Message } from "../model/message.ts";
+import type { GroupCancelTarget, Outcome, WaitOptions } from "../model/outcome.ts";
 import type { TopicDefinition } from "./definition.ts";
 
 /** A consumer group with its handlers, for `client.worker`. */
-export interface TypedGroup<Received = unknown> {
+export interface TypedGroup<Received = unknown, Result = unknown> {
   readonly topic: string;
   readonly name: string;
+  /** Resolves when the group has finished the message, or at the timeout. The worker may be another process. */
+  waitFor(id: number, options?: WaitOptions): Promise<Outcome<Result>>;
+  /** Cancels what is unread, waiting, retrying or running, for this group alone. Resolves to how many. */
+  cancel(target: GroupCancelTarget): Promise<number>;
   /** The lower level, for `pull` or the harness's `crash`. */
   readonly consumer: Pick<Consumer<Received>, "pull" | "settle" | "extend">;
 }

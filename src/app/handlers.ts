@@ -4,6 +4,7 @@ import { checkHandler, type Handler, type HandlerContext, policyOf } from "../co
 import { invalidArgument } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import type { MessageType } from "../model/message-type.ts";
+import type { Json } from "../util/json.ts";
 import { quote } from "../util/text.ts";
 import type { TopicDefinition } from "./definition.ts";
 
@@ -19,6 +20,21 @@ export type HandlersByName<Received extends Message, Context> = {
 export type Handlers<Received extends Message, Context> =
   | HandlersByName<Received, Context>
   | Handler<Received, Context>;
+
+/** What the handlers return, as it comes back from JSON. */
+export type ResultOf<Given> = Given extends (...args: never[]) => infer Returned ? FromJson<Awaited<Returned>>
+  : Given extends { batch(...args: never[]): infer Returned } ? FromJson<ItemOf<Awaited<Returned>>>
+  : {
+    [Name in keyof Given]-?: Given[Name] extends (...args: never[]) => infer Returned ? FromJson<Awaited<Returned>>
+      : never;
+  }[keyof Given];
+
+type ItemOf<List> = List extends readonly (infer Item)[] ? Item : undefined;
+
+type FromJson<Value> = Value extends { toJSON(): infer Text } ? Text
+  : Json extends Value ? Value
+  : Value extends object ? { [Key in keyof Value]: FromJson<Value[Key]> }
+  : Value;
 
 export type ReceivedBy<Type, Tombstones> = Extract<MessageOf<Type, true extends Tombstones ? null : never>, Message>;
 

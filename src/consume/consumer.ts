@@ -1,20 +1,23 @@
 import { check } from "../model/check.ts";
 import { boundedText } from "../model/describe-error.ts";
 import { noTransactions } from "../model/errors.ts";
-import type { Failure } from "../model/lease.ts";
+import type { Outcomes } from "../model/lease.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
 import type { Message } from "../model/message.ts";
 import type { AnyMessageType, MessageType } from "../model/message-type.ts";
+import { toReport } from "../model/reports.ts";
 import { abortSignal, anyText, duration, flag, integer, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
+import { kindOf } from "../util/kinds.ts";
 import * as v from "../util/schema.ts";
 import { withTimeout } from "../util/timers.ts";
 import { Breaker } from "./breaker.ts";
 import { logFailures, toFailure } from "./failures.ts";
 import { checkHandler, type Handler, type HandlerContext, policyOf } from "./handler.ts";
 import { consume, drain, type DrainResult, type LoopMember } from "./loop.ts";
+import type { ConsumerSettings } from "./options.ts";
 import { pull, type Pulled } from "./pull.ts";
 
 /** What a consumer of these types receives: a union on `name` and `version`. `Extra` is `null` if it takes tombstones. */
@@ -60,6 +63,8 @@ export interface FailedMessage {
 export interface Settlement {
   done?: readonly number[];
   failed?: readonly FailedMessage[];
+  /** For `waitFor`: JSON by id, of messages that are done. */
+  results?: Readonly<Record<number, unknown>>;
 }
 
 export interface Consumer<Received = Message, Context = HandlerContext> {
@@ -137,7 +142,7 @@ export function createConsumer(member: LoopMember, lifetime: Lifetime, withUpkee
     async settle(lease, given = {}): Promise<void> {
       logFailures(
         member,
-        await lifetime.track(member.group.settle(lease, checkSettlement(given), "strict")),
+        await lifetime.track(member.group.settle(lease, checkSettlement(given, member.settings), "strict")),
       );
     },
 
@@ -147,7 +152,7 @@ export function createConsumer(member: LoopMember, lifetime: Lifetime, withUpkee
   };
 }
 
-function checkSettlement(given: unknown): { done: readonly number[]; failed: Failure[] } {
+function checkSettlement(given: unknown, { results: keepsResults, keepFor }: ConsumerSettings): Outcomes {
   const failure = options({
     id: integer(1),
     error: v.unknown(),
@@ -157,8 +162,15 @@ function checkSettlement(given: unknown): { done: readonly number[]; failed: Fai
   });
   // The store checks the ids of those that are done.
   const list = v.optional(v.custom<number[]>(Array.isArray, "must be an array"), []);
-  const checked = check(options({ done: list, failed: list }), given, "settlement");
+  const results = v.optional(
+    v.custom<Settlement["results"]>((given) => kindOf(given) === "Object", "must map ids to results"),
+  );
+  const checked = check(options({ done: list, failed: list, results }), given, "settlement");
+  const toResult = (id: number): [number, string] => [id, toReport("result", checked.results?.[id], Infinity)];
   return {
+    reports: checked.results || keepsResults
+      ? { keepFor, results: Object.fromEntries(checked.done.map(toResult)) }
+      : undefined,
     done: [...checked.done],
     failed: Array.from(checked.failed, (each, index) => {
       const { id, error, stack, permanent, retryAfter } = check(failure, each, `settlement.failed.${index}`);

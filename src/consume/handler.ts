@@ -3,12 +3,14 @@ import { invalidArgument } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 
 export interface HandlerContext {
-  /** Aborts when the handler times out, its lease is lost, or the consumer's `stopTimeout` has passed. */
+  /** Aborts when the handler times out, its message is cancelled, its lease is lost, or the consumer's `stopTimeout` has passed. */
   readonly signal: AbortSignal;
   /** The name that the consumer was given. It is optional only so that a test can call a handler without it. */
   readonly topic?: string;
   /** The database's time, without a statement. In a test it is the harness's clock. */
   readonly now: () => Date;
+  /** Reports JSON for `waitFor` to show, and returns at once. In a batch it is for every message. */
+  readonly progress: (value: unknown) => void;
 }
 
 export interface TransactionalContext<Native = unknown> extends HandlerContext {

@@ -1,10 +1,11 @@
 /** The one loop behind `drain` and `consume`: claim, hand over to a runner, and wait for leases to close. */
 import { hasCode, PgTopicError } from "../model/errors.ts";
-import type { Claim, ClaimRequest, Settled } from "../model/lease.ts";
+import type { Claim, ClaimRequest, Reports, Settled } from "../model/lease.ts";
 import { isMigrationPending, type MigrationWait } from "../model/migration-wait.ts";
 import type { Unsubscribe, WakeReason } from "../model/store.ts";
 import { after, Alarm, backoffMs, nextTurn, onAbort, performance } from "../util/timers.ts";
 import type { Breaker } from "./breaker.ts";
+import { CheckIns } from "./check-ins.ts";
 import { ClaimSchedule } from "./claim-schedule.ts";
 import { decodeAll } from "./decode.ts";
 import { logFailures } from "./failures.ts";
@@ -42,6 +43,8 @@ const ABORT_GRACE_MS = 1000;
 /** A drain polls this many times, some 100 ms in all, before it leaves a gap to a later call. */
 const DRAIN_GAP_TRIES = 5;
 const MAX_OUTAGE_PAUSE_MS = 5000;
+/** A drain gets no notifications, so it asks at least this often whether a running message has been cancelled. */
+const DRAIN_CHECK_IN_MS = 750;
 
 export async function drain(
   member: LoopMember,
@@ -70,6 +73,12 @@ export async function consume(
   }
 }
 
+interface Finished {
+  lease: OpenLease;
+  reports: Reports | undefined;
+  resolve(isSettled: boolean): void;
+}
+
 /** With a presence it runs until it is stopped, and retries transient errors. Without, it ends when idle. */
 class Loop implements RunnerHost, LeaseEvents {
   readonly member: Member;
@@ -82,6 +91,7 @@ class Loop implements RunnerHost, LeaseEvents {
   readonly #presence: Presence | undefined;
   readonly #runner: Runner;
   readonly #schedule: ClaimSchedule;
+  readonly #checkIns: CheckIns;
   readonly #migration: MigrationWait | undefined;
   readonly #leases = new Set<OpenLease>();
   readonly #alarm = new Alarm();
@@ -90,7 +100,7 @@ class Loop implements RunnerHost, LeaseEvents {
   /** False while a claim is under way, and after the last one. */
   #canClaim = true;
   /** A lease whose settle waits for the loop's next step. */
-  #finished: { lease: OpenLease; resolve(isSettled: boolean): void } | undefined;
+  #finished: Finished | undefined;
   #fatal: { error: unknown } | undefined;
   #outages = 0;
   #unsubscribe: Unsubscribe | undefined;
@@ -106,7 +116,9 @@ class Loop implements RunnerHost, LeaseEvents {
     this.member = member;
     this.breaker = breaker;
     this.limited = Object.keys(member.settings.limits ?? {}).length > 0;
-    this.calls = new Calls(member.topic, member.settings);
+    const checkInMs = Math.min(member.settings.pollInterval, presence ? Infinity : DRAIN_CHECK_IN_MS);
+    this.#checkIns = new CheckIns(member, this.#leases, checkInMs, (job) => this.calls.cancel(job));
+    this.calls = new Calls(member.topic, member.settings, (job) => this.#checkIns.onProgress(job));
     this.#presence = presence;
     this.#remaining = max;
     this.#schedule = new ClaimSchedule(member.settings);
@@ -129,6 +141,7 @@ class Loop implements RunnerHost, LeaseEvents {
     forget();
     this.#cancelStopTimer?.();
     this.calls.close();
+    this.#checkIns.close();
     this.#runner.close?.();
     await this.#unsubscribe?.();
     if (this.#fatal) throw this.#fatal.error;
@@ -150,7 +163,7 @@ class Loop implements RunnerHost, LeaseEvents {
         continue;
       }
       this.#canClaim = false;
-      const claimed = await this.#claim(max, leases, finished?.lease);
+      const claimed = await this.#claim(max, leases, finished);
       this.#canClaim = true;
       const isSettled = typeof claimed?.settled === "number";
       if (isSettled) this.#leases.delete(finished!.lease);
@@ -171,7 +184,7 @@ class Loop implements RunnerHost, LeaseEvents {
     return (this.breaker ?? this.member.group).claim(request);
   }
 
-  async #claim(max: number, leases: ReadonlySet<OpenLease>, finished?: OpenLease): Promise<Claim | undefined> {
+  async #claim(max: number, leases: ReadonlySet<OpenLease>, finished?: Finished): Promise<Claim | undefined> {
     const { member } = this;
     this.#schedule.claiming();
     const capacity = this.#runner.capacity(leases);
@@ -181,7 +194,8 @@ class Loop implements RunnerHost, LeaseEvents {
         max,
         capacity,
         ownLeases: [...leases].map((lease) => lease.claim.token!),
-        settle: finished?.claim.token ?? undefined,
+        settle: finished?.lease.claim.token ?? undefined,
+        reports: finished?.reports,
         presence: this.#presence,
         // On one thread there is nothing to gain by waiting for another consumer.
         backOff: member.store.embedded ? undefined : this.#schedule.backOff,
@@ -200,7 +214,7 @@ class Loop implements RunnerHost, LeaseEvents {
     this.#migration?.onSuccess();
     if (this.#outages > 0) member.log("info", "The database answers again", logFields(member));
     this.#outages = 0;
-    if (this.#presence) this.#unsubscribe ??= member.group.subscribe(claimed, (reason) => this.#expect(0, reason));
+    if (this.#presence) this.#unsubscribe ??= member.group.subscribe(claimed, (reason) => this.#onWake(reason));
     this.limited = claimed.hasLimits;
     this.#schedule.claimed(claimed);
     this.#remaining -= claimed.count;
@@ -223,8 +237,14 @@ class Loop implements RunnerHost, LeaseEvents {
     if (!lease.outcomes.finished) {
       lease.pace(free);
       this.#runner.run(lease);
+      this.#checkIns.plan();
     }
     this.changed();
+  }
+
+  #onWake(reason: WakeReason | undefined): void {
+    if (reason === "cancel" || reason === "room") this.#checkIns.doubt(reason === "cancel");
+    this.#expect(0, reason);
   }
 
   #expect(inMs: number, reason?: WakeReason): void {
@@ -270,10 +290,10 @@ class Loop implements RunnerHost, LeaseEvents {
     return !this.stopping;
   }
 
-  settleWithClaim(lease: OpenLease): Promise<boolean> {
+  settleWithClaim(lease: OpenLease, reports: Reports | undefined): Promise<boolean> {
     if (!this.#canClaim || this.#finished || this.breaker?.isOpen) return Promise.resolve(false);
     this.#expectAfter(lease, this.#leases.size - 1);
-    return new Promise((resolve) => this.#finished = { lease, resolve });
+    return new Promise((resolve) => this.#finished = { lease, reports, resolve });
   }
 
   onSettled(reply: Settled): void {

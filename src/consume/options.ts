@@ -7,6 +7,7 @@ import type { GroupSettings } from "../model/lease.ts";
 import { CLIENT_LIMITS as LIMITS } from "../model/limits.ts";
 import { type AnyMessageType, checkMessageType, type MessageType, type TypeId, typeId } from "../model/message-type.ts";
 import { type Position, position } from "../model/position.ts";
+import { KEEP_FOR_MS } from "../model/reports.ts";
 import { callback, duration, flag, integer, oneOf, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import * as v from "../util/schema.ts";
@@ -61,6 +62,8 @@ export interface ConsumerOptions {
   };
   /** With `"hold"`, a dead letter keeps its key until it is redriven and handled, or discarded. Default `"continue"`. */
   onDead?: "continue" | "hold";
+  /** Stores what each handler returns, for `waitFor`. A batch handler returns a list. `keepFor` defaults to 24 hours. */
+  results?: boolean | { keepFor?: Duration };
   /** Called once for each attempt that fails in this process. Default: the client's, or else a line in the log. */
   onError?: ErrorListener;
 }
@@ -87,6 +90,9 @@ export interface ConsumerSettings extends GroupSettings {
   transactional: boolean;
   tombstones: boolean;
   upkeep: boolean;
+  results: boolean;
+  /** For results and progress. */
+  keepFor: number;
   breaker?: BreakerSettings | undefined;
   onError?: ErrorListener | undefined;
 }
@@ -155,10 +161,16 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
         options({ failures: v.optional(integer(1, 100_000), 20), probeEvery: v.optional(duration(1), "5s") }),
       ),
       onDead: v.optional(group.onDead, "continue"),
+      results: v.optional(v.unknown(), false),
       onError: v.optional(callback<ErrorListener>()),
     }),
     givenOptions,
     "consumer options",
+  );
+  const { keepFor } = check(
+    options({ keepFor: v.optional(duration(1), KEEP_FOR_MS) }),
+    typeof checked.results === "boolean" ? {} : checked.results,
+    "consumer options: results",
   );
   const retryWith: ConsumerSettings["retryWith"] = (defaults) => {
     const { attempts = defaults.attempts, backoff, maxBackoff = Math.max(backoff, defaults.maxBackoff) } =
@@ -167,6 +179,8 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
   };
   return {
     ...checked,
+    results: checked.results !== false,
+    keepFor,
     concurrency: checked.concurrency ?? 16,
     statesConcurrency: checked.concurrency !== undefined,
     batchSize: checked.batchSize ?? 1000,

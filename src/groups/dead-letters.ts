@@ -55,7 +55,7 @@ export function createDeadLetters(context: Context): DeadLetters {
     async discard(topic, group, selection): Promise<number> {
       const { changed } = await changeFailed(context, { kind, topic, group }, selection, {
         what: "dead letters to discard",
-        operation: "delete_deliveries",
+        operation: "discard",
       });
       return changed;
     },

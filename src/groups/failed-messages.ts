@@ -191,7 +191,7 @@ export interface Change {
   /** Rows that it refuses are left alone, and counted as `refused`. */
   accepts?(row: TypeId, cursor: Cursor): boolean;
   /** The SQL function that changes one batch's rows. */
-  operation: "redrive" | "delete_deliveries" | "retry_now";
+  operation: "redrive" | "discard" | "retry_now";
 }
 
 /** Goes in id order, a batch in each transaction, so a message that fails again meanwhile is not taken twice. */

@@ -41,6 +41,7 @@ export function deleteGroup(context: Context, topicName: string, group: string):
     await execute(tx, `SELECT ${topic.names.schema}.seek_group(${topic.id}, $1::bigint, 0, NULL, false)::text`, [
       groupId,
     ]);
+    await execute(tx, `DELETE FROM ${topic.names.outcome} WHERE group_id = $1::bigint`, [groupId]);
     await execute(tx, `DELETE FROM ${topic.names.consumerGroup} WHERE id = $1::bigint`, [groupId]);
     await wakeConsumers(context, tx, topic);
   });

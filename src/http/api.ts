@@ -10,6 +10,7 @@ import type { WaitingTenant } from "../groups/tenants.ts";
 import type { MessageOptions, ProduceResult } from "../model/entry.ts";
 import type { Message, StoredMessage } from "../model/message.ts";
 import type { History } from "../model/store.ts";
+import type { Outcome } from "../model/outcome.ts";
 import type { TopicHealth } from "../observe/health.ts";
 import type { InspectedMessage } from "../observe/inspect.ts";
 import type { MetricsSnapshot } from "../observe/snapshot.ts";
@@ -26,7 +27,8 @@ import type { WireLimits, WirePosition } from "./fields.ts";
 
 /** A value as serialized to JSON, where dates are strings. */
 export type Wire<Value> = Value extends Date ? string
-  : Value extends object ? { [Key in keyof Value]: Key extends "payload" ? unknown : Wire<Value[Key]> }
+  : Value extends object
+    ? { [Key in keyof Value]: Key extends "payload" | "result" | "progress" ? unknown : Wire<Value[Key]> }
   : Value;
 
 /** In a body, `null` is the same as omitting a field. */
@@ -53,6 +55,8 @@ export interface SettleBody {
   lease: string;
   done?: readonly number[] | null | undefined;
   failed?: readonly (Pick<FailedMessage, "id" | "error"> & Unset<Omit<FailedMessage, "id" | "error">>)[] | null;
+  results?: Record<number, unknown> | null | undefined;
+  keepFor?: Duration | null | undefined;
 }
 
 type MessageFilter = Query<"key" | "name" | "version" | "tenant">;
@@ -108,6 +112,8 @@ export interface Api {
   "POST /topics/:topic/groups/:group/replay-skipped": { json: Unset<{ dryRun: boolean }>; reply: number };
   "GET /topics/:topic/groups/:group/tenants": { query: Query<"limit">; reply: WaitingTenant[] };
   "POST /topics/:topic/groups/:group/limit": { json: { limits: WireLimits }; reply: Done };
+  "GET /topics/:topic/groups/:group/wait": { query: { id: string } & Query<"timeout">; reply: Outcome };
+  "POST /topics/:topic/groups/:group/cancel": { json: Unset<{ id: number; key: string }>; reply: number };
   "POST /topics/:topic/groups/:group/pause": { reply: Done };
   "POST /topics/:topic/groups/:group/resume": { reply: Done };
   "GET /topics/:topic/groups/:group/dead": { query: Filter; reply: DeadLetter[] };

@@ -17,7 +17,7 @@ export interface Access {
   topics?: readonly string[] | undefined;
   /** It consumes as, sees and operates these groups alone, and cannot change a topic or cancel. Default: every group. */
   groups?: readonly string[] | undefined;
-  /** It produces, reads and streams these tenants' messages alone, and can do nothing else. */
+  /** It produces, reads, streams and waits for these tenants' messages alone, and can do nothing else. */
   tenants?: readonly string[] | undefined;
   /** Its idempotency keys are shared only with callers that have the same id. */
   id?: string | undefined;

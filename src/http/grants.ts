@@ -13,7 +13,7 @@ export function authorize(access: Access, route: Route, { topic, group }: { topi
   }
   if (access.tenants && !route.keepsToTenants) {
     throw forbidden(
-      "A caller with a list of tenants can only produce, read and stream their messages",
+      "A caller with a list of tenants can only produce, read, stream and wait for their messages",
       "Use credentials without a list of tenants.",
     );
   }

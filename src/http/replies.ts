@@ -1,7 +1,7 @@
 /** The shapes of replies, for the OpenAPI document. The tests validate real replies against them. */
 import * as v from "valibot";
 import { WAIT_REASONS } from "../groups/waiting.ts";
-import { DELIVERY_REASONS, DELIVERY_STATES } from "../observe/delivery-status.ts";
+import { DELIVERY_REASONS, DELIVERY_STATES } from "../groups/delivery-status.ts";
 import { lazily, type Schema } from "../util/checks.ts";
 import { SCOPES } from "./auth.ts";
 import { headers } from "./fields.ts";
@@ -114,6 +114,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
           error: v.nullable(text),
           recordedAt: time,
         })),
+        ...v.entriesFromList(["result", "progress"], v.optional(v.unknown())),
       })),
     }),
     Message,
@@ -130,6 +131,7 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
             ...Group.entries,
             oldestUnsettledAge: wholeNumber,
             inFlight: wholeNumber,
+            cancelled: wholeNumber,
             consumers: wholeNumber,
           }),
         ),

@@ -35,6 +35,8 @@ export interface ClaimRequest {
   ownLeases: readonly string[];
   /** The token of a lease whose messages are all done. It is settled first, in the same round trip and commit. */
   settle?: string | undefined;
+  /** For that settle. */
+  reports?: Reports | undefined;
   /** Given by a long-running consumer. The claim is also its heartbeat. */
   presence?: PresenceReport | undefined;
   /** Bounds the claim if the group has limits. Left out by a caller that starts a whole lease at once. */
@@ -82,6 +84,8 @@ export interface Claim {
   takeMessages(): Message[];
   /** Whether the topic is compacted, which makes a `null` payload a tombstone. */
   compacted: boolean;
+  /** The limit on a result or a progress report as JSON, and about that on all those in one call. */
+  maxReportBytes: number;
   /** Whether the lease holds keys. */
   keyed: boolean;
   /** The lease holds suspected poison messages, which may crash their process, so no other lease may run beside it. */
@@ -127,12 +131,21 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
+/** What handlers have returned or reported, as JSON by message id. A result of `undefined` is empty text. */
+export interface Reports {
+  /** Milliseconds. */
+  keepFor: number;
+  results?: Record<number, string> | undefined;
+  progress?: Record<number, string> | undefined;
+}
+
 /** A message of the lease that is in no list is released, without using an attempt. */
 export interface Outcomes {
   done?: readonly number[];
   failed?: readonly Failure[];
   /** These stay in the lease, which is renewed. */
   keep?: readonly number[];
+  reports?: Reports | undefined;
 }
 
 export interface FailureReport {

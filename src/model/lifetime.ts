@@ -60,6 +60,6 @@ function keepIn<Result>(running: Set<Promise<unknown>>, work: Promise<Result>): 
   return work;
 }
 
-function closedError(): PgTopicError {
+export function closedError(): PgTopicError {
   return new PgTopicError("CLIENT_CLOSED", "The client is closed", { hint: "Make a new one with createClient." });
 }

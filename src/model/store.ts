@@ -7,7 +7,7 @@
 import type { Pool, Transaction, TransactionLike } from "./database.ts";
 import type { Entry, ProduceResult, TopicInfo } from "./entry.ts";
 import type { PgTopicError } from "./errors.ts";
-import type { Claim, ClaimRequest, GroupSettings, Outcomes, Settled } from "./lease.ts";
+import type { Claim, ClaimRequest, GroupSettings, Outcomes, Reports, Settled } from "./lease.ts";
 import type { StoredMessage } from "./message.ts";
 import type { TypeId } from "./message-type.ts";
 
@@ -96,6 +96,8 @@ export interface GroupStore<OwnClaim extends Claim = Claim> {
   settle(token: string, outcomes: Outcomes, mode: "strict" | "lenient"): Promise<Settled>;
   /** Gives the lease its full duration again, and returns when it now expires. Throws `LEASE_LOST` as `settle` does. */
   extend(token: string): Promise<Date>;
+  /** Stores the progress of the leases' messages, and gives the ids of those that have been cancelled. */
+  checkIn(tokens: readonly string[], reports?: Reports): Promise<number[]>;
   /** Calls `wake` when there may be something newer than the claim. It is only a hint: callers also poll. */
   subscribe(since: OwnClaim, wake: (reason?: WakeReason) => void): Unsubscribe;
   /** Ends the presence that claims have recorded. It never rejects: a presence also expires by itself. */
@@ -104,8 +106,11 @@ export interface GroupStore<OwnClaim extends Claim = Claim> {
   readonly transactions: GroupTransactions<OwnClaim> | null;
 }
 
-/** There may be a new message, which is the default; or room in flight; or the limits or the clock have changed. */
-export type WakeReason = "message" | "room" | "change";
+/**
+ * There may be a new message, which is the default; or room in flight, which is also given when notifications may have
+ * been missed; or the limits or the clock have changed; or a leased message has been cancelled.
+ */
+export type WakeReason = "message" | "room" | "change" | "cancel";
 
 export type Unsubscribe = () => Promise<void>;
 
@@ -114,9 +119,9 @@ export interface GroupTransactions<OwnClaim extends Claim = Claim> {
   readonly pool: Pool & { readonly assumed?: boolean };
   /**
    * Runs `work` in a transaction that locks the lease, so that it cannot be taken over. The ids that `work` returns are
-   * marked as done in the same commit. Rejects if the transaction did not commit, or may not have.
+   * marked as done in the same commit, with their results. Rejects if the transaction did not commit, or may not have.
    */
-  withLeaseLock(claim: OwnClaim, work: (transaction: HandlerTransaction) => Promise<readonly number[]>): Promise<void>;
+  withLeaseLock(claim: OwnClaim, work: (transaction: HandlerTransaction) => Promise<Outcomes>): Promise<void>;
   /** Whether an error from a transaction is a deadlock or a serialization failure. */
   isConflict(error: unknown): boolean;
   /** If the error says that the server ended the transaction for a timeout: that on being idle, or on its duration. */

@@ -105,6 +105,7 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
        ARRAY(SELECT figures FROM (
          SELECT g.name, greatest(${ageSql(context, oldest)}, 0) AS "oldestUnsettledAge",
            ${n.schema}.count_ids(${leasedIds(n, "c")}) AS "inFlight",
+           (SELECT count(*) FROM ${n.outcome} WHERE group_id = g.id AND expires_at IS NULL AND kind = 'cancelled') AS cancelled,
            (SELECT count(*) FROM ${n.workerInstance} i JOIN ${n.worker} w ON w.id = i.worker_id
             WHERE w.group_id = g.id AND i.waiting_for IS NULL AND i.expires_at > ${n.now}) AS consumers
          FROM ${n.cursor} c JOIN ${n.consumerGroup} g ON g.id = c.group_id WHERE g.topic_id = ${topic.id}

@@ -34,6 +34,11 @@ export function toPrometheus({ topics, upkeep }: MetricsSnapshot): string {
     family("group_retrying", "Messages that have failed and will run again.", perGroup((group) => group.retrying)),
     family("group_delayed", "Delayed messages that are not due yet.", perGroup((group) => group.delayed)),
     family("group_dead_letters", "Messages that the group has given up on.", perGroup((group) => group.dead)),
+    family(
+      "group_cancelled",
+      "Messages in the log that were cancelled for the group.",
+      perGroup((group) => group.cancelled),
+    ),
     family("group_skipped_total", "Rows that the group passed without receiving.", perGroup((group) => group.skipped)),
     family("group_paused", "1 while the group is paused.", perGroup((group) => Number(group.paused))),
     family("group_waiting", "1 while the group's messages wait for this reason.", waiting),

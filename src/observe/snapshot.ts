@@ -6,6 +6,8 @@ export interface GroupMetrics extends Group {
   oldestUnsettledAge: number;
   /** The messages in its leases. */
   inFlight: number;
+  /** The messages in the log that `groups.cancel` has cancelled. */
+  cancelled: number;
   /** Its running `consume` calls. */
   consumers: number;
 }

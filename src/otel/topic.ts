@@ -13,7 +13,7 @@ export function tracedTopic(tracing: Tracing, topic: TypedTopic): TypedTopic {
       sendBatch(tracing, messages, (message) => ({ ...message?.type }), (traced) => topic.produceBatch(traced, given)),
     append: (key, messages, given) =>
       sendBatch(tracing, messages, (message) => ({ ...message?.type }), (traced) => topic.append(key, traced, given)),
-    group(...args): RunnableGroup {
+    group(...args: Parameters<TypedTopic["group"]>): RunnableGroup {
       const group = topic.group(...args) as unknown as RunnableGroup;
       return { ...group, consumer: tracedConsumer(tracing, group.consumer, group.name) };
     },

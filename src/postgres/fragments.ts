@@ -31,8 +31,8 @@ export function leasedIdsOf(n: TopicNames, group: string): string {
  * The log as the group with the cursor `c` sees it. `wanted` is whether it receives a row, and `is_pending` whether the
  * row is a delayed one that it has yet to take. It follows `FROM`.
  */
-export function groupLog(n: TopicNames): string {
-  return `${n.groupLog}(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id)`;
+export function groupLog(n: TopicNames, regex = "c.regex"): string {
+  return `${n.groupLog}(c.versions, c.types, ${regex}, c.group_id, c.delay_floor, c.delay_at, c.delay_id)`;
 }
 
 /** Whether the group with the cursor `c` lists the type of the row `s` of `skipped`. */

@@ -55,6 +55,8 @@ const TOPIC_TABLES = {
   bindingLog: "binding_log",
   skipped: "skipped",
   tenant: "tenant",
+  outcome: "outcome",
+  passed: "passed",
 } as const;
 
 type TopicTables = Readonly<Record<keyof typeof TOPIC_TABLES, string>>;

@@ -106,6 +106,11 @@ CREATE TABLE pgtopic.cursor_$topic (
   ready_from timestamptz NOT NULL DEFAULT '-infinity',
   revision bigint NOT NULL DEFAULT 0,
   epoch bigint NOT NULL DEFAULT 0,
+
+  -- Until then some process waits for a message of the group, and wants to be notified.
+  awaited_until timestamptz,
+  -- Every id that was cancelled for this group lies in this range.
+  cancelled_span int8range,
   PRIMARY KEY (group_id, epoch)
 ) WITH (fillfactor = 20);
 
@@ -128,6 +133,8 @@ CREATE TABLE pgtopic.lease_$topic (
   -- A message that has no delivery row has the place place_base plus its id, or else plus its index in merged_ids.
   place_base bigint NOT NULL DEFAULT 0,
   merged_ids bigint[],
+  -- However these end, they are neither done nor retried.
+  cancelled_ids int8multirange,
   PRIMARY KEY (token, group_id)
 ) WITH (fillfactor = 50);
 
@@ -262,3 +269,37 @@ CREATE TABLE pgtopic.tenant_$topic (
   PRIMARY KEY (group_id, name, revision)
 );
 CREATE INDEX ON pgtopic.tenant_$topic ((group_id + 0), waiting, next_at, turn);
+
+-- What is kept of a group's work on a message, until expires_at or for as long as the log has the message.
+CREATE TABLE pgtopic.outcome_$topic (
+  message_id bigint NOT NULL,
+  group_id bigint NOT NULL,
+  expires_at timestamptz,
+  -- result     what its handler returned, as JSON, or '' for nothing
+  -- progress   what its handler last reported, as JSON
+  -- cancelled  the group must not receive it
+  -- discarded  it was a dead letter, with this error
+  kind text COLLATE "C" NOT NULL,
+  value text,
+  PRIMARY KEY (message_id, group_id, kind)
+);
+CREATE INDEX ON pgtopic.outcome_$topic (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX ON pgtopic.outcome_$topic (group_id, message_id) WHERE expires_at IS NULL;
+
+-- A success leaves no row. These are the ranges in which having no row means something else.
+CREATE TABLE pgtopic.passed_$topic (
+  id bigint GENERATED ALWAYS AS IDENTITY,
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  -- start     they lie before the group's start
+  -- seek      a seek abandoned them
+  -- upgrade   an earlier release passed them, and did not record how
+  -- bindings  the group had the bindings in regex, unless an earlier row says otherwise
+  reason text NOT NULL,
+  ids int8multirange NOT NULL,
+  -- The cursor's position among delayed messages. Of delayed_ids, a seek abandoned the delayed ones beyond it.
+  delayed_ids int8multirange NOT NULL DEFAULT '{}',
+  delay_at timestamptz,
+  delay_id bigint,
+  regex text,
+  PRIMARY KEY (group_id, id)
+);

@@ -11,6 +11,7 @@ import { Lifetime } from "../model/lifetime.ts";
 import { createLog, type Logger } from "../model/logger.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { type AnyMessageType, checkMessageType, type MessageType, typeId } from "../model/message-type.ts";
+import type { GroupCancelTarget, Outcome, WaitOptions } from "../model/outcome.ts";
 import { REMOTE_PROTOCOL } from "../model/remote-protocol.ts";
 import { decodeHead, type Kv } from "../produce/kv.ts";
 import { type BatchMessage, createProducer, type ProducerDefaults } from "../produce/producer.ts";
@@ -23,6 +24,7 @@ import * as v from "../util/schema.ts";
 import { erase, read, tail } from "./log.ts";
 import { remoteTopic } from "./store.ts";
 import { type Fetch, pathOf, query, request, type Transport } from "./transport.ts";
+import { waitFor } from "./wait-for.ts";
 
 export interface RemoteOptions {
   /** Where the router is mounted. In a browser it may be relative. */
@@ -62,6 +64,11 @@ export interface RemoteClient {
     tail(name: string, options?: TailOptions): Promise<AsyncIterableIterator<StoredMessage>>;
     /** It is not sent again after a lost reply, because the second count would be wrong. */
     erase(name: string, target: EraseTarget, options?: Pick<EraseOptions, "dryRun">): Promise<number>;
+  };
+  readonly groups: {
+    waitFor(topic: string, group: string, id: number, options?: WaitOptions): Promise<Outcome>;
+    /** Needs the scope `admin`. It is not sent again after a lost reply, because the count would be wrong. */
+    cancel(topic: string, group: string, target: GroupCancelTarget): Promise<number>;
   };
   /** It has no groups. To consume, give `consumer` the definition's `name` and `types`. */
   topic<Type extends MessageType, Compacted extends boolean>(
@@ -108,6 +115,8 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
   // The router has the limits on a message, and sends long numbers as text.
   const host = { lifetime, json: JSON };
 
+  const groupPath = (topic: string, group: string): string => pathOf("topic", topic) + pathOf("group", group);
+
   function consumer(topic: string, types: unknown, options: unknown): Consumer {
     const forRouter = {
       bindings: unchecked,
@@ -129,6 +138,12 @@ export function createRemoteClient(given: RemoteOptions): RemoteClient {
       read: (name, options) => read(transport, name, options),
       tail: (name, options) => tail(transport, lifetime, name, options),
       erase: (name, target, options) => erase(transport, name, target, options),
+    },
+    groups: {
+      waitFor: async (topic, group, id, options) =>
+        await waitFor(transport, lifetime, groupPath(topic, group), id, options),
+      cancel: async (topic, group, target) =>
+        await request(transport, `${groupPath(topic, group)}/cancel`, JSON.stringify({ ...target }), 0),
     },
     topic: (definition) =>
       (definition as TopicDefinition as FullDefinition).producer(

@@ -111,6 +111,8 @@ function remoteGroup(
         .hint;
     },
     extend: async (token) => new Date((await post<{ expiresAt: string }>("/extend", { lease: token })).expiresAt),
+    checkIn: async (checkIn, reports) =>
+      (await post<{ hint: number[] }>("/pull", { types: "any", hint: { checkIn, reports } }, 0)).hint,
     subscribe({ hasWakeups }, wake) {
       const stop = new AbortController();
       const listening = (async (): Promise<void> => {

@@ -75,20 +75,26 @@ export async function request<Reply>(
   body?: string,
   retryForMs: number = transport.retryFor,
   stores = false,
+  stop?: AbortSignal,
 ): Promise<Reply> {
   let deadline: number | undefined;
   for (let tries = 0;; tries++) {
     const controller = new AbortController();
+    const forget = onAbort(stop, () => controller.abort());
     try {
       const reply = open(transport, path, "application/json", controller.signal, body);
       return await within(transport.queryTimeout, reply.then((response) => response.json()), timedOut);
     } catch (error) {
       controller.abort();
+      stop?.throwIfAborted();
       await backOff(
         stores && tries ? new Error((error as Error).message) : error,
         tries,
         deadline ??= performance.now() + retryForMs,
+        stop,
       );
+    } finally {
+      forget();
     }
   }
 }

@@ -31,8 +31,9 @@ export class DeliveryMonitor {
   wrap(handler: Handler): Handler {
     if (typeof handler === "function") {
       const watched: typeof handler = async (message, context) => {
-        await this.#call([message], () => handler(message, context));
+        const result = await this.#call([message], () => handler(message, context));
         if (this.#shouldRedeliver(message)) throw new RetryLater(0);
+        return result;
       };
       return Object.assign(watched, { policy: policyOf(handler) });
     }
@@ -45,21 +46,23 @@ export class DeliveryMonitor {
           failed.add(message.id);
           this.#recordFailure([message], error);
         };
-        await this.#call(messages, () => handler.batch([...messages], Object.assign(context, { fail: failAndRecord })));
+        const watched = Object.assign(context, { fail: failAndRecord });
+        const results = await this.#call(messages, () => handler.batch([...messages], watched));
         for (const message of messages) {
           if (!failed.has(message.id) && this.#shouldRedeliver(message)) fail(message, new RetryLater(0));
         }
+        return results;
       },
     };
   }
 
-  async #call(messages: Message[], invoke: () => unknown): Promise<void> {
+  async #call(messages: Message[], invoke: () => unknown): Promise<unknown> {
     this.calls++;
     for (const message of messages) this.#count(message);
     // Release the messages without using an attempt, so that the test can inspect them.
     if (this.signal.aborted) throw new RetryLater(0);
     try {
-      await invoke();
+      return await invoke();
     } catch (error) {
       this.#recordFailure(messages, error);
       throw error;

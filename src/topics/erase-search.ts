@@ -2,7 +2,7 @@
 import type { Context } from "../postgres/context.ts";
 import { selectLog } from "../postgres/read-log.ts";
 import { roundTrip, withRetry } from "../postgres/retry.ts";
-import type { Param } from "../postgres/sql.ts";
+import { millis, type Param } from "../postgres/sql.ts";
 import type { ResolvedTopic } from "../postgres/topic-shape.ts";
 
 /** Exactly one is given. */
@@ -55,14 +55,20 @@ export function findMessages(context: Context, topic: ResolvedTopic, target: Sel
 }
 
 /**
- * Errors outlive a message that retention has removed, and nothing says whose they were. So they go with any key or
- * tenant. There is always a last batch, with which the target itself is erased.
+ * Errors outlive a message that retention has removed, as results do briefly, and nothing says whose they were. So they
+ * go with any key or tenant. There is always a last batch, with which the target itself is erased.
  */
 export async function* findLeftovers(context: Context, topic: ResolvedTopic, target: Selection, size: number): Batches {
   if (target.ids) return;
   const { names: n } = topic;
+  const firstYoung = `SELECT coalesce((
+      SELECT id FROM ${n.messageLog} WHERE created_at > ${n.now} - ${millis("retention_ms")} ORDER BY id LIMIT 1),
+    ${Number.MAX_SAFE_INTEGER}) FROM ${n.topic} WHERE id = ${topic.id} AND retention_ms IS NOT NULL`;
   const sql = `SELECT ARRAY(
-    SELECT DISTINCT message_id FROM ${n.deliveryLog} WHERE message_id > $1::bigint AND error IS NOT NULL
+    SELECT DISTINCT message_id FROM (
+      SELECT message_id FROM ${n.deliveryLog} WHERE error IS NOT NULL
+      UNION ALL SELECT message_id FROM ${n.outcome} WHERE message_id < (${firstYoung})) told
+    WHERE message_id > $1::bigint
       AND (SELECT true FROM ${n.messageLog} WHERE id = message_id) IS NULL ORDER BY message_id LIMIT ${size}) AS ids`;
   for (let after = 0;;) {
     const [found] = await withRetry(context, (db) => selectLog<Found>(db, topic, sql, [after]));

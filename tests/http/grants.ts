@@ -43,6 +43,8 @@ const ROUTES = {
   "POST /topics/:topic/groups/:group/seek": "admin topics groups tenants",
   "POST /topics/:topic/groups/:group/replay-skipped": "admin topics groups tenants",
   "POST /topics/:topic/groups/:group/limit": "admin topics groups tenants",
+  "GET /topics/:topic/groups/:group/wait": "read topics groups",
+  "POST /topics/:topic/groups/:group/cancel": "admin topics groups tenants",
   "POST /topics/:topic/groups/:group/pause": "admin topics groups tenants",
   "POST /topics/:topic/groups/:group/resume": "admin topics groups tenants",
   "GET /topics/:topic/groups/:group/dead": "read topics groups tenants",

@@ -47,8 +47,8 @@ onEach("inspecting a message", (test) => {
 
     await client.deadLetters.discard("t", "g", { all: true });
     await client.groups.pause("t", "g");
-    assert.deepEqual(await statesOf(client, "g", 1, 2), ["passed", "waiting paused"]);
-    assert.match((await statusOf(client, 1, "g")).description, /died, and has since been discarded, or/);
+    assert.deepEqual(await statesOf(client, "g", 1, 2), ["passed discarded", "waiting paused"]);
+    assert.match((await statusOf(client, 1, "g")).description, /died, and has since been discarded/);
 
     const idsOf = async (target) => (await client.topics.inspect("t", target)).map(({ id }) => id);
     const targets = [{ key: "a" }, { key: "a", limit: 1 }, { key: "a", before: 2 }, { key: "b" }, { id: 9 }];
@@ -70,14 +70,14 @@ onEach("inspecting a message", (test) => {
     assert.deepEqual(await statesOf(client, "g", 1, 2, 3), ["unread", "unread type", "unread binding"]);
     await consumer.drain(() => {});
     assert.deepEqual(await statesOf(client, "g", 1, 2, 3), ["passed", "skipped type", "skipped binding"]);
-    assert.match((await statusOf(client, 1, "g")).description, /handled, unless a seek/);
+    assert.match((await statusOf(client, 1, "g")).description, /was handled/);
 
     await client.topics.alter("t", { deliveryLog: "all" });
     await produce("eu");
     await consumer.drain(() => {});
     await produce("eu");
     await client.groups.seek("t", "g", "latest");
-    assert.deepEqual(await statesOf(client, "g", 4, 5), ["handled", "passed"]);
+    assert.deepEqual(await statesOf(client, "g", 4, 5), ["handled", "passed seek"]);
 
     // Message 1 was handled under the old declaration, which the new one must not turn into a skip.
     const redeclared = client.consumer("t", V2, { group: "g", bindings: ["eu.#"] });

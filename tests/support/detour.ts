@@ -34,6 +34,7 @@ export function detoured<Direct extends Client>(direct: Direct, options: ClientO
     ...direct,
     close: () => other.close().then(direct.close),
     topics: { ...direct.topics, read: other.topics.read, tail: other.topics.tail },
+    groups: { ...direct.groups, waitFor: other.groups.waitFor },
     producer(...args) {
       const [near, far] = [direct.producer(...args), other.producer(...args)];
       return {

@@ -6,6 +6,7 @@ import { typesText } from "../message-types.ts";
 import { type Session, withSession } from "../session.ts";
 import { confirm, note } from "../terminal.ts";
 import { position, TIME_FORMS, wholeNumber } from "../values.ts";
+import { addJobs } from "./group-jobs.ts";
 import { addLimit, limitsText } from "./group-limit.ts";
 
 const GROUP: Columns<Group> = {
@@ -76,6 +77,7 @@ export function addGroup(program: Command): void {
     }));
 
   addLimit(group);
+  addJobs(group);
 
   subcommand(
     group,

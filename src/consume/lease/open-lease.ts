@@ -1,17 +1,18 @@
-import { type Claim, leaseLost, type Settled } from "../../model/lease.ts";
+import { type Claim, leaseLost, type Reports, type Settled } from "../../model/lease.ts";
 import type { Breaker } from "../breaker.ts";
 import { reportFailures } from "../failures.ts";
 import { logFields, type Member } from "../member.ts";
 import { type JobOf, OutcomeRecord } from "./outcomes.ts";
 import { pace } from "./pacer.ts";
 import { Renewer } from "./renewer.ts";
+import { ReportBatch } from "./reports.ts";
 
 export type Job = JobOf<OpenLease>;
 
 export interface LeaseEvents {
   readonly breaker: Breaker | undefined;
   /** For a lease whose messages are all done. Resolves to whether a claim has settled it on the way. */
-  settleWithClaim(lease: OpenLease): Promise<boolean>;
+  settleWithClaim(lease: OpenLease, reports: Reports | undefined): Promise<boolean>;
   onSettled(reply: Settled): void;
   /** The lease's handlers should stop: another consumer has their messages, or may have. */
   onLost(lease: OpenLease, reason: Error): void;
@@ -26,11 +27,14 @@ export class OpenLease {
   readonly outcomes: OutcomeRecord<OpenLease>;
   readonly renewer: Renewer;
   readonly #breaker: Breaker | undefined;
+  /** When the store last said which of its messages are cancelled. */
+  checkedAt: number;
   #cancelPacing: (() => void) | undefined;
 
   constructor(member: Member, claim: Claim, events: LeaseEvents) {
     const breaker = this.#breaker = events.breaker;
     this.claim = claim;
+    this.checkedAt = claim.sentAt;
     const outcomes = this.outcomes = new OutcomeRecord<OpenLease>(member.settings, claim.count, {
       excuse: (message, failure) => breaker?.onFailure(claim, message, failure),
       onFinish: (succeeded) => {
@@ -41,10 +45,14 @@ export class OpenLease {
     this.renewer = new Renewer(member, claim, outcomes, {
       settle: async () => {
         reportFailures(member, outcomes.takeFailures());
-        const sent = outcomes.toSettle();
-        if (sent.done.length === claim.count && await events.settleWithClaim(this)) return;
-        events.onSettled(await member.group.settle(claim.token!, sent, "lenient"));
-        outcomes.settled(sent);
+        for (;;) {
+          const batch = new ReportBatch(member.settings.keepFor, claim.maxReportBytes);
+          const sent = outcomes.toSettle(batch);
+          if (sent.done.length === claim.count && await events.settleWithClaim(this, sent.reports)) return;
+          events.onSettled(await member.group.settle(claim.token!, sent, "lenient"));
+          outcomes.settled(sent);
+          if (!batch.isFull || sent.keep.length === 0) return;
+        }
       },
       onLost: () => {
         member.log("warn", "A lease was lost; what it left unsettled is delivered again", logFields(member));

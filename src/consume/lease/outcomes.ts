@@ -3,6 +3,7 @@ import type { Failure, Outcomes } from "../../model/lease.ts";
 import type { Message } from "../../model/message.ts";
 import { type FailedDelivery, toFailure } from "../failures.ts";
 import type { ConsumerSettings } from "../options.ts";
+import type { ReportBatch } from "./reports.ts";
 
 export interface Entry<Lease> {
   readonly lease: Lease;
@@ -14,10 +15,17 @@ export interface Entry<Lease> {
   /** Cleared when it finishes: a lease outlives its handlers, and the garbage collector would keep copying payloads. */
   message: Message | undefined;
   state: "unstarted" | "running" | "done" | "failed" | "released";
+  /** As JSON, until a settle has carried them. */
+  result?: string | undefined;
+  progress?: string | undefined;
 }
 
 /** One delivery of a message in this process. */
-export type JobOf<Lease> = Readonly<Entry<Lease>>;
+export type JobOf<Lease> =
+  & Readonly<Omit<Entry<Lease>, "result" | "progress">>
+  & Pick<Entry<Lease>, "result" | "progress">;
+
+type Sent = Outcomes & Required<Omit<Outcomes, "reports">>;
 
 export interface OutcomeListener {
   /** Gives the failure to settle in place of the one that happened. */
@@ -134,20 +142,28 @@ export class OutcomeRecord<Lease = unknown> {
     }
   }
 
-  /** The store ignores what an earlier settle has told it. */
-  toSettle(): Required<Outcomes> {
+  /** The store ignores what an earlier settle has told it. A message whose result `batch` cannot take is kept. */
+  toSettle(batch?: ReportBatch): Sent {
     const done: number[] = [];
     const keep: number[] = [];
     for (const job of this.#jobs) {
       if (job.message) keep.push(job.id);
-      else if (job.state === "done" && !this.isBlocked(job)) done.push(job.id);
+      else if (job.state === "done" && !this.isBlocked(job)) {
+        (batch?.add("results", job.id, job.result) === false ? keep : done).push(job.id);
+      }
+      if (!job.message) batch?.add("progress", job.id, job.progress);
     }
-    return { done, failed: [...this.#failures], keep };
+    return { done, failed: [...this.#failures], keep, reports: batch?.reports };
   }
 
-  /** Forgets the failures that the store now has. */
-  settled({ failed }: Required<Outcomes>): void {
+  /** Forgets the failures and reports that the store now has. */
+  settled({ failed, reports }: Sent): void {
     this.#failures.splice(0, failed.length);
+    if (!reports) return;
+    for (const job of this.#jobs) {
+      if (job.id in (reports.results ?? {})) job.result = undefined;
+      if (job.id in (reports.progress ?? {})) job.progress = undefined;
+    }
   }
 
   /** The failures since the last call. */

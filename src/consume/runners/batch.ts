@@ -14,7 +14,7 @@ export class BatchCall extends Call {
 
   /** `fail` adds to `failures`. */
   constructor(jobs: readonly Job[], failures: Map<number, unknown>) {
-    super();
+    super(jobs);
     this.#jobs = jobs;
     this.#failures = failures;
   }

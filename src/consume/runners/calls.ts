@@ -1,8 +1,11 @@
-/** Runs handlers: gives each its signal, and fails one that times out. */
+/** Runs handlers: gives each its context, takes its result, and fails one that times out. */
+import { PermanentError } from "../../model/handler-errors.ts";
+import { toReport } from "../../model/reports.ts";
 import { isThenable } from "../../util/kinds.ts";
 import { after, performance } from "../../util/timers.ts";
 import { timedOut } from "../failures.ts";
-import type { OpenLease } from "../lease/open-lease.ts";
+import type { BatchContext } from "../handler.ts";
+import type { Job, OpenLease } from "../lease/open-lease.ts";
 import type { ConsumerSettings } from "../options.ts";
 
 /** How a handler failed. */
@@ -18,14 +21,63 @@ export class Call {
   topic = "";
   now!: () => Date;
   #controller: AbortController | undefined;
+  #onProgress!: (job: Job) => void;
+  readonly #subject: Job | readonly Job[];
+
+  /** A list is a batch. */
+  constructor(subject: Job | readonly Job[]) {
+    this.#subject = subject;
+  }
+
+  get progress(): (value: unknown) => void {
+    return (value) => {
+      const jobs = Call.jobs(this);
+      const json = toReport("progress", value, jobs[0]!.lease.claim.maxReportBytes);
+      for (const job of jobs) {
+        if (job.state !== "running") continue;
+        job.progress = json;
+        this.#onProgress(job);
+      }
+    };
+  }
 
   /** Created lazily: most handlers never read it, and a signal costs more than the rest of a delivery. */
   get signal(): AbortSignal {
     return (this.#controller ??= new AbortController()).signal;
   }
 
+  /** These are static so that a handler does not see them. */
+  static jobs(call: Call): readonly Job[] {
+    return [call.#subject].flat();
+  }
+
+  static begin(call: Call, onProgress: (job: Job) => void): void {
+    call.#onProgress = onProgress;
+  }
+
+  static keepResult(call: Call, returned: unknown): Thrown | undefined {
+    const subject = call.#subject;
+    if ("id" in subject) return keepResult(subject, returned);
+    if (returned !== undefined && !(Array.isArray(returned) && returned.length === subject.length)) {
+      return { error: new Error("A batch handler must return one result for each message"), interrupted: false };
+    }
+    subject.forEach((job, index) => {
+      const thrown = keepResult(job, (returned as unknown[] | undefined)?.[index]);
+      if (thrown) (call as BatchContext<Call>).fail(job, thrown.error);
+    });
+  }
+
   static abort(call: Call, reason: Error): void {
     (call.#controller ??= new AbortController()).abort(reason);
+  }
+}
+
+/** The failure is permanent: another run would repeat the handler's effects, for a result that cannot be stored either. */
+function keepResult(job: Job, value: unknown): Thrown | undefined {
+  try {
+    job.result = toReport("result", value, job.lease.claim.maxReportBytes);
+  } catch (cause) {
+    return { error: new PermanentError((cause as Error).message), interrupted: false };
   }
 }
 
@@ -34,6 +86,8 @@ interface Running {
   lease: OpenLease;
   startedAt: number;
   interrupted: boolean;
+  /** Set when one of its messages is cancelled, which then is its outcome. */
+  cancelled: Thrown | undefined;
   /** Set when it times out, which is then its outcome whatever it does. */
   overdue: { thrown: Thrown; cancelTimer(): void } | undefined;
   onEnd(thrown?: Thrown): void;
@@ -50,9 +104,11 @@ export class Calls {
    * reallocates its table when entries keep coming and going.
    */
   readonly #running: Running[] = [];
+  readonly #onProgress: (job: Job) => void;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(topic: string, settings: ConsumerSettings) {
+  constructor(topic: string, settings: ConsumerSettings, onProgress: (job: Job) => void) {
+    this.#onProgress = onProgress;
     this.#topic = topic;
     this.#settings = settings;
   }
@@ -78,9 +134,19 @@ export class Calls {
     onGiveUp?: (thrown: Thrown) => void,
   ): Promise<void> {
     call.topic = this.#topic;
+    Call.begin(call, this.#onProgress);
     const { claim } = lease;
     call.now = claim.clock ?? ((): Date => new Date(Date.parse(claim.now) + performance.now() - claim.receivedAt));
-    const running: Running = { call, lease, startedAt, interrupted: false, overdue: undefined, onEnd, onGiveUp };
+    const running: Running = {
+      call,
+      lease,
+      startedAt,
+      interrupted: false,
+      cancelled: undefined,
+      overdue: undefined,
+      onEnd,
+      onGiveUp,
+    };
     this.#running.push(running);
     this.#cancelTimer ??= after(this.#settings.timeout, () => this.#expire());
     let result: unknown;
@@ -93,9 +159,9 @@ export class Calls {
       }
     });
     await RESOLVED;
-    if (!isThenable(result)) return this.#end(running, thrown);
+    if (!isThenable(result)) return this.#end(running, thrown, result);
     Promise.resolve(result).then(
-      () => this.#end(running),
+      (returned) => this.#end(running, undefined, returned),
       (error: unknown) => this.#end(running, { error, interrupted: running.interrupted }),
     );
   }
@@ -107,6 +173,16 @@ export class Calls {
       running.interrupted = true;
       Call.abort(running.call, reason);
     }
+  }
+
+  /** The job is released, and the store drops it. So are the others of its batch, which are delivered again. */
+  cancel(job: Job): void {
+    if (job.state === "unstarted") return job.lease.outcomes.release(job);
+    const running = this.#running.find(({ call }) => Call.jobs(call).includes(job));
+    if (!running) return;
+    const error = new DOMException("The message was cancelled", "AbortError");
+    running.cancelled = { error, interrupted: true };
+    Call.abort(running.call, error);
   }
 
   /** Stops waiting for the handlers that have ignored their signals. */
@@ -122,13 +198,14 @@ export class Calls {
     this.#cancelTimer?.();
   }
 
-  #end(running: Running, thrown?: Thrown): void {
+  #end(running: Running, thrown?: Thrown, returned?: unknown): void {
     const index = this.#running.indexOf(running);
     if (index < 0) return;
     if (index === this.#running.length - 1) this.#running.pop();
     else this.#running.splice(index, 1);
     running.overdue?.cancelTimer();
-    running.onEnd(running.overdue?.thrown ?? thrown);
+    thrown = running.cancelled ?? running.overdue?.thrown ?? thrown;
+    running.onEnd(thrown ?? (this.#settings.results ? Call.keepResult(running.call, returned) : undefined));
   }
 
   #expire(): void {

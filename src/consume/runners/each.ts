@@ -112,7 +112,7 @@ export class EachRunner implements Runner {
   }
 
   #call(job: Job, now: number): Promise<void> {
-    const call = new Call();
+    const call = new Call(job);
     return this.#host.calls.run(job.lease, call, now, () => this.#invoke(job, call), (thrown) => {
       finishJob(job, thrown);
       this.#ended(job);

@@ -6,6 +6,7 @@ import type { GroupTransactions, HandlerTransaction } from "../../model/store.ts
 import { after, performance } from "../../util/timers.ts";
 import type { Handler, TransactionalContext } from "../handler.ts";
 import type { Job, OpenLease } from "../lease/open-lease.ts";
+import { ReportBatch } from "../lease/reports.ts";
 import { BatchCall } from "./batch.ts";
 import { Call, type Thrown } from "./calls.ts";
 import type { RunnerHost } from "./runner.ts";
@@ -68,7 +69,12 @@ export class LeaseTransaction {
       this.#events.onBegin();
       if (typeof handler === "function") await this.#runEach(transaction, handler);
       else await this.#runBatch(transaction, handler);
-      return this.done.map((job) => job.id);
+      const batch = new ReportBatch(this.#host.member.settings.keepFor, Infinity);
+      for (const job of this.done) {
+        batch.add("results", job.id, job.result);
+        job.result = undefined;
+      }
+      return { done: this.done.map((job) => job.id), reports: batch.reports };
     }).finally(() => this.#cancelSlowTimer?.());
   }
 
@@ -86,7 +92,7 @@ export class LeaseTransaction {
     for (const job of this.#lease.outcomes.jobs) {
       if (!this.#start(job)) continue;
       const message = job.message!;
-      const call = Object.assign(new Call(), { tx: transaction.tx });
+      const call = Object.assign(new Call(job), { tx: transaction.tx });
       this.#cancelSlowTimer = after(SLOW_MS, () => {
         this.wasSlow = true;
         this.#events.onSlow();

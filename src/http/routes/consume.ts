@@ -8,6 +8,7 @@ import { LIMITS } from "../../model/limits.ts";
 import { AnyMessage, type AnyMessageType, type MessageType, typeKey } from "../../model/message-type.ts";
 import { groupStore } from "../../postgres/store/sql-store.ts";
 import { duration as milliseconds, flag, integer, list, oneOf, options, type Schema } from "../../util/checks.ts";
+import type { Duration } from "../../util/duration.ts";
 import type { PullBody, PullTypesBody } from "../api.ts";
 import { duration, forRemote, limits, nullish, position, text, typeFields, wholeNumber } from "../fields.ts";
 import { replies } from "../replies.ts";
@@ -19,7 +20,7 @@ import { hintedPull, hintedSettle } from "./hinted.ts";
 import { paddedPoll } from "./padded-poll.ts";
 
 /** Proxies commonly time out after a minute. */
-const MAX_WAIT_MS = 55_000;
+export const MAX_WAIT_MS = 55_000;
 /** A shorter wait could end before the shared one has claimed at all, and so hide messages or an error. */
 const MIN_SHARED_WAIT_MS = 1000;
 
@@ -103,13 +104,17 @@ export function consumeRoutes(): Route[] {
           permanent: nullish(flag()),
           retryAfter: nullish(duration()),
         }))),
+        results: nullish(
+          v.pipe(v.looseObject({}, "must be an object"), v.description("By id, of those that are done.")),
+        ),
+        keepFor: nullish(duration()),
         hint: nullish(hint),
       }),
       reply: v.object({ hint: v.optional(hint) }),
       async handle(call) {
-        const { lease, hint, ...settlement } = call.body;
+        const { lease, hint, keepFor, ...settlement } = call.body;
         if (hint) return await hintedSettle(call, lease, settlement, hint) as never;
-        return await done((await leaseHolder(call)).settle(lease, settlement));
+        return await done((await leaseHolder(call, keepFor)).settle(lease, settlement));
       },
     }),
     route({
@@ -145,8 +150,8 @@ function listedTypes(
 }
 
 /** Settling and extending do not declare the group, so the version here is never used. */
-function leaseHolder(call: Call): Promise<Pick<Consumer, "settle" | "extend">> {
-  return consumerFor(call, { version: 1 }, { group: call.params.group });
+function leaseHolder(call: Call, keepFor?: Duration): Promise<Pick<Consumer, "settle" | "extend">> {
+  return consumerFor(call, { version: 1 }, { group: call.params.group, results: keepFor !== undefined && { keepFor } });
 }
 
 /** It finds its topic by name in each statement, so none of them waits for a look-up. */

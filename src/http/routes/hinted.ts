@@ -10,13 +10,16 @@ import type { Pulled } from "../../consume/pull.ts";
 import { check } from "../../model/check.ts";
 import { boundedText, describeError } from "../../model/describe-error.ts";
 import { invalidArgument } from "../../model/errors.ts";
-import type { ClaimHint, ClaimRequest, Settled } from "../../model/lease.ts";
+import type { ClaimHint, ClaimRequest, Reports, Settled } from "../../model/lease.ts";
 import { LIMITS } from "../../model/limits.ts";
 import { AnyMessage } from "../../model/message-type.ts";
+import { assertReportsFit } from "../../model/reports.ts";
 import type { GroupStore } from "../../model/store.ts";
 import { claim, type SqlClaim } from "../../postgres/store/claim.ts";
 import { groupStore } from "../../postgres/store/sql-store.ts";
-import { duration, flag, lazily, list, oneOf, options } from "../../util/checks.ts";
+import { duration, flag, lazily, list, oneOf, options, type Schema } from "../../util/checks.ts";
+import { inspectJson } from "../../util/json.ts";
+import { isStorableText } from "../../util/text.ts";
 import { nullish, text, wholeNumber } from "../fields.ts";
 import { digest } from "../idempotency.ts";
 import { withFittingClaims } from "../reply-size.ts";
@@ -27,11 +30,17 @@ const schemas = /* @__PURE__ */ lazily(() => {
   const token = v.pipe(text(), v.uuid("must be a lease"));
   const count = v.pipe(wholeNumber(0), v.transform((given) => Math.min(given, LIMITS.batchMessages)));
   const ms = v.pipe(wholeNumber(0), v.maxValue(2 ** 44, "is too long"));
+  const byId = nullish(v.record(
+    v.pipe(text(), v.regex(/^[1-9]\d{0,15}$/, "must be an id")),
+    v.pipe(v.string(), v.check(isReport, "must be JSON text")),
+  ));
+  const reports = nullish(options({ keepFor: duration(1), results: byId, progress: byId }));
   const request = {
     max: count,
     maxBytes: nullish(wholeNumber(1)),
     ownLeases: list(token),
     settle: nullish(token),
+    reports,
     presence: nullish(v.object({ id: text(), ttlMs: ms, joined: flag() })),
     capacity: nullish(v.object({ free: count, ahead: count })),
     breakerOpenMs: nullish(ms),
@@ -41,21 +50,45 @@ const schemas = /* @__PURE__ */ lazily(() => {
     token,
     claim: options({ ...request, hasStatedLimits: flag() }),
     leave: options({ leave: text() }),
-    settle: options({ mode: oneOf(["strict", "lenient"]), keep: v.optional(list(wholeNumber(1)), []) }),
+    checkIn: options({ checkIn: list(token), reports }),
+    settle: options({ mode: oneOf(["strict", "lenient"]), keep: v.optional(list(wholeNumber(1)), []), reports }),
   };
 });
+
+function isReport(json: string): boolean {
+  try {
+    return json === "" || (inspectJson(JSON.parse(json)), isStorableText(json));
+  } catch {
+    return false;
+  }
+}
+
+/** Checks a hint, with the size of any reports in it. */
+async function checkHint<Hint extends { reports?: Reports | undefined }>(
+  call: Call,
+  schema: Schema<unknown, Hint>,
+  given: object,
+): Promise<Hint> {
+  const hint = check(schema, given, "hint");
+  assertReportsFit(hint.reports, (await call.shared()).context.maxPayloadBytes);
+  return hint;
+}
 
 export async function hintedPull(
   call: Call,
   settings: ConsumerSettings,
   given: object,
-): Promise<Pulled & { hint?: ClaimHint }> {
+): Promise<Pulled & { hint?: ClaimHint | number[] }> {
   const own = await storeOf(call, settings);
   if ("leave" in given) {
     await own.leave(await presenceId(call, check(schemas().leave, given, "hint").leave));
     return NOTHING;
   }
-  const { hasStatedLimits, presence, ...request } = check(schemas().claim, given, "hint");
+  if ("checkIn" in given) {
+    const { checkIn, reports } = await checkHint(call, schemas().checkIn, given);
+    return { ...NOTHING, hint: await own.checkIn(checkIn, reports) };
+  }
+  const { hasStatedLimits, presence, ...request } = await checkHint(call, schemas().claim, given);
   const { context, lifetime, topic } = await call.shared();
   const handle = { context, topic: topic(call.params.topic), settings, hasStatedLimits };
   const group = withFittingClaims({ ...own, claim: (each) => claim(handle, each) });
@@ -63,6 +96,8 @@ export async function hintedPull(
   const id = presence && await presenceId(call, presence.id);
   const claimed = await lifetime.track(group.claim({ ...request, presence: presence && { ...presence, id: id! } }));
   const hint = { ...withoutInternals(claimed as SqlClaim), hasWakeups: context.notify && context.capabilities.listen };
+  // Reports come back as text within JSON, which may take several times their length.
+  hint.maxReportBytes = Math.min(hint.maxReportBytes, Math.floor(call.maxBodyBytes / 4));
 
   // As any pull does, this dead-letters what does not fit the router's types. The caller gets the rest of the lease.
   const { messages, record } = await decodeClaim(settings, claimed);
@@ -103,7 +138,7 @@ export async function hintedSettle(
   { done = [], failed = [] }: { done?: number[] | undefined; failed?: FailedMessage[] | undefined },
   given: object,
 ): Promise<{ hint: Settled }> {
-  const { mode, keep } = check(schemas().settle, given, "hint");
+  const { mode, keep, reports } = await checkHint(call, schemas().settle, given);
   const all = [...done, ...keep, ...failed.map(({ id }) => id)];
   if (new Set(all).size < all.length) {
     throw invalidArgument("Invalid body: a message has two outcomes", "List each id once.");
@@ -117,7 +152,9 @@ export async function hintedSettle(
   }));
   // Only a claim declares the group, so the types here are never used.
   const group = await storeOf(call, checkConsumer(AnyMessage, { group: call.params.group }));
-  return { hint: await group.settle(check(schemas().token, lease, "lease"), { done, keep, failed: failures }, mode) };
+  return {
+    hint: await group.settle(check(schemas().token, lease, "lease"), { done, keep, failed: failures, reports }, mode),
+  };
 }
 
 async function storeOf({ shared, params }: Call, settings: ConsumerSettings): Promise<GroupStore> {

@@ -9,6 +9,7 @@ import { eraseRoute } from "./erase.ts";
 import { groupRoutes } from "./groups.ts";
 import { historyRoutes } from "./histories.ts";
 import { inspectRoute } from "./inspect.ts";
+import { outcomeRoutes } from "./outcomes.ts";
 import { produceRoute } from "./produce.ts";
 import { readRoutes } from "./read.ts";
 import { scheduleRoutes } from "./schedules.ts";
@@ -31,6 +32,7 @@ export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     ...consumeRoutes(),
     wakeupsRoute(),
     ...groupRoutes(),
+    ...outcomeRoutes(),
     ...scheduleRoutes(),
     ...upkeepRoutes(),
     route({

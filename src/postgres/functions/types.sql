@@ -51,6 +51,7 @@ CREATE TYPE pgtopic.claim_state AS (
   shift bigint,
   leases uuid[],
   ready_from timestamptz,
+  cancelled_span int8range,
   -- Whether the cursor has to be written. proven_id is the next claim's final_id.
   has_changed boolean,
   proven_id bigint,
@@ -122,6 +123,7 @@ CREATE TYPE pgtopic.settle_state AS (
   token uuid,
   message_ids int8multirange,
   committed_ids int8multirange,
+  cancelled_ids int8multirange,
   max_attempts bigint,
   backoff_ms bigint,
   max_backoff_ms bigint,

@@ -20,6 +20,9 @@ ALTER TABLE pgtopic.topic_log ADD erased bigint;
 ALTER TABLE pgtopic.topic ADD index_keys boolean NOT NULL DEFAULT false;
 ALTER TABLE pgtopic.topic_log ADD index_keys boolean NOT NULL DEFAULT false;
 
+-- Every id whose result has expired and been deleted lies in this range.
+ALTER TABLE pgtopic.consumer_group ADD expired_results int8range NOT NULL DEFAULT 'empty';
+
 -- The installer replaces these in place, so they keep their grants.
 IF to_regproc('pgtopic.probe_r1') IS NOT NULL THEN
   ALTER FUNCTION pgtopic.probe_r1 RENAME TO probe;

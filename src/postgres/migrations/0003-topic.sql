@@ -69,6 +69,35 @@ ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint, ADD first_id
 ALTER TABLE pgtopic.tenant_$topic ADD revision bigint NOT NULL DEFAULT 0,
   DROP CONSTRAINT tenant_$topic_pkey, ADD PRIMARY KEY (group_id, name, revision);
 
+ALTER TABLE pgtopic.cursor_$topic ADD awaited_until timestamptz, ADD cancelled_span int8range;
+ALTER TABLE pgtopic.lease_$topic ADD cancelled_ids int8multirange;
+CREATE TABLE pgtopic.outcome_$topic (
+  message_id bigint NOT NULL,
+  group_id bigint NOT NULL,
+  expires_at timestamptz,
+  kind text COLLATE "C" NOT NULL,
+  value text,
+  PRIMARY KEY (message_id, group_id, kind)
+);
+CREATE INDEX ON pgtopic.outcome_$topic (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX ON pgtopic.outcome_$topic (group_id, message_id) WHERE expires_at IS NULL;
+CREATE TABLE pgtopic.passed_$topic (
+  id bigint GENERATED ALWAYS AS IDENTITY,
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  reason text NOT NULL,
+  ids int8multirange NOT NULL,
+  delayed_ids int8multirange NOT NULL DEFAULT '{}',
+  delay_at timestamptz,
+  delay_id bigint,
+  regex text,
+  PRIMARY KEY (group_id, id)
+);
+INSERT INTO pgtopic.passed_$topic (group_id, reason, ids)
+SELECT group_id, 'upgrade', int8multirange(int8range(0, claimed, '(]'))
+  - (SELECT coalesce(range_agg(message_ids), '{}') FROM pgtopic.lease_$topic WHERE group_id = c.group_id)
+  - (SELECT coalesce(range_agg(int8range(message_id, message_id + 1)), '{}') FROM pgtopic.delivery_$topic WHERE group_id = c.group_id)
+FROM pgtopic.cursor_$topic c WHERE claimed > 0;
+
 -- A batch's key begins with its time, and only the newest can still be sent again. The rest expire where they are.
 -- A reply gave a duplicate as the negated id of its original.
 INSERT INTO pgtopic.batch_$topic (key, expires_at, reply)

@@ -31,7 +31,10 @@ export interface SqlClaim extends Claim {
 type ClaimReply =
   | { status: "absent" | "differs" }
   | { status: "claimed"; testClock: string | null }
-    & Omit<SqlClaim, "topic" | "compacted" | "bytes" | "settled" | "takeMessages" | "sentAt" | "receivedAt">;
+    & Omit<
+      SqlClaim,
+      "topic" | "compacted" | "maxReportBytes" | "bytes" | "settled" | "takeMessages" | "sentAt" | "receivedAt"
+    >;
 
 export function claim(group: GroupHandle, request: ClaimRequest): Promise<SqlClaim> {
   const { context, settings } = group;
@@ -108,8 +111,9 @@ function send(
     let sql = `SELECT part FROM ${topic.names.claim}($1, $2, $3::jsonb) part`;
     if (request.settle) {
       sql = `SELECT part FROM (
-        SELECT ${topic.names.settle}($1, $4::uuid, '{(,)}', '{}', '{}', 'lenient', $5::boolean) AS part UNION ALL ${sql}) parts`;
-      params.push(request.settle, context.notify);
+        SELECT ${topic.names.settle}($1, $4::uuid, '{(,)}', '{}', '{}', 'lenient', $5::boolean, $6::jsonb) AS part
+        UNION ALL ${sql}) parts`;
+      params.push(request.settle, context.notify, JSON.stringify(request.reports));
     }
     const parts = (await callTopic<{ part: string }>(db, topic, sql, params)).map((row) => row.part);
     const settled = request.settle ? (JSON.parse(parts.shift()!) as Partial<Settled>).done ?? null : null;
@@ -120,6 +124,7 @@ function send(
       ...reply,
       topic,
       compacted,
+      maxReportBytes: context.maxPayloadBytes,
       clock: reply.testClock ? testClocks().get(reply.testClock) : undefined,
       bytes: parts.reduce((sum, part) => sum + part.length, 0),
       settled,

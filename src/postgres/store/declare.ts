@@ -58,6 +58,9 @@ async function createGroup(
       INSERT INTO ${n.consumerGroup} (topic_id, name, created_at) VALUES (${topic.id}, $7, ${n.now})
       ON CONFLICT (topic_id, name) DO NOTHING RETURNING id),
     worker AS (INSERT INTO ${n.worker} (kind, group_id) SELECT 'consume', id FROM declared),
+    passed AS (
+      INSERT INTO ${n.passed} (group_id, reason, ids)
+      SELECT id, 'start', int8multirange(int8range(0, $8::bigint, '(]')) FROM declared WHERE $8::bigint > 0),
     cursor AS (
       INSERT INTO ${n.cursor} (group_id, claimed, committed, delay_floor, versions, types, declaration, regex)
       SELECT id, $8::bigint, $8::bigint, $8::bigint, $1::bigint[], $2::jsonb, $3, $5 FROM declared)`;
@@ -79,7 +82,11 @@ function changeGroup(
           SELECT greatest(delay_at, at), CASE WHEN at > delay_at THEN ${Number.MAX_SAFE_INTEGER} ELSE delay_id END, greatest(delay_at, at)
           FROM ${n.schema}.delays_decided_until(${topic.id}, claimed, next_due_at))
       WHERE group_id = $7::bigint AND declaration = $8 AND claimed = $9::bigint
-      RETURNING group_id AS id, ${n.schema}.close_skipped(${topic.id}, group_id, claimed)),
+      RETURNING group_id AS id, delay_at, delay_id, ${n.schema}.close_skipped(${topic.id}, group_id, claimed)),
+    passed AS (
+      INSERT INTO ${n.passed} (group_id, reason, ids, delay_at, delay_id, regex)
+      SELECT id, 'bindings', int8multirange(int8range(0, claimed, '(]')), declared.delay_at, declared.delay_id, regex
+      FROM declared JOIN ${n.cursor} ON group_id = id WHERE regex IS DISTINCT FROM $5 AND claimed > 0),
     unbound AS (DELETE FROM ${n.binding} WHERE group_id = (SELECT id FROM declared) AND pattern <> ALL ($4::text[]))`;
   return write(context, tx, topic, request, sql, [cursor.groupId, cursor.declaration, cursor.claimed]);
 }

@@ -1,6 +1,6 @@
 /** The transaction of a transactional handler, which locks its lease and records what is done. */
 import type { Database, Queryable } from "../../model/database.ts";
-import { leaseLost } from "../../model/lease.ts";
+import { leaseLost, type Outcomes, type Reports } from "../../model/lease.ts";
 import type { GroupTransactions, HandlerTransaction } from "../../model/store.ts";
 import type { Context } from "../context.ts";
 import { driverCode } from "../database-errors.ts";
@@ -38,18 +38,18 @@ export function exceededLimit(error: unknown): "idle" | "duration" | undefined {
 export function withLeaseLock(
   group: GroupHandle,
   claim: SqlClaim,
-  work: (transaction: HandlerTransaction) => Promise<readonly number[]>,
+  work: (transaction: HandlerTransaction) => Promise<Outcomes>,
 ): Promise<void> {
   return watchedTransaction(group.context, async (own, tx, limitRollback) => {
     const { readCommitted } = await lockLease(group, own, claim, null, READ_COMMITTED + serverTimeouts(group));
     const releaseEarly = readCommitted ? releaseFromLease.bind(null, group, claim.token!) : undefined;
     const transaction = new SavepointTransaction(own, tx, () => limitRollback(ROLLBACK_MS));
-    const done = await work(Object.assign(transaction, { releaseEarly }));
+    const { done = [], reports } = await work(Object.assign(transaction, { releaseEarly }));
     await transaction.end();
     // The ids go into the lease's row, where the next settle finds them: the holder's, or that of a claim which finds
     // the lease expired. Settling here would lock the cursor until the commit, and conflict with every claim under
     // repeatable read.
-    await lockLease(group, own, claim, idRanges(done));
+    await lockLease(group, own, claim, idRanges(done), "", reports);
   });
 }
 
@@ -68,12 +68,14 @@ async function lockLease(
   own: Queryable,
   { topic, groupId, token, row }: SqlClaim,
   done: string | null,
-  moreColumns = "",
+  moreColumns: string,
+  reports?: Reports,
 ): Promise<{ readCommitted?: boolean }> {
   const [result] = await select<{ locked: boolean; readCommitted?: boolean }>(
     own,
-    `SELECT ${topic.names.schema}.lock_lease($5::bigint, $1::bigint, $2::uuid, $3::tid, $4::int8multirange) AS locked${moreColumns}`,
-    [groupId, token, row, done, topic.id],
+    `SELECT ${topic.names.schema}.lock_lease($5::bigint, $1::bigint, $2::uuid, $3::tid, $4::int8multirange, $6::jsonb)
+       AS locked${moreColumns}`,
+    [groupId, token, row, done, topic.id, JSON.stringify(reports)],
   );
   if (!result!.locked) throw leaseLost(group.topic.name, group.settings.group);
   return result!;

@@ -1,7 +1,8 @@
 /** Ends or renews a lease. Both check its fencing token, so a holder that has lost it can only report successes. */
 import { check, messageIds } from "../../model/check.ts";
 import { invalidArgument } from "../../model/errors.ts";
-import { type Failure, leaseLost, type Outcomes, type Settled } from "../../model/lease.ts";
+import { type Failure, leaseLost, type Outcomes, type Reports, type Settled } from "../../model/lease.ts";
+import { assertReportsFit } from "../../model/reports.ts";
 import { backoffMs, sleep } from "../../util/timers.ts";
 import { callTopic, StaleTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
@@ -18,13 +19,15 @@ const BUSY_TRIES = 8;
 export async function settle(
   group: GroupHandle,
   token: string,
-  { done = [], failed = [], keep = [] }: Outcomes,
+  { done = [], failed = [], keep = [], reports }: Outcomes,
   mode: "strict" | "lenient",
 ): Promise<Settled> {
   const { context, topic, settings } = group;
   if (mode === "strict") checkSettlement(token, done, failed);
+  if (mode === "strict") assertReportsFit(reports, context.maxPayloadBytes);
+  const reported = JSON.stringify(reports);
   const failures = JSON.stringify(Object.fromEntries(failed.map(({ id, ...failure }) => [id, failure])));
-  const params = [settings.group, token, idRanges(done), failures, idRanges(keep), mode, context.notify];
+  const params = [settings.group, token, idRanges(done), failures, idRanges(keep), mode, context.notify, reported];
   for (let tries = 0;; tries++) {
     const [row] = await topic.use((resolved) =>
       roundTrip(context, async (db) => {
@@ -33,7 +36,7 @@ export async function settle(
           db,
           resolved,
           `SELECT ${resolved.names.settle}($1, $2::uuid, $3::int8multirange, $4::jsonb, $5::int8multirange, $6,
-             $7::boolean) AS reply`,
+             $7::boolean, $8::jsonb) AS reply`,
           params,
         );
       })
@@ -47,7 +50,8 @@ export async function settle(
       );
     }
     if (reply.status === "lost" && mode === "lenient" && done.length > 0) {
-      await callShared(group, "settle_late($1::bigint, $2, $3::uuid, $4::int8multirange, $5::boolean)", token, done);
+      const call = "settle_late($1::bigint, $2, $3::uuid, $4::int8multirange, $5::boolean, $6::jsonb)";
+      await callShared(group, call, token, done, reported);
     }
     if (reply.status === "lost" || tries === BUSY_TRIES) throw leaseLost(topic.name, settings.group);
     await sleep(backoffMs(tries, 5, 500));
@@ -76,6 +80,19 @@ async function callShared(
     const params = [resolved.id, settings.group, token, idRanges(ids), context.notify, ...more];
     return roundTrip(context, (db) => callTopic(db, resolved, `SELECT ${resolved.names.schema}.${call}`, params));
   });
+}
+
+export async function checkIn(
+  { context, topic, settings }: GroupHandle,
+  tokens: readonly string[],
+  reports?: Reports,
+): Promise<number[]> {
+  const [row] = await topic.use((resolved) => {
+    const sql = `SELECT ${resolved.names.schema}.check_in($1::bigint, $2, $3::uuid[], $4::jsonb)::text AS ids`;
+    const params = [resolved.id, settings.group, tokens, JSON.stringify(reports)];
+    return roundTrip(context, (db) => callTopic<{ ids: string }>(db, resolved, sql, params));
+  });
+  return JSON.parse(row!.ids);
 }
 
 export async function extend({ context, topic, settings }: GroupHandle, token: string): Promise<Date> {

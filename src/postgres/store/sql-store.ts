@@ -13,7 +13,7 @@ import { getHead, listHeads, withKeyLock } from "./heads.ts";
 import { historyLoader } from "./histories.ts";
 import { exceededLimit, transactionPool, withLeaseLock } from "./lease-lock.ts";
 import { leave } from "./presence.ts";
-import { extend, settle } from "./settle.ts";
+import { checkIn, extend, settle } from "./settle.ts";
 import type { Wakeups } from "./wakeups.ts";
 
 export function sqlStore(context: Context, wakeups: Wakeups): Store {
@@ -54,6 +54,7 @@ export function groupStore(
     claim: (request) => claim(group, request),
     settle: (token, outcomes, mode) => settle(group, token, outcomes, mode),
     extend: (token) => extend(group, token),
+    checkIn: (tokens, reports) => checkIn(group, tokens, reports),
     subscribe: (since, wake) => wakeups.subscribe(since.topic.id, wake, since.groupId),
     leave: (presenceId) => leave(context, presenceId),
     transactions: context.capabilities.transactions === false ? null : {

@@ -11,6 +11,7 @@ const UNLISTEN_MS = 1000;
 interface Subscriber {
   groupId: number | undefined;
   wake(reason: WakeReason): void;
+  onSettled: (() => void) | undefined;
 }
 
 interface Listened {
@@ -31,13 +32,21 @@ export class Wakeups {
     this.#context = context;
   }
 
-  /** Calls `wake` when the topic may have something new, until the returned function is called. */
-  subscribe(topicId: number, wake: (reason: WakeReason) => void, groupId?: number): Unsubscribe {
+  /**
+   * Calls `wake` when the topic may have something new, until the returned function is called. `onSettled`
+   * hears that the group may have finished a message, which is announced only while its cursor is awaited.
+   */
+  subscribe(
+    topicId: number,
+    wake: (reason: WakeReason) => void,
+    groupId?: number,
+    onSettled?: () => void,
+  ): Unsubscribe {
     const { capabilities, notify } = this.#context;
     if (!notify || !capabilities.listen) return () => Promise.resolve();
     const known = this.#topics.get(topicId);
     const { subscribers, quiet } = known ?? this.#add(topicId);
-    const subscriber = { groupId, wake };
+    const subscriber = { groupId, wake, onSettled };
     subscribers.add(subscriber);
     // The caller has missed any notification between its last poll and this call.
     if (known) wake("room");
@@ -61,14 +70,16 @@ export class Wakeups {
     return { subscribers, quiet };
   }
 
-  /** The payload is a topic's id, alone or followed by `change`, `quiet`, or `room` and a group's id. */
+  /** The payload is a topic's id, alone or followed by `change` or `quiet`, or by another word and a group's id. */
   #onNotify(payload: string): void {
     const [topicId, kind = "message", forGroup] = payload.split(" ");
     const topic = this.#topics.get(Number(topicId));
     if (kind === "quiet") return topic?.quiet.follow("message");
-    if (kind !== "message" && kind !== "change" && kind !== "room") return;
-    for (const { groupId, wake } of topic?.subscribers ?? []) {
-      if (kind !== "room" || forGroup === `${groupId}`) wake(kind);
+    for (const { groupId, wake, onSettled } of topic?.subscribers ?? []) {
+      if (kind === "message" || kind === "change") wake(kind);
+      else if (forGroup !== `${groupId}`) continue;
+      else if (kind === "room" || kind === "cancel") wake(kind);
+      else if (kind === "settled") onSettled?.();
     }
   }
 

@@ -1,6 +1,6 @@
 /**
- * Removes a topic's expired idempotency and batch keys, past quiet periods, old `delivery_log` rows, and the rows that
- * replacing producers lock.
+ * Removes a topic's expired idempotency and batch keys, past quiet periods, old `delivery_log` rows, results and
+ * progress, and the rows that replacing producers lock.
  */
 import { roundTrip } from "../../postgres/retry.ts";
 import { execute, millis, select } from "../../postgres/sql.ts";
@@ -40,10 +40,11 @@ function expiring({ names: n, retention }: ChoreTopic): Expiring[] {
     { table: n.batch, column: "expires_at", keepMs: 0 },
     { table: n.quietPeriod, column: "ends_at", keepMs: BATCH_KEY_TTL_MS },
     { table: n.deliveryLog, column: "recorded_at", keepMs: retention ?? DELIVERY_LOG_MS },
+    { table: n.outcome, column: "expires_at", keepMs: 0 },
   ];
 }
 
-/** Nothing that is written now expires sooner than this. */
+/** Nothing that is written now expires sooner than this, except results, which are not read once they have. */
 function shortestMs(topic: ChoreTopic): number {
   return Math.min(topic.idempotencyKeyTtl, BATCH_KEY_TTL_MS, topic.retention ?? DELIVERY_LOG_MS);
 }
@@ -60,6 +61,16 @@ function inRoundSql({ names: n }: ChoreTopic, progress: Progress | null): string
 /** Where every key has a head, such a row never commits. */
 function lockRowsSql(topic: ChoreTopic, wanted: boolean | string): string {
   return `${topic.names.compactionHead} WHERE head_id = 0 AND ${!hasHeads(topic)} AND ${wanted}`;
+}
+
+/** So that `waitFor` can tell a result that has expired from one that never was. */
+function noteResultsSql(topic: ChoreTopic): string {
+  const { consumerGroup, outcome } = topic.names;
+  const deleted = `d${expiring(topic).findIndex(({ table }) => table === outcome)}`;
+  return `noted AS (
+    UPDATE ${consumerGroup} SET expired_results = range_merge(expired_results, ids) FROM (
+      SELECT group_id, int8range(min(message_id), max(message_id), '[]') AS ids FROM ${deleted} WHERE kind = 'result' GROUP BY 1
+    ) expired WHERE id = group_id)`;
 }
 
 export const expiryChore: Chore<ChoreTopic, Progress> = {
@@ -92,7 +103,7 @@ export const expiryChore: Chore<ChoreTopic, Progress> = {
     // SKIP LOCKED leaves a row that a producer is using.
     const remove = (table: string, rows: string, time: string): string =>
       `DELETE FROM ${table} WHERE ctid = ANY (ARRAY(SELECT ctid FROM ${rows} LIMIT ${BATCH} FOR UPDATE SKIP LOCKED))
-       RETURNING ${time} AS at`;
+       RETURNING ${time} AS at${table === n.outcome ? ", group_id, message_id, kind" : ""}`;
     for (let count = 0;;) {
       const deletes = expiring(topic).map(({ table, column, keepMs }, index) =>
         remove(
@@ -109,7 +120,7 @@ export const expiryChore: Chore<ChoreTopic, Progress> = {
       const rows = await tryTransaction(context, LOCK_MS, (tx) =>
         execute<{ count: string; at: string | null }>(
           tx,
-          `WITH ${deletes.map((sql, index) => `d${index} AS (${sql})`).join(", ")}
+          `WITH ${deletes.map((sql, index) => `d${index} AS (${sql})`).join(", ")}, ${noteResultsSql(topic)}
            SELECT count::text, at::text FROM (${totals.join(" UNION ALL ")}) removed ORDER BY index`,
         ));
       if (rows === "busy") return { count, more: false, progress };

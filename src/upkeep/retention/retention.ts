@@ -106,6 +106,7 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
     if (topic.retention === null) return { count: 0, more: false };
     await context.before?.("retention-pass");
     const progress = await startingPoint(pass);
+    const { floor } = progress;
     const free = (blockers: string[]): Promise<Freed> =>
       freePartitions(context, topic, { from: progress.partition, sweptTo: progress.position, blockers, shouldStop });
 
@@ -130,6 +131,8 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
       more = freed.end === "stopped";
     }
 
+    if (count > 0) await forgetOutcomes(pass, floor, progress.position);
+
     progress.blockers = freed.blockers;
     progress.left = more ? "batches" : freed.end === "done" ? null : "partitions";
     // With nothing pinned, restarting from the floor costs nothing, and finds the rows that committed late.
@@ -138,6 +141,18 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
     return { count, more, progress };
   },
 };
+
+async function forgetOutcomes(
+  { context, topic }: Task<ChoreTopic, Progress>,
+  floor: number,
+  position: number,
+): Promise<void> {
+  const sql = `SELECT ${topic.names.schema}.forget_outcomes(${topic.id}, $1::bigint, $2::bigint, $3::bigint) AS next`;
+  for (let after: number | null = floor; after !== null;) {
+    const params: number[] = [floor, after, position];
+    after = (await roundTrip(context, (db) => select<{ next: number | null }>(db, sql, params)))[0]!.next;
+  }
+}
 
 async function startingPoint(task: Task<ChoreTopic, Progress>): Promise<Progress> {
   const { context, topic, topic: { id, names: n } } = task;

@@ -1,5 +1,5 @@
 -- Erasing deletes messages with everything that tells of them. Whatever writes about a message does so under its group's
--- cursor lock, and only for a row that it finds in the log. So nothing is written back afterwards.
+-- cursor lock or the row's own, and only for a row that it finds in the log. So nothing is written back afterwards.
 
 -- Erases one batch, and adds its count to the topic_log entry p_entry_id. p_ids may name messages that have left the log.
 -- p_key or p_tenant is the erasure's target, which can be stored where no message of it is.
@@ -31,7 +31,8 @@ BEGIN
   -- A claim or a settle whose snapshot is older still sees the messages. Now it cannot lock its cursor.
   FOR v_group_id IN EXECUTE pgtopic.for_topic(p_topic_id, $$
     WITH touched AS (UPDATE pgtopic.cursor_$topic SET paused = paused RETURNING group_id, leases),
-    attempts AS (DELETE FROM pgtopic.delivery_log_$topic WHERE message_id = ANY ($1))
+    attempts AS (DELETE FROM pgtopic.delivery_log_$topic WHERE message_id = ANY ($1)),
+    outcomes AS (DELETE FROM pgtopic.outcome_$topic WHERE message_id = ANY ($1))
     SELECT group_id FROM touched c
     WHERE (SELECT true FROM pgtopic.delivery_$topic
         WHERE group_id = c.group_id AND message_id >= lower($2) AND message_id < upper($2) LIMIT 1)

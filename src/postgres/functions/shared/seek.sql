@@ -23,6 +23,8 @@ DECLARE
   v_rewind_at CONSTANT timestamptz := pgtopic.rewind_time(p_topic_id, p_claimed, p_time, p_is_back);
   v_tokens uuid[];
 BEGIN
+  PERFORM pgtopic.record_seek(p_topic_id, p_group_id, p_claimed, v_rewind_at);
+
   -- What a seek back keeps of a lease goes into a copy, which is then released.
   EXECUTE pgtopic.for_topic(p_topic_id, $$
     WITH open AS MATERIALIZED (SELECT *, gen_random_uuid() AS copy FROM pgtopic.lease_$topic WHERE group_id = $1 FOR NO KEY UPDATE),

@@ -15,11 +15,13 @@ END $fn$;
 -- Counts the successes of a lease that has expired and been taken over, and returns how many it has settled. Only rows
 -- that the expiry wrote are touched, so a seek's redelivery stands. A message that is leased again stays in that lease
 -- with its key, and is done however that run ends.
-CREATE FUNCTION pgtopic.settle_late(p_topic_id bigint, p_group text, p_token uuid, p_done int8multirange, p_notify boolean)
-RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $fn$
+CREATE FUNCTION pgtopic.settle_late(
+  p_topic_id bigint, p_group text, p_token uuid, p_done int8multirange, p_notify boolean, p_reports jsonb
+) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $fn$
 DECLARE
   v_group_id CONSTANT bigint := pgtopic.lock_cursor(p_topic_id, p_group);
   v_ids int8multirange;
+  v_late_ids int8multirange;
 BEGIN
   IF v_group_id IS NULL THEN RETURN 0; END IF;
   EXECUTE pgtopic.for_topic(p_topic_id, $$
@@ -34,8 +36,9 @@ BEGIN
       INSERT INTO pgtopic.delivery_log_$topic (group_id, message_id, schema_version, recorded_at, attempt, outcome)
       SELECT $1, message_id, schema_version, pgtopic.now(), attempts + 1, 'done' FROM late
       WHERE NOT message_id <@ (TABLE leased) AND (SELECT delivery_log FROM pgtopic.topic WHERE id = $topic) = 'all')
-    SELECT coalesce((TABLE late_ids) - (TABLE leased), '{}')
-  $$) INTO v_ids USING v_group_id, p_token, pgtopic.find_deliveries(p_topic_id, v_group_id, p_done);
+    SELECT coalesce((TABLE late_ids) - (TABLE leased), '{}'), (TABLE late_ids)
+  $$) INTO v_ids, v_late_ids USING v_group_id, p_token, pgtopic.find_deliveries(p_topic_id, v_group_id, p_done);
+  PERFORM pgtopic.store_reports(p_topic_id, v_group_id, p_reports, v_late_ids, v_late_ids);
   IF pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) AND p_notify THEN PERFORM pg_notify('$channel', p_topic_id::text); END IF;
   RETURN pgtopic.count_ids(v_ids);
 END $fn$;
@@ -60,9 +63,9 @@ BEGIN
       WHERE group_id = $1 AND token = (SELECT token FROM whole)),
     part AS (
       INSERT INTO pgtopic.lease_$topic (group_id, token, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms,
-        ordered, isolated, message_ids, done, place_base, merged_ids)
+        ordered, isolated, message_ids, done, place_base, merged_ids, cancelled_ids)
       SELECT group_id, gen_random_uuid(), expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms,
-        ordered, isolated, message_ids * $3, done, place_base, merged_ids
+        ordered, isolated, message_ids * $3, done, place_base, merged_ids, cancelled_ids
       FROM whole RETURNING token),
     part_keys AS (
       INSERT INTO pgtopic.key_lease_$topic (group_id, token, keys, holds)

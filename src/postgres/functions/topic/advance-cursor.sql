@@ -4,6 +4,8 @@
 -- A function's plans are cached whoever calls it first, so it has planner settings of its own.
 CREATE FUNCTION pgtopic.advance_cursor_$topic(p_group_id bigint, claim pgtopic.claim_state DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
+DECLARE
+  v_is_awaited boolean;
 BEGIN
   UPDATE pgtopic.cursor_$topic c SET revision = revision + 1, epoch = revision / 32,
     clock_at = greatest(clock_at, claim.now, pgtopic.now()),
@@ -23,5 +25,7 @@ BEGIN
         WHERE group_id = p_group_id AND message_id > least(c.committed, claim.committed) AND state <> 'dead'
         ORDER BY message_id LIMIT 1) - 1)
       FROM pgtopic.lease_$topic WHERE group_id = p_group_id AND token = ANY (coalesce(claim.leases, c.leases)))
-  WHERE ctid = (SELECT ctid FROM pgtopic.cursor_$topic WHERE group_id = p_group_id ORDER BY epoch DESC LIMIT 1);
+  WHERE ctid = (SELECT ctid FROM pgtopic.cursor_$topic WHERE group_id = p_group_id ORDER BY epoch DESC LIMIT 1)
+  RETURNING awaited_until > clock_timestamp() AND (claim.now IS NULL OR claim.skipped > 0) INTO v_is_awaited;
+  IF v_is_awaited THEN PERFORM pg_notify('$channel', '$topic settled ' || p_group_id); END IF;
 END $fn$;

@@ -19,11 +19,11 @@ BEGIN
   -- statements, whose snapshots include what the lock's previous holder did.
   SELECT declaration, group_id, versions, types, regex, paused, claimed, claimed, committed, final_id, gap_id, gap_since,
     gap_holders, clock_at, clock_peak, limits, rate_window, by_tenant, retries_turn, delay_at, delay_id, delay_floor,
-    next_due_at, shift, shift, leases, ready_from
+    next_due_at, shift, shift, leases, ready_from, cancelled_span
   INTO v_declaration, claim.group_id, claim.versions, claim.types, claim.regex, claim.paused, claim.claimed_before,
     claim.claimed, claim.committed, claim.final_id, claim.gap_id, claim.gap_since, claim.gap_holders, claim.clock_at,
     claim.clock_peak, claim.limits, claim.rate_window, claim.by_tenant, claim.retries_turn, claim.delay_at, claim.delay_id,
-    claim.delay_floor, claim.next_due_at, claim.shift, claim.place_base, claim.leases, claim.ready_from
+    claim.delay_floor, claim.next_due_at, claim.shift, claim.place_base, claim.leases, claim.ready_from, claim.cancelled_span
   FROM pgtopic.cursor_$topic
   WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group)
   ORDER BY epoch DESC LIMIT 1 FOR UPDATE;
@@ -76,6 +76,7 @@ BEGIN
     SELECT due_at INTO claim.due_at
     FROM pgtopic.next_due_$topic(claim.group_id, claim.now, claim.ready_from, CASE WHEN claim.awaits_cancel THEN claim.now END);
   END IF;
+  IF claim.cancelled_span && claim.due + claim.new THEN claim := pgtopic.drop_cancelled(claim); END IF;
 
   IF NOT isempty(claim.due + claim.new) THEN
     -- Each message is a JSON array, which ends early when the rest has default values:

@@ -1,10 +1,12 @@
 -- Records what became of a lease's messages. Those in p_keep stay in the lease, which is then renewed, and those named
 -- nowhere go back without using an attempt. p_failed maps ids to { error, stack, permanent, retryAfterMs }.
+-- p_reports is for store_reports.
 --
 -- p_mode is 'strict' to refuse ids that are not in the lease, 'lenient' to ignore them, and 'expired' when a claim
 -- settles for a holder that is gone. The reply is JSON. The planner settings are those of produce.
 CREATE FUNCTION pgtopic.settle_$topic(
-  p_group text, p_token uuid, p_done int8multirange, p_failed jsonb, p_keep int8multirange, p_mode text, p_notify boolean
+  p_group text, p_token uuid, p_done int8multirange, p_failed jsonb, p_keep int8multirange, p_mode text, p_notify boolean,
+  p_reports jsonb DEFAULT NULL
 ) RETURNS text LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
@@ -27,13 +29,13 @@ BEGIN
   settle.now := pgtopic.follow_clock($topic, settle.group_id, v_clock_at);
 
   -- Waiting here for a transactional handler would block the whole group.
-  SELECT $topic, token, message_ids, done, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, place_base, merged_ids,
+  SELECT $topic, token, message_ids, done, cancelled_ids, max_attempts, backoff_ms, max_backoff_ms, ordered, isolated, place_base, merged_ids,
     (done - p_keep + p_done) * message_ids, p_keep * message_ids - p_done, p_mode = 'expired', p_notify,
     (SELECT delivery_log FROM pgtopic.topic WHERE id = $topic),
     (SELECT true FROM pgtopic.delivery_$topic
      WHERE group_id = l.group_id AND message_id > v_committed AND state <> 'dead' ORDER BY message_id LIMIT 1)
-  INTO settle.topic_id, settle.token, settle.message_ids, settle.committed_ids, settle.max_attempts, settle.backoff_ms,
-    settle.max_backoff_ms, settle.ordered, settle.isolated, settle.place_base, settle.merged_ids, settle.done, settle.keep,
+  INTO settle.topic_id, settle.token, settle.message_ids, settle.committed_ids, settle.cancelled_ids, settle.max_attempts,
+    settle.backoff_ms, settle.max_backoff_ms, settle.ordered, settle.isolated, settle.place_base, settle.merged_ids, settle.done, settle.keep,
     settle.expired, settle.notify, settle.logging, v_has_rows
   FROM pgtopic.lease_$topic l WHERE group_id = settle.group_id AND token = p_token FOR UPDATE SKIP LOCKED;
   IF NOT FOUND OR isempty(settle.message_ids) OR p_mode = 'strict' THEN
@@ -42,6 +44,7 @@ BEGIN
   END IF;
   DELETE FROM pgtopic.key_lease_$topic WHERE group_id = settle.group_id AND token = p_token
   RETURNING keys, holds INTO v_keys, settle.holds_keys;
+  IF settle.cancelled_ids IS NOT NULL THEN settle := pgtopic.end_cancelled(settle); END IF;
 
   -- When all went well, no message is read and no row is written for any.
   IF settle.done <> settle.message_ids OR settle.logging = 'all' OR v_has_rows THEN
@@ -56,6 +59,9 @@ BEGIN
       PERFORM pgtopic.free_keys($topic, settle.group_id, settle.now, v_committed, v_keys, settle.kept_keys);
     END IF;
     SELECT due_at INTO v_due_at FROM pgtopic.next_due_$topic(settle.group_id, settle.now, least(v_ready_from, settle.now), NULL);
+  END IF;
+  IF p_reports IS NOT NULL THEN
+    PERFORM pgtopic.store_reports($topic, settle.group_id, p_reports, settle.message_ids, settle.done - coalesce(settle.cancelled_ids, '{}'));
   END IF;
 
   IF isempty(settle.keep) THEN

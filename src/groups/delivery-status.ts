@@ -1,5 +1,5 @@
 /** Turns what the tables hold about one message and one group into a verdict. It claims no more than they show. */
-import type { DeliveryLog } from "../postgres/topic-settings.ts";
+import type { Json } from "../util/json.ts";
 
 export const DELIVERY_STATES = [
   "unread",
@@ -13,7 +13,7 @@ export const DELIVERY_STATES = [
   "cancelled",
 ] as const;
 
-/** `passed`: the group is past the message and nothing records how. It was handled, unless a seek or a start passed it. */
+/** `passed`: the group is past the message, and no success is recorded. It was handled, unless the reason says otherwise. */
 export type DeliveryState = typeof DELIVERY_STATES[number];
 
 export const DELIVERY_REASONS = [
@@ -26,9 +26,13 @@ export const DELIVERY_REASONS = [
   "tenant",
   "gap",
   "paused",
+  "start",
+  "seek",
+  "discarded",
+  "upgrade",
 ] as const;
 
-/** Why the group does not receive the message (the first three), or what the message waits for. */
+/** Why the group does not receive the message (the first three), what it waits for, or how it was passed (the last four). */
 export type DeliveryReason = typeof DELIVERY_REASONS[number];
 
 export interface RecordedAttempt {
@@ -48,11 +52,14 @@ export interface DeliveryStatus {
   description: string;
   /** When a delay ends, a retry falls due or a lease expires. */
   until: Date | null;
-  /** The last failure's, while the message is unsettled or dead. */
+  /** The last failure's, while the message is unsettled, dead or discarded. */
   error: string | null;
   stack: string | null;
   /** The newest 20 that the topic's `deliveryLog` has recorded, oldest first. */
   attempts: RecordedAttempt[];
+  /** What its handler returned and last reported, while they are kept. */
+  result?: Json;
+  progress?: Json;
 }
 
 /** Times are as Postgres writes them in JSON. */
@@ -64,12 +71,16 @@ export interface Evidence {
   pending: boolean;
   paused: boolean;
   atGap: boolean;
-  /** Why the group's present declaration would not receive it. */
+  /** Why the group would not receive it, by its present types and the bindings with which it passed it. */
   unwanted: "type" | "binding" | "superseded" | null;
   /** The group has had that declaration for as long as it could have read the message. */
   sameDeclaration: boolean;
   /** The group remembers passing it while it did not list its type. */
   remembered: boolean;
+  passedBy: "start" | "seek" | "upgrade" | null;
+  /** The values of its `outcome` rows. One that has expired is null. */
+  outcomes: Partial<Record<"result" | "progress" | "cancelled" | "discarded", string | null>>;
+  resultMayHaveExpired: boolean;
   /** The end of its delay, if that lies ahead. */
   deliverAt: string | null;
   lease: { expiresAt: string; expired: boolean; done: boolean } | null;
@@ -97,30 +108,33 @@ const UNWANTED = {
   superseded: "another message is its key's current value",
 };
 
-export function toDeliveryStatus(id: number, evidence: Evidence, deliveryLog: DeliveryLog): DeliveryStatus {
-  const { group, delivery, attempts } = evidence;
-  const [state, reason, description, until] = judge(id, evidence, deliveryLog);
+export function toDeliveryStatus(id: number, evidence: Evidence): DeliveryStatus {
+  const { group, delivery, attempts, outcomes } = evidence;
+  const [state, reason, description, until] = judge(id, evidence);
   return {
     group,
     state,
     reason,
     description,
     until: until ? new Date(until) : null,
-    error: delivery?.error ?? null,
+    error: delivery?.error ?? outcomes.discarded ?? null,
     stack: delivery?.stack ?? null,
     attempts: attempts.map((attempt) => ({ ...attempt, recordedAt: new Date(attempt.recordedAt) })),
+    ...state === "handled" && outcomes.result && { result: JSON.parse(outcomes.result) },
+    ...outcomes.progress && { progress: JSON.parse(outcomes.progress) },
   };
 }
 
-function judge(id: number, evidence: Evidence, deliveryLog: DeliveryLog): Verdict {
+function judge(id: number, evidence: Evidence): Verdict {
   const { cancelled, lease, delivery, reached } = evidence;
   if (cancelled) return ["cancelled", null, "It was cancelled before it was due, so no group receives it."];
+  if ("cancelled" in evidence.outcomes) return ["cancelled", null, "It was cancelled for this group."];
   if (lease?.done) return ["handled", null, "A handler's transaction has committed it."];
   if (lease?.expired) return ["leased", null, "Its lease has expired. The next claim takes it back.", lease.expiresAt];
   if (lease) return ["leased", null, "A consumer has it.", lease.expiresAt];
   if (delivery) return judgeSetAside(id, delivery, evidence);
   if (!reached) return judgeUnread(evidence);
-  return evidence.pending ? judgePending(evidence) : judgePassed(evidence, deliveryLog);
+  return evidence.pending ? judgePending(evidence) : judgePassed(evidence);
 }
 
 function judgePending({ deliverAt, paused, atGap }: Evidence): Verdict {
@@ -158,25 +172,23 @@ function judgeSetAside(id: number, row: NonNullable<Evidence["delivery"]>, { pau
   return [state, null, "It is due, and waits for a consumer to claim it."];
 }
 
-function judgePassed({ attempts, remembered, unwanted, sameDeclaration }: Evidence, log: DeliveryLog): Verdict {
+function judgePassed({ attempts, remembered, unwanted, sameDeclaration, passedBy, outcomes }: Evidence): Verdict {
+  if ("discarded" in outcomes) return ["passed", "discarded", "It died, and has since been discarded."];
+  if (passedBy === "start") return ["passed", "start", "It lies before the group's start."];
+  if (passedBy === "seek") return ["passed", "seek", "A seek abandoned it."];
   const last = attempts.at(-1);
   if (last?.outcome === "done") return ["handled", null, `Attempt ${last.attempt} succeeded.`];
+  if ("result" in outcomes) return ["handled", null, "Its handler has returned."];
   if (remembered && unwanted !== "binding") {
     const since = unwanted === null ? " It does now, so a replay of skipped messages delivers it." : "";
     return ["skipped", "type", `The group did not list its type when it passed.${since}`];
   }
-  if (unwanted && unwanted !== "superseded" && (sameDeclaration || remembered)) {
-    return ["skipped", unwanted, `It was not delivered: ${UNWANTED[unwanted]}.`];
+  if (unwanted === "binding" ? sameDeclaration || remembered || !passedBy : unwanted === "type" && sameDeclaration) {
+    return ["skipped", unwanted, `It was not delivered: ${UNWANTED[unwanted!]}.`];
   }
-  const unknown = log === "all"
-    ? "No success is recorded, but records expire, and deliveryLog may have been changed."
-    : 'Nothing tells these apart: successes are recorded only with deliveryLog "all".';
-  const ways = last?.outcome === "dead"
-    ? "It died, and has since been discarded, or delivered again and handled."
-    : last
-    ? "A later attempt handled it, or a seek passed it."
-    : unwanted
-    ? `It was handled earlier, or passed by a seek, or skipped because ${UNWANTED[unwanted]}.`
-    : "It was handled, unless a seek or the group's start passed it.";
-  return ["passed", last ? null : unwanted, `${ways} ${unknown}`];
+  if (passedBy) {
+    return ["passed", "upgrade", "An earlier release passed it, and did not record whether it was handled."];
+  }
+  if (unwanted !== "superseded") return ["passed", unwanted, "It was handled, which leaves no record."];
+  return ["passed", unwanted, `It was handled earlier, or skipped because ${UNWANTED[unwanted]}.`];
 }
