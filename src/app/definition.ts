@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { check, checkName } from "../model/check.ts";
 import { invalidArgument } from "../model/errors.ts";
 import { checkMessageType, describeType, type MessageType, typeKey } from "../model/message-type.ts";
@@ -5,7 +6,6 @@ import { checkSettings, type TopicSettings } from "../postgres/topic-settings.ts
 import type { ProducerHost } from "../produce/producer.ts";
 import { list } from "../util/checks.ts";
 import { kindOf } from "../util/kinds.ts";
-import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import { type ProducerTarget, type TypedProducer, typedProducer } from "./producer.ts";
 

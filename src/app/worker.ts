@@ -1,4 +1,5 @@
 /** Starts, stops and drains groups as one. Each still runs on its own consumer. */
+import * as v from "valibot";
 import type { ConsumeOptions } from "../consume/consumer.ts";
 import type { DrainResult } from "../consume/loop.ts";
 import { check } from "../model/check.ts";
@@ -6,7 +7,6 @@ import { hasCode, invalidArgument, PgTopicError } from "../model/errors.ts";
 import { checkSettings, DEFAULT_SETTINGS } from "../postgres/topic-settings.ts";
 import { abortSignal, duration, list, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
-import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import { backoffMs, onAbort, sleep, withTimeout } from "../util/timers.ts";
 import type { TopicDefinition } from "./definition.ts";

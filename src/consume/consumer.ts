@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { check } from "../model/check.ts";
 import { boundedText } from "../model/describe-error.ts";
 import { noTransactions } from "../model/errors.ts";
@@ -11,7 +12,6 @@ import { abortSignal, anyText, duration, flag, integer, options } from "../util/
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
 import { kindOf } from "../util/kinds.ts";
-import * as v from "../util/schema.ts";
 import { withTimeout } from "../util/timers.ts";
 import { Breaker } from "./breaker.ts";
 import { logFailures, toFailure } from "./failures.ts";

@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { bindingPatterns } from "../model/bindings.ts";
 import { check, nameText } from "../model/check.ts";
 import { invalidArgument } from "../model/errors.ts";
@@ -10,7 +11,6 @@ import { type Position, position } from "../model/position.ts";
 import { KEEP_FOR_MS } from "../model/reports.ts";
 import { callback, duration, flag, integer, oneOf, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
-import * as v from "../util/schema.ts";
 import type { HandlerPolicy } from "./handler.ts";
 
 export interface ConsumerOptions {

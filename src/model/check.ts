@@ -1,6 +1,6 @@
 /** Checks arguments where they enter, and the schemas of ids, keys and names. */
+import * as v from "valibot";
 import { fieldsHint, isUnknownField, type Schema } from "../util/checks.ts";
-import * as v from "../util/schema.ts";
 import { exceedsBytes, isStorableText, quote } from "../util/text.ts";
 import { invalidArgument } from "./errors.ts";
 import { CLIENT_LIMITS as LIMITS } from "./limits.ts";
@@ -26,8 +26,8 @@ export function check<Output>(
       hint ?? fieldsHint((schema as v.GenericSchema & { entries: object }).entries),
     );
   }
-  const { value, issues } = v.run(schema, input);
-  if (!issues) return value as Output;
+  const { output, issues } = v.safeParse(schema, input);
+  if (!issues) return output as Output;
 
   // A misspelt option is the likely reason for a missing one, so it is reported first.
   const unknown = issues.find(isUnknownField);

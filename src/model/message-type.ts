@@ -1,8 +1,8 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import * as v from "valibot";
 import { integer, options } from "../util/checks.ts";
 import { type Json, payloadPath } from "../util/json.ts";
 import { isThenable } from "../util/kinds.ts";
-import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import { check, nameText } from "./check.ts";
 import { describeError } from "./describe-error.ts";

@@ -1,24 +1,24 @@
 /** Validates and serializes a message. Every check that does not depend on the topic happens here, before any I/O. */
+import * as v from "valibot";
 import { keyText, nameText } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
 import { assertCoherent, type CheckedOptions, type Entry, type MessageOptions } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { describeType, type MessageType, typeId, validateThen } from "../model/message-type.ts";
-import { anyText, duration, flag, integer, lazily, type Schema, time } from "../util/checks.ts";
+import { anyText, duration, flag, integer, lazily, orNone, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
 import { EXACT_JSON, type JsonCodec } from "../util/json-digits.ts";
 import { kindOf } from "../util/kinds.ts";
-import * as v from "../util/schema.ts";
 import { exceedsBytes } from "../util/text.ts";
 import { lacksFields, withoutStripped } from "./stripped.ts";
 
 type OptionSchemas = { [Name in keyof MessageOptions]-?: Schema<MessageOptions[Name], CheckedOptions[Name]> };
 
 export const optionSchemas: () => OptionSchemas = lazily(() => ({
-  key: v.orNone(keyText()),
-  routingKey: v.orNone(keyText()),
-  tenant: v.orNone(nameText()),
+  key: orNone(keyText()),
+  routingKey: orNone(keyText()),
+  tenant: orNone(nameText()),
   // valibot's own record accepts arrays, and drops a header called "constructor".
   headers: v.optional(v.custom<Record<string, string>>(
     (headers) =>

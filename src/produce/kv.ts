@@ -1,4 +1,5 @@
 /** A compacted topic, seen as a map from each key to its current value. */
+import * as v from "valibot";
 import { check, keyText } from "../model/check.ts";
 import type { ProduceResult } from "../model/entry.ts";
 import { invalidArgument, noTransactions, PgTopicError } from "../model/errors.ts";
@@ -6,7 +7,6 @@ import { LIMITS } from "../model/limits.ts";
 import { describeType, type MessageType, typeId, validate } from "../model/message-type.ts";
 import type { Head, Store, TopicStore } from "../model/store.ts";
 import { callback, integer, options } from "../util/checks.ts";
-import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import { toEntry } from "./entry.ts";
 import { createProducer, type ProduceOptions, type ProducerHost } from "./producer.ts";

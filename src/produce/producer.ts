@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { check } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
 import { atIndex, type CheckedOptions, type Entry, type MessageOptions, type ProduceResult } from "../model/entry.ts";
@@ -8,7 +9,6 @@ import { checkMessageType, type MessageType } from "../model/message-type.ts";
 import type { TopicStore } from "../model/store.ts";
 import { lazily, options } from "../util/checks.ts";
 import { perRequest } from "../util/per-request.ts";
-import * as v from "../util/schema.ts";
 import { type AppendTarget, Coalescer } from "./coalescer.ts";
 import { optionSchemas, type PayloadHost, toEntry, withDefaults } from "./entry.ts";
 

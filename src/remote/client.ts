@@ -1,4 +1,5 @@
 /** Wires the library's producer and consumer to the store on HTTP. */
+import * as v from "valibot";
 import type { FullDefinition, TopicDefinition } from "../app/definition.ts";
 import type { TypedProducer } from "../app/producer.ts";
 import { type Consumer, createConsumer, type MessageOf } from "../consume/consumer.ts";
@@ -20,7 +21,6 @@ import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
 import { anyText, callback, duration, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
-import * as v from "../util/schema.ts";
 import { erase, read, tail } from "./log.ts";
 import { remoteTopic } from "./store.ts";
 import { type Fetch, pathOf, query, request, type Transport } from "./transport.ts";

@@ -1,4 +1,5 @@
 /** Reads, follows and erases from a topic's log. The router checks the options. */
+import * as v from "valibot";
 import { check } from "../model/check.ts";
 import type { Lifetime } from "../model/lifetime.ts";
 import type { StoredMessage } from "../model/message.ts";
@@ -7,7 +8,6 @@ import type { EraseTarget } from "../topics/erase.ts";
 import type { ReadOptions } from "../topics/read.ts";
 import type { TailOptions } from "../topics/tail.ts";
 import { abortSignal, flag, options } from "../util/checks.ts";
-import * as v from "../util/schema.ts";
 import { onAbort, performance } from "../util/timers.ts";
 import { follow, pathOf, query, request, revive, type Transport } from "./transport.ts";
 

@@ -1,24 +1,15 @@
 /** Valibot schemas for common kinds of argument. */
-import {
-  array,
-  config,
-  type ErrorMessage,
-  type ObjectEntries,
-  picklist,
-  type StrictObjectIssue,
-  type StrictObjectSchema,
-} from "valibot";
+import * as v from "valibot";
 import { type Duration, DURATION_FORMS, durationAdvice, formatDuration, parseDuration } from "./duration.ts";
 import { isDate } from "./kinds.ts";
-import * as v from "./schema.ts";
 import { quote } from "./text.ts";
 
 export type Schema<Input, Output = Input> = v.GenericSchema<Input, Output>;
 
 /** An options object. An unknown key is an error. */
-export function options<const Entries extends ObjectEntries>(
+export function options<const Entries extends v.ObjectEntries>(
   entries: Entries,
-): StrictObjectSchema<Entries, ErrorMessage<StrictObjectIssue>> {
+): v.StrictObjectSchema<Entries, v.ErrorMessage<v.StrictObjectIssue>> {
   return v.strictObject(entries, (issue) => isUnknownField(issue) ? fieldsHint(entries) : "must be an object");
 }
 
@@ -40,14 +31,21 @@ export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): Sch
 
 /** Gives milliseconds. */
 export function duration(minMs = 0): Schema<Duration, number> {
-  return v.custom<Duration, number>(
+  const accepted = v.custom<Duration>(
     (value) => (parseDuration(value) ?? -1) >= minMs,
     ({ input }) =>
       parseDuration(input) === undefined
         ? `must be ${durationAdvice(input) ?? DURATION_FORMS}`
         : `must be at least ${formatDuration(minMs)}`,
-    (value) => parseDuration(value)!,
   );
+  return v.pipe(accepted, v.transform((value) => parseDuration(value)!));
+}
+
+/** Optional, and `null` also gives `undefined`. */
+export function orNone<Input, Output>(
+  schema: Schema<Input, Output>,
+): Schema<Input | null | undefined, Output | undefined> {
+  return v.nullish(schema, () => undefined);
 }
 
 export function anyText(): Schema<string> {
@@ -59,7 +57,7 @@ export function flag(): Schema<boolean> {
 }
 
 export function oneOf<const Values extends readonly string[]>(values: Values): Schema<Values[number]> {
-  return picklist(values, `must be one of ${values.map(quote).join(", ")}`);
+  return v.picklist(values, `must be one of ${values.map(quote).join(", ")}`);
 }
 
 export function time(): Schema<Date> {
@@ -85,7 +83,7 @@ export function list<Input, Output>(
   item: Schema<Input, Output>,
   message = "must be an array",
 ): Schema<Input[], Output[]> {
-  return config(array(item, message), { abortEarly: true });
+  return v.config(v.array(item, message), { abortEarly: true });
 }
 
 /** Builds a schema on first use, so that importing the library does no work. */
