@@ -201,7 +201,7 @@ async function configConflict(db: Queryable, { id, names: n }: ResolvedTopic): P
     db,
     `SELECT declared_by AS by, (retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)::text AS settings,
        declared_at > ${n.now} - interval '24 hours' AS recent
-     FROM ${n.topicLog} WHERE topic_id = ${id} AND change IN ('create', 'register') ORDER BY id DESC LIMIT 20`,
+     FROM ${n.schema}.declarations(${id}) ORDER BY id DESC LIMIT 20`,
   );
   // A declaration that only undid an alter repeats the one before it, and is no conflict.
   const distinct = changes.filter(({ settings }, index) => settings !== changes[index + 1]?.settings);

@@ -54,8 +54,8 @@ export async function lookUp(
 ): Promise<Lookup> {
   const { names: n } = context;
   type Found = Topic & { destroying: boolean; applied: Applied; rowSecurity: boolean; declared?: Settings | null };
-  const declaredSql = `, (SELECT d FROM (SELECT ${SNAPSHOT_FIELDS} FROM ${n.topicLog}
-    WHERE topic_id = t.id AND change IN ('create', 'register') ORDER BY id DESC LIMIT 1) d) AS declared`;
+  const declaredSql = `, (SELECT d FROM (SELECT ${SNAPSHOT_FIELDS} FROM ${n.schema}.declarations(t.id)
+    ORDER BY id DESC LIMIT 1) d) AS declared`;
   const { found, renamedTo } = await selectGated<{ found: Found | null; renamedTo: string | null }>(
     context,
     db,
@@ -64,9 +64,7 @@ export async function lookUp(
          ${rowSecuritySql(n, "t.id")} AS "rowSecurity" ${withDeclared ? declaredSql : ""}
        FROM ${n.topic} t WHERE name = $1
      ) found) AS found,
-     (SELECT t.name FROM ${n.topicLog} l JOIN ${n.topic} t ON t.id = l.topic_id
-      WHERE l.name = $1 AND NOT l.is_name_reused AND NOT t.destroying AND NOT EXISTS (SELECT FROM ${n.topic} WHERE name = $1)
-      ORDER BY l.id DESC LIMIT 1) AS "renamedTo"`,
+     (SELECT ${n.schema}.renamed_to($1) WHERE NOT EXISTS (SELECT FROM ${n.topic} WHERE name = $1)) AS "renamedTo"`,
     [name],
   );
   if (!found || found.destroying) {

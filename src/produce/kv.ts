@@ -111,8 +111,12 @@ export function createKv(host: ProducerHost, store: Store, topicName: string, ty
 
 async function valueOf(type: MessageType, head: Head | undefined): Promise<unknown> {
   if (!head || head.payload === null) return undefined;
-  if (head.version !== type.version || head.name !== typeId(type).name) throw versionMismatch(type, head);
+  assertType(type, head);
   return await decodeHead(type, head);
+}
+
+export function assertType(type: MessageType, head: Head): void {
+  if (head.version !== type.version || head.name !== typeId(type).name) throw versionMismatch(type, head);
 }
 
 export async function decodeHead(type: MessageType, head: Pick<Head, "key" | "payload">): Promise<unknown> {

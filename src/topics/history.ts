@@ -21,16 +21,19 @@ export interface TopicSnapshot extends Settings {
 
 export function topicHistory(context: Context, name: string): Promise<TopicSnapshot[]> {
   return withTopic(context, name, async (topic) => {
-    const rows = await withRetry(context, (db) =>
-      select<Omit<TopicSnapshot, "declaredAt"> & { declaredAt: string }>(
-        db,
-        `SELECT ${SNAPSHOT_FIELDS}, change, declared_by AS "declaredBy", declared_at AS "declaredAt", erased
-         FROM ${context.names.topicLog} WHERE topic_id = $1::bigint ORDER BY id`,
-        [topic.id],
-      ));
-    let declaration: Settings | undefined;
-    return rows.map(({ erased, ...row }) => {
-      if (row.change === "create" || row.change === "register") declaration = row;
+    const rows = await withRetry(
+      context,
+      (db) =>
+        select<Omit<TopicSnapshot, "declaredAt"> & { declaredAt: string; declaration: Settings | null }>(
+          db,
+          `SELECT ${SNAPSHOT_FIELDS}, change, declared_by AS "declaredBy", declared_at AS "declaredAt", erased,
+           (SELECT d FROM (SELECT ${SNAPSHOT_FIELDS} FROM ${context.names.schema}.declarations(l.topic_id)
+             WHERE id <= l.id ORDER BY id DESC LIMIT 1) d) AS declaration
+         FROM ${context.names.topicLog} l WHERE topic_id = $1::bigint ORDER BY id`,
+          [topic.id],
+        ),
+    );
+    return rows.map(({ erased, declaration, ...row }) => {
       const differing = Object.entries(declaration ?? {})
         .filter(([setting, value]) => setting in DEFAULT_SETTINGS && row[setting as keyof Settings] !== value);
       const declared = differing.length > 0 && { declared: Object.fromEntries(differing) };

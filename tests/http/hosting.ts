@@ -155,13 +155,13 @@ onEach("the router in an application", (test) => {
     });
   });
 
-  test("follows a key whose version rises while it is read", async ({ client, newClient, database }) => {
+  test("gives a value with its own version, when that rises during the read", async ({ client, newClient, database }) => {
     await client.topics.register("t", { compacted: true });
     const set = (version: number, value: string) => client.kv("t", defineMessage({ version })).set("k", value);
     await set(2, "marked");
     const { send } = serving(newClient({}, watched(database, () => set(3, "newer"))));
     const response = await send("GET /topics/t/keys/k");
-    assert.deepEqual([await response.json(), response.headers.get("Message-Version")], ["newer", "3"]);
+    assert.deepEqual([await response.json(), response.headers.get("Message-Version")], ["marked", "2"]);
   });
 
   test("disposes of a request's client once, and of a stream's when it ends", async ({ client, newClient }) => {

@@ -62,6 +62,8 @@ export function httpSuite(declare: Declare, { server, lean }: { server: boolean;
     assert.deepEqual([await value.json(), value.headers.get("Message-Version")], [0, "3"]);
     await fails("409 VERSION_MISMATCH", /version 3/, `GET ${topic}/keys/${part}?version=1`);
     await fails("404 KEY_NOT_FOUND", /"other"/, `GET ${topic}/keys/other`);
+    await ok(`POST ${topic}/messages`, '{"version":4,"key":"long","payload":1500000000000000123}');
+    assert.equal(await (await send(`GET ${topic}/keys/long`)).text(), "1500000000000000123");
     assert.deepEqual(ids((await ok(`POST ${topic}/groups/${part}/pull`, { versions: [3] })).messages), [2]);
     assert.equal((await client.groups.list(odd))[0].name, odd);
   });

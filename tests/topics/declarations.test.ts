@@ -50,6 +50,21 @@ onEach("a restart is not a change", (test) => {
     ]);
   });
 
+  test("and a changed declaration leaves the settings that it did not change", async ({ client }) => {
+    const { register, alter, history, warnings } = client.topics;
+    await register("t", { retention: 1000 });
+    await alter("t", { retention: 9000, dropUnsettled: true });
+    for (const _restart of range(2)) await register("t", { retention: 1000, deliveryLog: "all" });
+    await register("t", { deliveryLog: "all" });
+    assert.deepEqual((await history("t")).map((each) => [each.retention, each.deliveryLog, each.declared]), [
+      [1000, "failures", undefined],
+      [9000, "failures", { retention: 1000, dropUnsettled: false }],
+      [9000, "all", { retention: 1000, dropUnsettled: false }],
+      [null, "all", { dropUnsettled: false }],
+    ]);
+    assert.deepEqual(await warnings("t"), []);
+  });
+
   test("so an operator's limits stay until the code changes its own", async ({ client, newClient }) => {
     await client.topics.register("t");
     await client.producer("t", V1).produceBatch(range(50).map((payload) => ({ payload })));
@@ -70,6 +85,12 @@ onEach("a restart is not a change", (test) => {
     assert.deepEqual(await restart({}), [50, {}, undefined]);
     await client.groups.limit("t", "g", { inFlight: 3 });
     assert.deepEqual(await restart({}), [3, { inFlight: 3 }, {}]);
+
+    const rate = { max: 1000, per: 1000 };
+    assert.deepEqual(await restart({ rate }), [3, { inFlight: 3, rate }, { rate }]);
+    await client.groups.limit("t", "g", { inFlight: 3, tenant: { inFlight: 1 } });
+    const declared = { rate, tenant: { rate } };
+    assert.deepEqual(await restart(declared), [3, { inFlight: 3, tenant: { inFlight: 1, rate } }, declared]);
   });
 });
 
@@ -89,6 +110,8 @@ onEach("a renamed topic's old name", (test) => {
 
     await database.query(registerTopicSql("a", {}, { schema, reuseName: true }));
     assert.equal((await register("a")).id, 2);
+    await destroy("a");
+    await assert.rejects(database.query(`SELECT "${schema}".produce('a', 1, '1'::jsonb)`), { hint: /^Register it/ });
     await destroy("c");
     assert.equal((await register("b")).id, 3);
   });

@@ -30,14 +30,14 @@ onEach("the catalog", (test) => {
     });
     assert.deepEqual(await audit.topics.register("orders", { retention: 604_800_000 }), topic);
     assert.deepEqual(await audit.topics.alter("orders", { deliveryLog: "all" }), { ...topic, deliveryLog: "all" });
-    assert.deepEqual(await shop.topics.register("orders"), { ...topic, retention: null });
+    assert.deepEqual(await shop.topics.register("orders"), { ...topic, retention: null, deliveryLog: "all" });
     await client.migrate();
 
     const history = await client.topics.history("orders");
     assert.deepEqual(history.map((each) => [each.change, each.declaredBy, each.retention, each.deliveryLog]), [
       ["create", "shop", 604_800_000, "failures"],
       ["alter", "audit", 604_800_000, "all"],
-      ["register", "shop", null, "failures"],
+      ["register", "shop", null, "all"],
     ]);
     assert.ok(history.every((each) => each.declaredAt instanceof Date));
     assert.deepEqual(await client.topics.list(), [await client.topics.get("orders")]);

@@ -1,10 +1,11 @@
 import * as v from "valibot";
-import type { Client } from "../../client.ts";
-import { hasCode } from "../../model/errors.ts";
-import { defineMessage, type TypeId } from "../../model/message-type.ts";
+import { check, keyText } from "../../model/check.ts";
+import { defineMessage } from "../../model/message-type.ts";
+import { assertType, compactedTopic } from "../../produce/kv.ts";
 import { readTopic } from "../../topics/read.ts";
 import { options } from "../../util/checks.ts";
 import type { Json } from "../../util/json.ts";
+import { exactPayload } from "../../util/json-digits.ts";
 import { quote } from "../../util/text.ts";
 import { RouterError } from "../errors.ts";
 import { queryFilter, queryFlag, queryKey, queryName, queryNumber, queryPosition } from "../fields.ts";
@@ -48,34 +49,17 @@ export function readRoutes(): Route[] {
         key: queryKey(),
       }),
       reply: v.unknown(),
-      async handle({ c, client, params, query: { key = params.key, ...stated } }) {
-        const { name, version, value } = await currentValue(await client(), params.topic, key, stated);
-        if (value === undefined) {
+      async handle({ c, shared, params, query: { key = params.key, ...stated } }) {
+        const head = await compactedTopic((await shared()).store, params.topic).getHead(check(keyText(), key, "key"));
+        if (!head || head.payload === null) {
           throw new RouterError("KEY_NOT_FOUND", `Key ${quote(key)} has no value`, "It was never set, or was deleted.");
         }
+        const { name = head.name, version = head.version } = stated;
+        assertType(defineMessage({ name, version }), head);
         if (name !== null) c.header("Message-Name", encodeURIComponent(name));
         c.header("Message-Version", String(version));
-        return value;
+        return exactPayload(head) as Json;
       },
     }),
   ];
-}
-
-/** A `kv` reads one type. This follows the value to its name and version, except where the caller has stated them. */
-async function currentValue(
-  client: Client,
-  topic: string,
-  key: string,
-  stated: Partial<TypeId>,
-): Promise<TypeId & { value: Json | undefined }> {
-  for (let { name = null, version = 1 } = stated;;) {
-    try {
-      return { name, version, value: await client.kv(topic, defineMessage({ name, version })).get(key) };
-    } catch (error) {
-      const actual = hasCode(error, "VERSION_MISMATCH") ? error.details : undefined;
-      if (actual?.version === undefined) throw error;
-      [name, version] = [actual.name ?? null, actual.version];
-      if ((stated.version ?? version) !== version || (stated.name !== undefined && stated.name !== name)) throw error;
-    }
-  }
 }

@@ -16,6 +16,8 @@ ALTER TABLE pgtopic.system
 ALTER TABLE pgtopic.topic_log ADD is_name_reused boolean NOT NULL DEFAULT false;
 -- How many messages an erasure has deleted so far.
 ALTER TABLE pgtopic.topic_log ADD erased bigint;
+-- By column, what a declaration gave for the settings in which an operator's value stayed.
+ALTER TABLE pgtopic.topic_log ADD overridden jsonb;
 
 ALTER TABLE pgtopic.topic ADD index_keys boolean NOT NULL DEFAULT false;
 ALTER TABLE pgtopic.topic_log ADD index_keys boolean NOT NULL DEFAULT false;

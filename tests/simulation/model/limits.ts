@@ -39,7 +39,11 @@ export class Limits {
   }
 
   declare(limits: Stated): void {
-    if (JSON.stringify(limits) !== this.#declared) this.set(limits);
+    if (JSON.stringify(limits) !== this.#declared) {
+      this.set(
+        JSON.stringify(limits) === "{}" ? {} : redeclared(this.stated, JSON.parse(this.#declared ?? "{}"), limits),
+      );
+    }
     this.#declared = JSON.stringify(limits);
   }
 
@@ -97,6 +101,14 @@ export class Limits {
     return this.#charges.filter((charge) => charge.scope === scope && charge.at + lasts(charge) > this.log.now)
       .reduce((sum, { count }) => sum + count, 0);
   }
+}
+
+function redeclared(current: Stated = {}, old: Stated = {}, next: Stated): Stated {
+  const merged = (["rate", "inFlight", "tenant"] as const).map((name) => {
+    if (isDeepStrictEqual(old[name], next[name])) return [name, current[name]];
+    return [name, name === "tenant" && next.tenant ? redeclared(current.tenant, old.tenant, next.tenant) : next[name]];
+  });
+  return Object.fromEntries(merged.filter(([, value]) => value !== undefined));
 }
 
 /** A message with no tenant has the group's limits alone. */

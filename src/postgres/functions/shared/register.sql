@@ -1,11 +1,12 @@
 -- A topic's row and its history. Settings come as JSON, under the names that users give them.
 
 -- Call it in the transaction that changed the topic's row, or before an erasure. Returns the entry's id.
-CREATE FUNCTION pgtopic.log_topic(p_topic_id bigint, p_change text, p_identity text, OUT entry_id bigint) LANGUAGE plpgsql AS $fn$
+CREATE FUNCTION pgtopic.log_topic(p_topic_id bigint, p_change text, p_identity text, p_overridden jsonb DEFAULT NULL, OUT entry_id bigint)
+LANGUAGE plpgsql AS $fn$
 BEGIN
-  INSERT INTO pgtopic.topic_log (topic_id, change, declared_by, declared_at, erased,
+  INSERT INTO pgtopic.topic_log (topic_id, change, declared_by, declared_at, erased, overridden,
     name, partition_size, compacted, index_keys, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
-  SELECT id, p_change, p_identity, pgtopic.now(), CASE p_change WHEN 'erase' THEN 0 END,
+  SELECT id, p_change, p_identity, pgtopic.now(), CASE p_change WHEN 'erase' THEN 0 END, p_overridden,
     name, partition_size, compacted, index_keys, retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log
   FROM pgtopic.topic WHERE id = p_topic_id RETURNING id INTO entry_id;
 END $fn$;
@@ -19,12 +20,13 @@ BEGIN
 END $fn$;
 
 -- Gives a topic these settings, for a caller that holds its name's lock. A fixed one may be repeated, but not changed.
--- A declaration is compared with the one before it, so that a restart leaves an operator's alter alone.
 CREATE FUNCTION pgtopic.change_topic(p_topic_id bigint, p_settings jsonb, p_change text, p_identity text)
 RETURNS pgtopic.topic LANGUAGE plpgsql AS $fn$
 DECLARE
   v_old CONSTANT pgtopic.topic := (SELECT t FROM pgtopic.topic t WHERE id = p_topic_id);
-  v_new CONSTANT pgtopic.topic := pgtopic.with_settings(v_old, p_settings);
+  v_stated CONSTANT pgtopic.topic := pgtopic.with_settings(v_old, p_settings);
+  v_changed jsonb;
+  v_new pgtopic.topic;
   v_fixed record;
 BEGIN
   FOR v_fixed IN
@@ -35,19 +37,23 @@ BEGIN
     RAISE 'Topic % was created with %: %, which cannot become %', to_json(v_old.name), v_fixed.key, v_fixed.value, p_settings -> v_fixed.key
     USING ERRCODE = 'TQ006', HINT = 'Leave it out, or register a topic with another name and move the messages to it.';
   END LOOP;
-  IF (CASE p_change WHEN 'alter' THEN v_new IS NOT DISTINCT FROM v_old ELSE (
-    SELECT (retention_ms, drop_unsettled, idempotency_key_ttl_ms, delivery_log)
-      IS NOT DISTINCT FROM (v_new.retention_ms, v_new.drop_unsettled, v_new.idempotency_key_ttl_ms, v_new.delivery_log)
-    FROM pgtopic.topic_log WHERE topic_id = p_topic_id AND change IN ('create', 'register') ORDER BY id DESC LIMIT 1) END)
-  THEN
-    RETURN v_old;
-  END IF;
+  -- By column: the settings that the caller means to change.
+  v_changed := pgtopic.changed_fields(CASE p_change WHEN 'alter' THEN to_jsonb(v_old) ELSE (
+    SELECT to_jsonb(d) - 'id' - 'name' FROM pgtopic.declarations(p_topic_id) d ORDER BY id DESC LIMIT 1) END, to_jsonb(v_stated));
+  IF v_changed IS NULL THEN RETURN v_old; END IF;
+  v_new := jsonb_populate_record(v_old, v_changed);
   UPDATE pgtopic.topic SET retention_ms = v_new.retention_ms, drop_unsettled = v_new.drop_unsettled,
     idempotency_key_ttl_ms = v_new.idempotency_key_ttl_ms, delivery_log = v_new.delivery_log
   WHERE id = p_topic_id;
-  PERFORM pgtopic.log_topic(p_topic_id, p_change, p_identity);
+  PERFORM pgtopic.log_topic(p_topic_id, p_change, p_identity, pgtopic.changed_fields(to_jsonb(v_new), to_jsonb(v_stated)));
   RETURN v_new;
 END $fn$;
+
+-- For a name that no topic has: what the one that last had it is called now, unless it was reused since.
+CREATE FUNCTION pgtopic.renamed_to(p_name text) RETURNS text LANGUAGE sql STABLE AS $fn$
+  SELECT t.name FROM pgtopic.topic_log l JOIN pgtopic.topic t ON t.id = l.topic_id
+  WHERE l.name = p_name AND NOT l.is_name_reused AND NOT t.destroying ORDER BY l.id DESC LIMIT 1
+$fn$;
 
 -- Creates the topic, or gives it these settings. p_defaults are for those that are left out, but a fixed setting of an
 -- existing topic stays. p_library is the caller's version.
@@ -79,12 +85,11 @@ BEGIN
     RETURN pgtopic.change_topic(v_topic.id, (p_defaults - 'partitionSize' - 'compacted' - 'indexKeys') || p_settings, 'register', p_identity);
   END IF;
 
-  SELECT t.name INTO v_renamed_to FROM pgtopic.topic_log l JOIN pgtopic.topic t ON t.id = l.topic_id
-  WHERE l.name = p_name AND NOT l.is_name_reused AND NOT t.destroying ORDER BY l.id DESC LIMIT 1;
-  IF FOUND AND NOT p_reuse_name THEN
+  v_renamed_to := pgtopic.renamed_to(p_name);
+  IF v_renamed_to IS NOT NULL AND NOT p_reuse_name THEN
     RAISE 'Topic % was renamed to %', to_json(p_name), to_json(v_renamed_to) USING ERRCODE = 'TQ010',
       HINT = 'Use the new name. To create another topic under the old one, print the script with --reuse-name, or reuseName.';
-  ELSIF FOUND THEN
+  ELSIF v_renamed_to IS NOT NULL THEN
     UPDATE pgtopic.topic_log SET is_name_reused = true WHERE name = p_name;
   END IF;
 

@@ -10,9 +10,7 @@ BEGIN
     USING ERRCODE = 'object_not_in_prerequisite_state', HINT = 'Run pgtopic migrate, as the role that owns the schema.';
   END IF;
   RAISE 'There is no topic %', v_quoted USING ERRCODE = 'undefined_object', HINT = coalesce(
-    (SELECT 'It was renamed to ' || to_json(t.name) || '. Use the new name.'
-     FROM pgtopic.topic_log l JOIN pgtopic.topic t ON t.id = l.topic_id
-     WHERE l.name = p_topic AND NOT t.destroying ORDER BY l.id DESC LIMIT 1),
+    'It was renamed to ' || to_json(pgtopic.renamed_to(p_topic)) || '. Use the new name.',
     'Register it with pgtopic topic register, or check the spelling.');
 END $fn$;
 
