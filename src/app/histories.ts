@@ -1,4 +1,5 @@
 /** A typed topic's `load` and `append`: a key's messages as the history of one entity. */
+import * as v from "valibot";
 import type { MessageOf } from "../consume/consumer.ts";
 import { check, keyText } from "../model/check.ts";
 import { type Condition, type ProduceResult, withKey } from "../model/entry.ts";
@@ -10,7 +11,6 @@ import type { History, TopicStore } from "../model/store.ts";
 import { type BatchOptions, checkTx, type ProducerHost } from "../produce/producer.ts";
 import { integer, lazily, options } from "../util/checks.ts";
 import { isThenable } from "../util/kinds.ts";
-import * as v from "../util/schema.ts";
 import { quote } from "../util/text.ts";
 import type { TypedMessage } from "./payload.ts";
 

@@ -1,7 +1,7 @@
+import * as v from "valibot";
 import { abortSignal, duration, options, type Schema } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
-import * as v from "../util/schema.ts";
 
 export interface WaitOptions {
   /** After this long the state is returned as it is. Default 30 seconds, and 0 asks once. */
