@@ -23,6 +23,7 @@ import * as trigger from "./scenarios/21-trigger.ts";
 import * as floodingTenant from "./scenarios/22-flooding-tenant.ts";
 import * as debounce from "./scenarios/23-debounce.ts";
 import * as remoteAndWebhook from "./scenarios/24-remote-and-webhook.ts";
+import * as histories from "./scenarios/25-histories.ts";
 import * as erasure from "./scenarios/26-erasure.ts";
 import type { Scenario } from "./stage.ts";
 
@@ -51,5 +52,6 @@ export const scenarios: ReadonlyMap<string, Scenario> = new Map<string, Scenario
   ["22", floodingTenant],
   ["23", debounce],
   ["24", remoteAndWebhook],
+  ["25", histories],
   ["26", erasure],
 ]);

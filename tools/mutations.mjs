@@ -147,6 +147,18 @@ export const MUTATIONS = {
     edits: [[sql("shared/seek"), "WHERE $3 AND (", "WHERE false AND ("]],
     checks: [suite("consume/delays"), simulation],
   },
+  "append-condition": {
+    edits: [[sql("topic/produce"), "(NOT fits OR append <>", "(append <>"]],
+    checks: [suite("app/histor"), simulation, chaos("cut-connections", /VIOLATION: two appends won.*/)],
+  },
+  "append-lock": {
+    edits: [[sql("topic/produce"), "DO UPDATE SET head_id = 0 WHERE false", "DO NOTHING"]],
+    checks: [suite("history-races"), chaos("cut-connections", /VIOLATION: two appends won.*/)],
+  },
+  "whole-histories": {
+    edits: [["src/upkeep/retention/histories.ts", "!keptKeys.has(key)", "key !== undefined"]],
+    checks: [suite("upkeep/histories"), simulation],
+  },
   "erase-deliveries": {
     edits: [[sql("shared/erase"), "pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) OR", ""]],
     checks: [suite("topics/erase"), simulation, chaos("cut-connections", /VIOLATION: left after an erasure.*/)],

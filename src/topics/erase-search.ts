@@ -3,7 +3,7 @@ import type { Context } from "../postgres/context.ts";
 import { selectLog } from "../postgres/read-log.ts";
 import { roundTrip, withRetry } from "../postgres/retry.ts";
 import { millis, type Param } from "../postgres/sql.ts";
-import type { ResolvedTopic } from "../postgres/topic-shape.ts";
+import { hasHeads, type ResolvedTopic } from "../postgres/topic-shape.ts";
 
 /** Exactly one is given. */
 export interface Selection {
@@ -29,7 +29,7 @@ interface Found {
 }
 
 function isIndexed(topic: ResolvedTopic, { key }: Selection): boolean {
-  return key !== undefined && topic.compacted;
+  return key !== undefined && hasHeads(topic);
 }
 
 export async function countMessages(context: Context, topic: ResolvedTopic, target: Selection): Promise<number> {

@@ -24,6 +24,8 @@ export interface FollowerOptions {
   signal?: AbortSignal | undefined;
   /** Runs each read of a page, and may delay it. */
   throttle?<Result>(read: () => Promise<Result>): Promise<Result>;
+  /** On a topic with `indexKeys`, it is called at each poll while a gap lasts. */
+  onGap?(): Promise<void>;
 }
 
 /** Every message that passes the filter, from the id that was asked for up to `upTo`. There may be none. */
@@ -42,6 +44,7 @@ export class Follower {
   readonly #alarm = new Alarm();
   readonly #mark = new HighWaterMark(0);
   #topicId: number | undefined;
+  #indexKeys = false;
   #cleanups: (() => unknown)[] = [];
   #stopped = false;
 
@@ -67,6 +70,7 @@ export class Follower {
         const result = await this.#handle.read((topic) => {
           // After a failure the handle looks its name up again, and may find a successor.
           if (topic.id !== (this.#topicId ?? topic.id)) throw topicDestroyed(topic.name);
+          this.#indexKeys = topic.indexKeys;
           return retry(this.#host.context, (db) => work(db, topic));
         });
         this.#migration.onSuccess();
@@ -90,20 +94,29 @@ export class Follower {
     return this;
   }
 
-  /** Waits until ids beyond `after` are final. Gives `undefined` once it is stopped. */
+  /**
+   * Waits until ids beyond `after` are final. Gives `undefined` once it is stopped. With `indexKeys`, a key's ids commit
+   * in order, so every visible one is final for a follower of that key.
+   */
   async next(after: number, maxBytes: number): Promise<LogPage | undefined> {
-    const { filter, pollInterval, throttle = (read) => read() } = this.#options;
+    const { filter, pollInterval, throttle = (read) => read(), onGap } = this.#options;
     const mark = this.#mark;
+    const isByKey = (): boolean => this.#indexKeys && filter?.key !== undefined;
     mark.safeId = Math.max(mark.safeId, after);
     await nextTurn();
-    for (let gapTries = 0; after >= mark.safeId;) {
-      const atGap = await this.query((db, topic) => mark.advance(db, topic));
+    for (let gapTries = 0;;) {
+      const atGap = after >= mark.safeId && await this.query((db, topic) => mark.advance(db, topic, isByKey()));
       if (atGap === undefined) return undefined;
-      if (after >= mark.safeId) await this.#alarm.wait(atGap ? gapPollMs(gapTries++, pollInterval) : pollInterval);
+      if (after < mark.safeId || (atGap && isByKey())) {
+        const page = { ...filter, after, ...!isByKey() && { upTo: mark.safeId }, limit: PAGE_MESSAGES, maxBytes };
+        const messages = await this.query((db, topic) => throttle(() => readPage(db, topic, page)));
+        if (!messages) return undefined;
+        const upTo = messages.at(-1)?.id ?? mark.safeId;
+        if (upTo > after) return { messages, upTo };
+      }
+      if (atGap && gapTries > 0 && this.#indexKeys) await onGap?.();
+      await this.#alarm.wait(atGap ? gapPollMs(gapTries++, pollInterval) : pollInterval);
     }
-    const page = { ...filter, after, upTo: mark.safeId, limit: PAGE_MESSAGES, maxBytes };
-    const messages = await this.query((db, topic) => throttle(() => readPage(db, topic, page)));
-    return messages && { messages, upTo: messages.at(-1)?.id ?? page.upTo };
   }
 
   async close(): Promise<void> {

@@ -44,8 +44,8 @@ export class HighWaterMark {
     this.safeId = safeId;
   }
 
-  /** Returns whether it is blocked by a transaction that is still open. */
-  async advance(db: Queryable, topic: ResolvedTopic): Promise<boolean> {
+  /** Returns whether it is blocked by a transaction that is still open. `leaps` is for a reader that skips most rows. */
+  async advance(db: Queryable, topic: ResolvedTopic, leaps = false): Promise<boolean> {
     const { id, names: n } = topic;
     const [seen] = await selectLog<{ upTo: number; lastId: number | null; rowSecurity: boolean }>(
       db,
@@ -58,7 +58,7 @@ export class HighWaterMark {
     );
     const { upTo, lastId, rowSecurity } = seen!;
     if (rowSecurity) await assertVisible(db, topic);
-    if (upTo > this.safeId || lastId === null) {
+    if (lastId === null || (upTo > this.safeId && !(leaps && lastId > this.safeId + WINDOW))) {
       this.safeId = upTo;
       return false;
     }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { serving } from "../http/serving.ts";
 import { onEach, onServer, range, rejectsWith, until } from "../support/fixture.ts";
 import { openTransaction } from "../support/transactions.ts";
 import { Added, adds, Carts } from "./topics.ts";
@@ -106,4 +107,48 @@ onServer("Appends that race", (test) => {
       );
     });
   }
+});
+
+onServer("Beside another key's open transaction", (test) => {
+  test("a tail of one key goes on, and that key's own tail misses nothing", async ({ client, database }) => {
+    const carts = client.topic(Carts);
+    await carts.register();
+    await carts.append("a", adds(1));
+    const [a, b] = await Promise.all(["a", "b"].map((key) => client.topics.tail("carts", { key, from: "earliest" })));
+    const next = async (tail) => (await tail.next()).value.payload;
+    const open = await openTransaction(database);
+    let late;
+    try {
+      await carts.append("b", adds(2), { tx: open.tx });
+      await carts.append("c", adds(...range(6000)));
+      late = next(b);
+      assert.equal(await next(a), 1);
+      assert.equal((await Promise.all([next(a), carts.append("a", adds(3))]))[0], 3);
+    } finally {
+      await open.commit();
+    }
+    assert.equal(await late, 2);
+    await Promise.all([a.return(), b.return()]);
+  });
+
+  test("the event streams of other keys go on, and all get each message once", async ({ client, database }) => {
+    const carts = client.topic(Carts);
+    await carts.register();
+    const { stream } = serving(client);
+    const [a, b, all] = await Promise.all(
+      ["?key=a", "?key=b", ""].map((query) => stream(`/topics/carts/stream${query}`)),
+    );
+    const take = async (events, count) => (await events.take(count)).map(({ payload }) => payload);
+    const [ofB, ofAll] = [take(b, 1), take(all, 4)];
+    const open = await openTransaction(database);
+    try {
+      await carts.append("b", adds(1), { tx: open.tx });
+      for (const n of [2, 3]) assert.deepEqual((await Promise.all([take(a, 1), carts.append("a", adds(n))]))[0], [n]);
+    } finally {
+      await open.commit();
+    }
+    await carts.append("a", adds(4));
+    assert.deepEqual([await take(a, 1), await ofB, await ofAll], [[4], [1], [1, 2, 3, 4]]);
+    await Promise.all([a, b, all].map((events) => events.close()));
+  });
 });

@@ -5,6 +5,7 @@ import postgres from "postgres";
 import { createClient, type Database } from "pgtopic";
 import { pgAdapter } from "pgtopic/pg";
 import { postgresAdapter } from "pgtopic/postgres";
+import { raceToAppend } from "./appends.ts";
 import { consume } from "./consumers.ts";
 import { failOnSecrets, produceAndErase } from "./erasures.ts";
 import { produceHealthy } from "./failing-keys.ts";
@@ -53,6 +54,7 @@ if (role === "consumer") {
   await Promise.all([
     operate(client, stop.signal),
     produceAndErase(client, options.directory, stop.signal),
+    raceToAppend(client, options.directory, stop.signal),
     produceHealthy(client, options.directory, stop.signal),
     options.site === "west" && produceFlow(newClient(true), options.directory, stop.signal),
   ]);

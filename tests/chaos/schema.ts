@@ -1,6 +1,7 @@
 import postgres from "postgres";
 import { createClient } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
+import { Histories } from "./appends.ts";
 import type { Cluster } from "./cluster.ts";
 import { ERASURES } from "./erasures.ts";
 import { addFailingKeys } from "./failing-keys.ts";
@@ -17,6 +18,7 @@ export async function createSchema(cluster: Cluster) {
   await addFailingKeys(client);
   await client.topics.register(FLOW.topic);
   await client.topics.register(ERASURES);
+  await client.topic(Histories).register();
   await client.close();
   await sql.unsafe(FLOW_TABLES);
   await sql`CREATE TABLE effect (by_group text, by_site text, id bigint)`;

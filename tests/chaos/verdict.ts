@@ -1,4 +1,5 @@
 // The safety checks. Retention has emptied the log, so they compare what producers were told with what groups did.
+import { judgeAppends, readSteps } from "./appends.ts";
 import type { Cluster } from "./cluster.ts";
 import { judgeErasures, readSecrets } from "./erasures.ts";
 import { judgeFlow, readFlowTables } from "./flow-verdict.ts";
@@ -14,6 +15,7 @@ export async function readTables(cluster: Cluster) {
     effects: new Map<string, number[]>(effects.map(({ by_group, ids }) => [by_group, ids])),
     outbox: new Set<string>(outbox.map(({ batch }) => batch)),
     secrets: await readSecrets(cluster),
+    steps: await readSteps(cluster),
     flow: await readFlowTables(cluster),
   };
 }
@@ -91,6 +93,7 @@ export function judge({ directory, serverLog, tables, drained }: Evidence) {
 
   checkKeyOrder(readLedger(directory, "ordered"), numberOf, report);
   if (tables) judgeErasures(directory, tables.secrets, report);
+  if (tables) judgeAppends(directory, tables.steps, report);
   if (tables) judgeFlow(directory, tables.flow, drained, report);
   // The library retries after a deadlock, so only the server's log shows one.
   for (const [lines] of serverLog.matchAll(/deadlock detected.*\n.*/g)) report("deadlock", lines);

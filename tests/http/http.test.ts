@@ -8,6 +8,7 @@ import { time } from "../../src/http/fields.ts";
 import "./access.ts";
 import "./grants.ts";
 import "./hosting.ts";
+import "./histories.ts";
 import "./middleware.ts";
 import { assertDeclared } from "./openapi.ts";
 import { serving } from "./serving.ts";

@@ -2,17 +2,15 @@
 import assert from "node:assert/strict";
 import type { CancelOptions } from "pgtopic";
 import { checkLog, deal, openLease, pull, settle, toSettlement } from "./calls.ts";
+import { append } from "./append.ts";
 import { erase } from "./erase.ts";
 import { assertBetween } from "./model/group.ts";
 import { ALL_TYPES, typeOf, TYPES } from "./model/types.ts";
 import type { CommandOf, Kind } from "./scenario.ts";
+import { HOW, send } from "./send.ts";
 import type { World } from "./world.ts";
 
-type How = CommandOf<"produce">["how"];
-
 const FLOOD = 70;
-const ROLLBACK = new Error("rolled back");
-const HOW = { call: "", commit: " in a transaction", rollback: " rolled back" };
 
 export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => Promise<void> } = {
   async produce(world, { messages, type: anyType, how, flood }) {
@@ -64,6 +62,8 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
     if (how !== "rollback") log.cancel(target);
     for (const group of world.groups.values()) group.dropCancelled();
   },
+
+  append,
 
   erase,
 
@@ -227,19 +227,4 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
 
 function choose<Item>(items: Item[], which: number): Item | undefined {
   return items.at(-1 - which % items.length);
-}
-
-/** Makes the call alone, or in a transaction that commits or rolls back. */
-async function send<Result>(
-  world: World,
-  how: How,
-  call: (options: CancelOptions) => Promise<Result>,
-): Promise<Result> {
-  if (how === "call") return await call({});
-  let result: Result;
-  await world.client.transaction(async (tx) => {
-    result = await call({ tx });
-    if (how === "rollback") throw ROLLBACK;
-  }).catch((error) => assert.equal(error, ROLLBACK));
-  return result!;
 }

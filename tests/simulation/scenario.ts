@@ -90,6 +90,15 @@ const COMMANDS = {
   },
   /** Aims at a message that was produced with a delay, which may be due or cancelled by now. */
   cancel: { by: pick("id", "key", "key and name"), which, how },
+  /** Concurrent appends to one key. On a topic without indexKeys it is left out. */
+  append: {
+    key: pick("k", "k", "l", "m"),
+    racers: fc.array(fc.record({ expects: pick("last", "last", "last", "first", "none"), count: pick(1, 2) }), {
+      minLength: 1,
+      maxLength: 3,
+    }),
+    how,
+  },
   erase: { by: pick("ids", "ids", "key", "tenant"), which, dryRun: rarely },
   pull: { group, max },
   /** A pull that is settled at once. */
@@ -133,6 +142,7 @@ const USUAL: Partial<Record<Kind, number>> = {
   jump: 4,
   deadLetters: 2,
   limit: 0,
+  append: 3,
 };
 
 /** Deep states need the same few commands many times, so each scenario leans one way. Other commands weigh 1. */
@@ -181,8 +191,8 @@ const setup = fc.record({
   topic: fc.record({
     deliveryLog: pick("failures", "all", "off"),
     partitionSize: pick(1000, 1000, 20, 5, 2),
-    compacted: pick(false, false, true),
-  }),
+    keys: pick("plain", "plain", "compacted", "compacted", "indexed", "indexed"),
+  }).map(({ keys, ...rest }) => ({ ...rest, compacted: keys === "compacted", indexKeys: keys === "indexed" })),
 });
 
 export type Scenario = Value<typeof setup> & { commands: Command[] };

@@ -21,6 +21,9 @@ export const STATES = [
   "a leased message is erased",
   "a waiting message is erased",
   "a dead letter is erased",
+  "an append wins",
+  "an append loses to one beside it",
+  "an append expects an old lastId",
   "a retry is delivered",
   "a group waits for its rate",
   "a group waits for room in flight",
@@ -63,6 +66,7 @@ export const STATES = [
   "retention spares a leased row",
   "retention spares a waiting row",
   "retention spares a dead letter",
+  "retention spares a history",
   "retention spares a current value",
   "retention spares a tombstone over an older version",
 ] as const;

@@ -64,6 +64,7 @@ export class World {
     };
     this.client = createClient({ ...database, query }, { schema, logger: {} });
     this.log = new Log(scenario.topic.compacted, clock.now().getTime(), reach);
+    this.log.indexKeys = scenario.topic.indexKeys;
     this.retention = scenario.retention;
   }
 
@@ -132,7 +133,7 @@ export class World {
   }
 }
 
-function define(type: Type, schema: v.GenericSchema = v.unknown()) {
+export function define(type: Type, schema: v.GenericSchema = v.unknown()) {
   const { name, version } = TYPES[type];
   return defineMessage({ name: name ?? undefined, version, schema });
 }

@@ -1,5 +1,6 @@
 /** Reads the end of a topic's log once for all its streams, at the pace of the fastest, and keeps the last pages. */
 import { LIMITS } from "../../model/limits.ts";
+import { lastIds } from "../../postgres/store/histories.ts";
 import type { Follower } from "../../topics/follower.ts";
 import { onAbort } from "../../util/timers.ts";
 import type { MessageEvent, Page, PageCache } from "./page-cache.ts";
@@ -8,15 +9,24 @@ const KEPT = { pages: 256, bytes: 16 * 1024 * 1024 };
 /** When every waiting stream is further ahead than this many ids, the feed skips to them. */
 const MAX_LAG = 1000;
 
+/** The id after which to read on. With `isAhead`, the stream's key has a message that the feed cannot reach yet. */
+export interface Resume {
+  after: number;
+  isAhead?: boolean;
+}
+
+type CreateFollower = (onGap: () => Promise<void>) => Follower;
+
 interface Waiter {
   after: number;
+  key: string | undefined;
   wants(event: MessageEvent): boolean;
-  resolve(after: number | undefined): void;
+  resolve(resume: Resume | undefined): void;
   reject(error: unknown): void;
 }
 
 export class Feed {
-  readonly #createFollower: () => Follower;
+  readonly #createFollower: CreateFollower;
   readonly #cache: PageCache;
   readonly #waiters = new Set<Waiter>();
   /** In id order. */
@@ -28,7 +38,7 @@ export class Feed {
   #latest: number;
   #joined = 0;
 
-  constructor(createFollower: () => Follower, cache: PageCache, latest: number) {
+  constructor(createFollower: CreateFollower, cache: PageCache, latest: number) {
     this.#createFollower = createFollower;
     this.#cache = cache;
     this.#upTo = this.#latest = latest;
@@ -51,14 +61,11 @@ export class Feed {
     return page?.events && page.after <= after ? page : undefined;
   }
 
-  /**
-   * Waits for a page with an event that the stream wants, and resolves to the id after which to read on. Gives
-   * `undefined` if `stop` aborts or the client closes.
-   */
-  wait(after: number, wants: Waiter["wants"], stop: AbortSignal): Promise<number | undefined> {
+  /** Waits for an event that the stream wants. Gives `undefined` if `stop` aborts or the client closes. */
+  wait(after: number, key: string | undefined, wants: Waiter["wants"], stop: AbortSignal): Promise<Resume | undefined> {
     let waiter: Waiter;
-    const waiting = new Promise<number | undefined>((resolve, reject) => {
-      this.#waiters.add(waiter = { after, wants, resolve, reject });
+    const waiting = new Promise<Resume | undefined>((resolve, reject) => {
+      this.#waiters.add(waiter = { after, key, wants, resolve, reject });
     });
     const forget = onAbort(stop, () => (this.#waiters.delete(waiter), waiter.resolve(undefined)));
     if (!stop.aborted) this.#reading ??= this.#read();
@@ -72,7 +79,7 @@ export class Feed {
   }
 
   async #read(): Promise<void> {
-    const follower = this.#follower ??= this.#createFollower();
+    const follower = this.#follower ??= this.#createFollower(() => this.#releaseKeys());
     try {
       while (this.#waiters.size > 0) {
         let wanted = this.#latest;
@@ -87,7 +94,7 @@ export class Feed {
             continue;
           }
           this.#waiters.delete(waiter);
-          waiter.resolve(page && waiter.after);
+          waiter.resolve(page && { after: waiter.after });
         }
       }
     } catch (error) {
@@ -95,6 +102,18 @@ export class Feed {
       this.#waiters.clear();
     }
     this.#reading = undefined;
+  }
+
+  /** The streams of one key need not wait for other keys' open transactions. One statement finds those that have news. */
+  async #releaseKeys(): Promise<void> {
+    const waiters = [...this.#waiters].filter(({ key }) => key !== undefined);
+    if (waiters.length === 0) return;
+    const ids = await this.#follower!.query((db, topic) => lastIds(db, topic, waiters.map(({ key }) => key!)));
+    for (const [index, waiter] of waiters.entries()) {
+      if (!ids || ids[index]! <= waiter.after) continue;
+      this.#waiters.delete(waiter);
+      waiter.resolve({ after: waiter.after, isAhead: true });
+    }
   }
 
   #keep(page: Page): Page {

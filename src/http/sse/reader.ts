@@ -48,7 +48,7 @@ export class Reader {
 
   /** Gives `undefined` when the stream should end. */
   async next(): Promise<Uint8Array | undefined> {
-    const { feed, latest, signal } = this.#source;
+    const { feed, filter, latest, signal } = this.#source;
     while (!signal.aborted) {
       const isLive = this.#after >= latest;
       const page = this.#ownPage ?? (isLive ? feed.pageAfter(this.#after) : undefined);
@@ -57,10 +57,14 @@ export class Reader {
         if (chunk?.length !== 0) return chunk;
       } else if (isLive && feed.isWorthWaiting(this.#after)) {
         // The feed subscribes before this stream unsubscribes, which keeps the client's LISTEN.
-        const [after] = await Promise.all([feed.wait(this.#after, this.#wants, signal), this.#follower?.close()]);
+        const [resume] = await Promise.all([
+          feed.wait(this.#after, filter.key, this.#wants, signal),
+          this.#follower?.close(),
+        ]);
         this.#follower = undefined;
-        if (after === undefined) break;
-        this.#after = after;
+        if (!resume) break;
+        this.#after = resume.after;
+        if (resume.isAhead && !await this.#readOwnPage()) break;
       } else if (!await this.#readOwnPage()) break;
     }
     return undefined;

@@ -72,7 +72,10 @@ export class Streams {
     const [host, cache] = [this.#host, this.#cache];
     const follow = (options: Partial<FollowerOptions>): Follower =>
       new Follower(host, handle, { pollInterval: POLL_MS, ...options }).start(topicId);
-    const { value: feed, release } = this.#feeds.acquire(`${topicId}`, () => new Feed(() => follow({}), cache, latest));
+    const { value: feed, release } = this.#feeds.acquire(
+      `${topicId}`,
+      () => new Feed((onGap) => follow({ onGap }), cache, latest),
+    );
     const createFollower = (): Follower => follow({ filter, signal, throttle: this.#throttle });
     return new Reader(
       { feed, cache, latest: feed.join(latest), filter, numbersAsText, signal, createFollower, leaveFeed: release },

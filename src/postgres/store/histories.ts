@@ -12,6 +12,7 @@ import type { Context } from "../context.ts";
 import { messageTupleSql } from "../fragments.ts";
 import { readLog } from "../read-log.ts";
 import { roundTrip } from "../retry.ts";
+import { select } from "../sql.ts";
 import type { TopicHandle } from "../topic-handle.ts";
 import type { ResolvedTopic } from "../topic-shape.ts";
 
@@ -65,6 +66,17 @@ export function historyLoader(context: Context, handle: TopicHandle): TopicStore
       const calls = queue();
       if (calls.push({ key, after, resolve, reject }) === 1) void run(calls);
     });
+}
+
+/** The id of each key's newest message, or 0. */
+export async function lastIds(db: TransactionLike, { names: n }: ResolvedTopic, keys: string[]): Promise<number[]> {
+  const [row] = await select<{ ids: number[] }>(
+    db,
+    `SELECT ARRAY(SELECT coalesce((SELECT head_id FROM ${n.compactionHead} WHERE key = wanted), 0)
+       FROM unnest($1::text[]) WITH ORDINALITY w (wanted, place) ORDER BY place) AS ids`,
+    [keys],
+  );
+  return row!.ids;
 }
 
 function tooLarge(topic: string, key: string): PgTopicError {

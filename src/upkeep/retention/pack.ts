@@ -2,6 +2,7 @@
 import type { Queryable } from "../../model/database.ts";
 import type { Context } from "../../postgres/context.ts";
 import { execute, select } from "../../postgres/sql.ts";
+import { hasHeads } from "../../postgres/topic-shape.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 import { classify, idsOf, type Partition } from "./partitions.ts";
 import { cutoffSql, deliveryIdsSql, pinnedSql } from "./pins.ts";
@@ -24,9 +25,9 @@ interface Contents {
   bloated: boolean;
 }
 
-/** Which rows of a packed or compacted partition may go is left to the sweep. */
+/** Which rows of a packed partition, or of a topic with heads, may go is left to the sweep. */
 export function keepsEveryRow(topic: ChoreTopic, partition: Partition): boolean {
-  return topic.compacted || partition.packed;
+  return hasHeads(topic) || partition.packed;
 }
 
 /** A row with a `delivery` row moves even under `dropUnsettled`, so that the sweep deletes the two together. */

@@ -1,6 +1,7 @@
 /** Lists a log's closed partitions, and finds what retention may do with each. */
 import type { Queryable } from "../../model/database.ts";
 import { select } from "../../postgres/sql.ts";
+import { hasHeads } from "../../postgres/topic-shape.ts";
 import { type ChoreTopic, ownsSql } from "../chores/chore.ts";
 import { cutoffSql, deliveriesIn, isAwaitedSql, leasedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
@@ -43,8 +44,8 @@ export async function closedPartitions(db: Queryable, topic: ChoreTopic): Promis
 }
 
 /**
- * Gives nothing if the topic's settings have changed. A compacted topic's partition, and one with `delivery` rows, is
- * not droppable until it has been swept.
+ * Gives nothing if the topic's settings have changed. A partition of a topic with heads, and one with `delivery` rows,
+ * is not droppable until it has been swept.
  */
 export async function classify(
   tx: Queryable,
@@ -64,7 +65,7 @@ export async function classify(
     `SELECT last.id AS "lastId", CASE
        WHEN last.id IS NULL THEN 'droppable'
        WHEN last.id > ${reachedSql(topic)} OR last.created_at > ${cutoffSql(topic)} THEN 'needed'
-       WHEN ${topic.compacted} OR EXISTS (SELECT FROM ${deliveriesIn(topic, "p.after", "p.up_to")})
+       WHEN ${hasHeads(topic)} OR EXISTS (SELECT FROM ${deliveriesIn(topic, "p.after", "p.up_to")})
          OR ${leasedSql(topic)} && int8range(p.after, p.up_to, '(]')
          OR (SELECT true FROM ${rows} AND ${isAwaitedSql(topic)} ORDER BY m.deliver_at DESC LIMIT 1) THEN 'pinned'
        WHEN ${isYoung} THEN 'needed'

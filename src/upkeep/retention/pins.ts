@@ -1,5 +1,6 @@
 /** SQL for what keeps an expired row in the log. Arguments are SQL expressions, and a range is (after, upTo]. */
-import { cursors } from "../../postgres/fragments.ts";
+import { cursors, idsIn } from "../../postgres/fragments.ts";
+import type { TopicNames } from "../../postgres/names.ts";
 import { millis } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 
@@ -59,6 +60,19 @@ export function hasOlderVersion({ names: n }: ChoreTopic, of: string): string {
     WHERE o.key = ${of}.key AND o.schema_version < ${of}.schema_version LIMIT 1) IS NOT NULL)`;
 }
 
+/** How many rows in the range stay for their histories alone: those that go on beyond it, or have a pinned message. */
+function historyRowsSql({ names: n }: ChoreTopic, after: string, upTo: string): string {
+  return `(SELECT count(*) FROM ${n.messageLog} m, LATERAL (
+      SELECT head_id FROM ${n.compactionHead} WHERE key = m.key AND first_id <= m.id LIMIT 1) h
+    WHERE m.id > ${after} AND m.id <= ${upTo} AND NOT m.id <@ pinned.ids
+      AND (h.head_id > ${upTo} OR m.key IN (${keysOfSql(n, "pinned.ids")})))`;
+}
+
+/** The keys of the messages in an `int8multirange`. */
+export function keysOfSql(n: TopicNames, ids: string): string {
+  return `SELECT (SELECT key FROM ${n.messageLog} WHERE id = chosen) FROM unnest(${idsIn(ids)}) chosen`;
+}
+
 /**
  * How many rows in the range have to stay, however old they are. Each counts once, or a head that is leased would hide
  * that another row has been released.
@@ -66,7 +80,8 @@ export function hasOlderVersion({ names: n }: ChoreTopic, of: string): string {
 export function keptCountSql(topic: ChoreTopic, after: string, upTo: string): string {
   const heads = `(SELECT count(*) FROM ${topic.names.compactionHead} h WHERE h.head_id <= ${upTo}
     AND NOT h.head_id <@ pinned.ids AND (NOT h.tombstone OR ${hasOlderVersion(topic, "h")}))`;
-  return `(SELECT ${topic.names.schema}.count_ids(pinned.ids) + ${topic.compacted ? heads : "0"}
+  const others = topic.compacted ? heads : topic.indexKeys ? historyRowsSql(topic, after, upTo) : "0";
+  return `(SELECT ${topic.names.schema}.count_ids(pinned.ids) + ${others}
     FROM (SELECT ${pinnedSql(topic, after, upTo)} AS ids OFFSET 0) pinned)`;
 }
 

@@ -113,10 +113,17 @@ export const retentionChore: Chore<ChoreTopic, Progress> = {
     let freed = await free(progress.blockers);
     let count = freed.count;
     let more = freed.end === "stopped";
-    const from = progress.position;
+    let from = progress.position;
+    let freedEarlier = false;
     while (!more) {
       const swept = await sweep(context, topic, progress.position);
-      if (!swept) break;
+      if (!swept) {
+        if (!freedEarlier || progress.pinned > RECOUNT_AT_ONCE_ROWS) break;
+        Object.assign(progress, { position: from = progress.floor, pinned: 0, partition: 0 });
+        freedEarlier = false;
+        continue;
+      }
+      freedEarlier ||= swept.freedEarlier;
       count += swept.removed;
       if (progress.pinned === 0 && swept.pinned === 0 && progress.gap?.isFinal) {
         progress.floor = Math.max(progress.floor, Math.min(swept.upTo, progress.gap.id));

@@ -3,8 +3,10 @@ import type { Queryable } from "../../model/database.ts";
 import type { Context } from "../../postgres/context.ts";
 import { roundTrip } from "../../postgres/retry.ts";
 import { execute, select } from "../../postgres/sql.ts";
+import { hasHeads } from "../../postgres/topic-shape.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
 import { tryTransaction } from "../try-transaction.ts";
+import { endHistories } from "./histories.ts";
 import { cutoffSql, hasOlderVersion, pinnedSql, reachedSql, unchangedTopic } from "./pins.ts";
 
 /** The topic's claims and settles wait while one batch is deleted. */
@@ -19,6 +21,8 @@ export interface Swept {
   removed: number;
   /** How many expired rows the batch had to keep. */
   pinned: number;
+  /** It ended a history that has rows before the batch. */
+  freedEarlier: boolean;
 }
 
 /** Sweeps the rows that follow `after`. Gives `undefined` at a row that is too young or unread, or if the topic is busy. */
@@ -82,18 +86,22 @@ const IN_RANGE = "m.id > $1::bigint AND m.id <= $2::bigint";
 const REMOVED_IDS = "coalesce(range_agg(int8range(id, id + 1)), '{}')::text";
 
 async function remove(tx: Queryable, topic: ChoreTopic, after: number, upTo: number): Promise<Swept> {
-  const { names: n, compacted } = topic;
+  const { names: n, compacted, indexKeys } = topic;
+  const freedEarlier = indexKeys && await endHistories(tx, topic, after, upTo);
   const tombstones = compacted ? await lockTombstones(tx, topic, after, upTo) : [];
   if (tombstones.length > 0) await execute(tx, `SELECT ${n.schema}.refresh_log(${topic.id})::text`);
   // Heads are counted in the delete's own snapshot, so that one which is superseded just now is found again later.
-  const heads = compacted ? `(SELECT count(*) FROM current WHERE NOT id <@ (SELECT ids FROM pinned))` : "0";
+  const heads = hasHeads(topic) ? `(SELECT count(*) FROM current WHERE NOT id <@ (SELECT ids FROM pinned))` : "0";
+  const current = indexKeys
+    ? `${n.messageLog} m WHERE m.id >= (SELECT first_id FROM ${n.compactionHead} h WHERE h.key = m.key)`
+    : `${n.groupLog}(NULL, NULL, NULL) m WHERE is_current`;
   const [row] = await execute<{ ids: string; removed: string; pinned: string }>(
     tx,
     `WITH pinned AS MATERIALIZED (SELECT ${pinnedSql(topic, ...RANGE)} AS ids),
-     current AS (SELECT id FROM ${n.groupLog}(NULL, NULL, NULL) m WHERE ${IN_RANGE} AND is_current),
+     current AS (SELECT id FROM ${current} AND ${IN_RANGE}),
      removed AS (
        DELETE FROM ${n.messageLog} m WHERE ${IN_RANGE} AND m.created_at <= ${cutoffSql(topic)}
-         AND NOT m.id <@ (SELECT ids FROM pinned) ${compacted ? "AND m.id NOT IN (TABLE current)" : ""}
+         AND NOT m.id <@ (SELECT ids FROM pinned) ${hasHeads(topic) ? "AND m.id NOT IN (TABLE current)" : ""}
        RETURNING id)
      SELECT ${REMOVED_IDS} AS ids, count(*)::text AS removed,
        (${n.schema}.count_ids((SELECT ids FROM pinned)) + ${heads})::text AS pinned FROM removed`,
@@ -101,7 +109,12 @@ async function remove(tx: Queryable, topic: ChoreTopic, after: number, upTo: num
   );
   const deleted = tombstones.length > 0 ? await removeTombstones(tx, topic, tombstones) : { ids: "{}", count: 0 };
   if (topic.dropUnsettled) { for (const { ids } of [row!, deleted]) await removeDeliveries(tx, topic, ids); }
-  return { upTo, removed: Number(row!.removed) + deleted.count, pinned: Number(row!.pinned) - deleted.count };
+  return {
+    upTo,
+    removed: Number(row!.removed) + deleted.count,
+    pinned: Number(row!.pinned) - deleted.count,
+    freedEarlier,
+  };
 }
 
 /**

@@ -4,6 +4,7 @@ export function erasure(sized) {
   const count = sized(10_000_000);
   const sides = {
     scanned: { contender: "pgtopic", label: "without an index" },
+    indexed: { contender: "pgtopic", label: "with indexKeys", params: { topic: { indexKeys: true } } },
   };
   return [{
     name: "erasure",

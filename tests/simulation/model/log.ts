@@ -41,6 +41,7 @@ export class Log {
   readonly rows = new Map<number, Row>();
   /** Whether it has ever had a delayed message. */
   hasDelays = false;
+  indexKeys = false;
   /** The highest id that was ever drawn, also by a transaction that rolled back. */
   drawn = 0;
   readonly #heads = new Map<string, Row>();
@@ -109,6 +110,10 @@ export class Log {
 
   cancel(target: CancelTarget): number {
     return this.pending(target).map((row) => row.cancelled = true).length;
+  }
+
+  history(key: string | null): Row[] {
+    return this.indexKeys && key !== null ? [...this.rows.values()].filter((row) => row.key === key) : [];
   }
 
   isHead(row: Row): boolean {

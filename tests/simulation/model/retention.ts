@@ -13,20 +13,28 @@ export interface Retention {
 
 export function judgeRetention(log: Log, groups: Group[], settings: Retention, left: StoredMessage[]): void {
   const leftIds = new Set(left.map(({ id }) => id));
+  const hasExpired = ({ cancelled, createdAt, dueAt }: Row) =>
+    (cancelled ? createdAt : Math.max(createdAt, dueAt)) + (settings.retention ?? Infinity) <= log.now;
+  const keptByGroups = (row: Row) =>
+    groups.map((group) => keptByGroup(group, row, settings.dropUnsettled)).find(Boolean);
+  const isDoubtful = (row: Row) =>
+    groups.some((group) => group.owed.get(row.id)?.doubtful || (isDelayed(row) && group.expectsFrom <= row.dueAt));
   for (const row of [...log.rows.values()]) {
-    const since = row.cancelled ? row.createdAt : Math.max(row.createdAt, row.dueAt);
-    const expired = settings.retention !== null && since + settings.retention <= log.now;
-    const reason = keptByCompaction(log, row, left) ??
-      groups.map((group) => keptByGroup(group, row, settings.dropUnsettled)).find(Boolean);
+    const expired = hasExpired(row);
+    const history = log.history(row.key);
+    assert.ok(
+      history.every(({ id }) => leftIds.has(id) === leftIds.has(row.id)),
+      `part of the history of ${row.key} is left`,
+    );
+    const reason = keptByCompaction(log, row, left) ?? keptByGroups(row) ??
+      (history.some((other) => !hasExpired(other) || keptByGroups(other)) ? "retention spares a history" : undefined);
     if (leftIds.has(row.id)) {
       if (!expired && row.createdAt + (settings.retention ?? Infinity) <= log.now) {
         log.reach("retention counts from the due time");
       }
       if (!expired) continue;
       if (reason) log.reach(reason);
-      const doubtful = groups.some((group) =>
-        group.owed.get(row.id)?.doubtful || (isDelayed(row) && group.expectsFrom <= row.dueAt)
-      );
+      const doubtful = [row, ...history].some(isDoubtful);
       assert.ok(reason || doubtful, `message ${row.id} has expired and nothing keeps it, yet it is still there`);
       continue;
     }
