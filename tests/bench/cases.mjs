@@ -11,6 +11,7 @@ import { nats } from "./sections/nats.mjs";
 import { network } from "./sections/network.mjs";
 import { payloads } from "./sections/payloads.mjs";
 import { reminders, snapshot } from "./sections/reminders.mjs";
+import { results } from "./sections/results.mjs";
 import { scaling } from "./sections/scaling.mjs";
 import { vacuum } from "./sections/vacuum.mjs";
 
@@ -22,6 +23,7 @@ export const SECTIONS = {
   reminders: { define: reminders, title: "Delayed messages", runs: 3 },
   snapshot: { define: snapshot, title: "Rounds beside a held snapshot", runs: 1 },
   erasure: { define: erasure, title: "Erasing a key", runs: 1 },
+  results: { define: results, title: "Results and waiting", runs: 3, byContender: true },
   payloads: { define: payloads, title: "Long numbers and stripped fields", runs: 3 },
   flow: { define: flow, title: "Flow control", runs: 1 },
   nats: { define: nats, title: "Through NATS JetStream", runs: 3 },

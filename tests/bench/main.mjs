@@ -32,7 +32,7 @@ export async function main(args) {
   if (selected.some(({ sides }) => sides.some(({ contender }) => PEERS.includes(contender)))) {
     if (runsPeers(node)) installPeers();
     else {
-      skipped = `SKIPPED: ${PEERS.join(" and ")}, and every ratio to them. They need Node ${PEERS_NODE} or later: ` +
+      skipped = `SKIPPED: ${PEERS.join(", ")}, and every ratio to them. They need Node ${PEERS_NODE} or later: ` +
         "run with it, name one in BENCH_NODE, or put micromamba on PATH.";
       console.error(skipped);
       selected = selectCases(cases, options.names, options.only.filter((name) => !PEERS.includes(name)));

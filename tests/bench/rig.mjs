@@ -83,10 +83,12 @@ export async function openRig(trial, clientOptions) {
         }
       }),
 
-    /** From starting the consumers until all is handled and settled. `before` runs first in each handler. */
-    async drain(queue, count, { groups = 1, keys, before } = {}) {
+    /** From starting the consumers until all is handled and settled. `before` runs first in each handler, and `resultOf` last. */
+    async drain(queue, count, { groups = 1, keys, before, resultOf } = {}) {
       const ledgers = Array.from({ length: groups }, () => new Ledger(count, keys));
-      const handlers = ledgers.map(({ record }) => before ? (given) => (before(given), record(given)) : record);
+      const handlers = ledgers.map(({ record }) =>
+        before || resultOf ? (given) => (before?.(given), record(given), resultOf?.(given)) : record
+      );
       let stop;
       const ms = await time("drain", async () => {
         stop = await queue.consume(handlers);

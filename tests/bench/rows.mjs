@@ -4,7 +4,7 @@
 // `subject` beside that of its `others`. Each of its `ratios` divides the subject's median by the best one `against`
 // it. A goal is a floor, or a ceiling where `lower` is better; `limit` and `floor` bound the figure itself.
 
-export const PEERS = ["pg-boss", "graphile-worker"];
+export const PEERS = ["pg-boss", "graphile-worker", "bullmq"];
 export const CONTENDERS = ["pgtopic", ...PEERS, "sql"];
 
 export const RATE = "msg/s";

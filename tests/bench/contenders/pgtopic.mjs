@@ -25,18 +25,28 @@ export async function connect({ url, pglite, driver, poolSize }) {
   return postgresAdapter(postgres(url, { max: poolSize, onnotice() {} }));
 }
 
+/** The same database, which calls `onStatement` for each statement. */
+export function countingStatements(database, onStatement) {
+  const counting = (db) => (...args) => (onStatement(), db.query(...args));
+  return {
+    ...database,
+    query: counting(database),
+    transaction: (fn, options) => database.transaction((tx) => fn({ ...tx, query: counting(tx) }), options),
+  };
+}
+
 export async function open(target) {
   const database = await connect(target);
   const defaultClient = createClient(database, target.clientOptions);
   const observer = createClient(await connect({ ...target, url: target.directUrl, poolSize: 1 }));
   await observer.migrate();
 
-  async function queue(name, { groups = 1, topic, consumer, client = defaultClient } = {}) {
+  async function queue(name, { groups = 1, topic, consumer, results, client = defaultClient } = {}) {
     await observer.topics.register(name, topic);
     const producer = client.producer(name, Order);
     const consumers = Array.from(
       { length: groups },
-      (_, index) => client.consumer(name, Order, { group: `group-${index}`, ...consumer }),
+      (_, index) => client.consumer(name, Order, { group: `group-${index}`, ...results && { results }, ...consumer }),
     );
     // Creates the groups, as the peers' queues are created before the clock starts.
     for (const each of consumers) await each.drain(() => {}, { max: 1 });
@@ -46,6 +56,7 @@ export async function open(target) {
       consumers,
       produce: (payload) => producer.produce(payload),
       produceBatch: (messages) => producer.produceBatch(messages),
+      waitFor: async ({ id }) => (await client.groups.waitFor(name, "group-0", id)).result,
       consume(handlers) {
         const stop = new AbortController();
         const running = consumers.map((each, index) =>

@@ -4,7 +4,7 @@ import { CONTENDERS } from "../rows.mjs";
 import { median } from "../statistics.mjs";
 import { formatNumber, ratiosOf } from "./results.mjs";
 
-const [MARGIN, PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, LINE] = [20, 420, 132, 106, 236, 19];
+const [MARGIN, PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, LINE] = [20, 420, 151, 106, 236, 19];
 const COLUMNS = 2;
 
 // It paints its own background, so it stays legible where the page's theme differs from the system's.
@@ -39,7 +39,7 @@ export function chart(rows) {
   const [width, height] = [2 * MARGIN + COLUMNS * PANEL_WIDTH, footerTop + footer.length * LINE];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img">`,
-    "<title>pgtopic against pg-boss, graphile-worker and bare SQL</title>",
+    "<title>pgtopic against pg-boss, graphile-worker, BullMQ and bare SQL</title>",
     `<style>${STYLE}\n</style>`,
     `<rect class="page" width="${width}" height="${height}" rx="6"/>`,
     ...rows.flatMap(panel),

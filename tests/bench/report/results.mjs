@@ -7,6 +7,7 @@ export const LABELS = {
   pgtopic: "pgtopic",
   "pg-boss": "pg-boss",
   "graphile-worker": "graphile-worker",
+  bullmq: "BullMQ",
   sql: "bare SQL",
 };
 

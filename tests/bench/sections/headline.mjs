@@ -54,7 +54,7 @@ export function headline(sized) {
     database: "pglite",
     params: { count: embedded, warmUp: sized(2000) },
     sides: sidesOf(["pgtopic", "pg-boss", "sql"]),
-    note: `PGlite runs in memory, with ${figure(embedded)} messages. graphile-worker does not run on it.`,
+    note: `PGlite runs in memory, with ${figure(embedded)} messages. graphile-worker and BullMQ do not run on it.`,
     rows: [
       versus("pglite-produce", "produce on PGlite", "produce", RATE, onPglite),
       versus("pglite-drain", "drain on PGlite", "drain", RATE, onPglite),

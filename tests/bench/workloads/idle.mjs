@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as pgtopic from "#pgtopic";
-import { Order } from "../contenders/pgtopic.mjs";
+import { countingStatements, Order } from "../contenders/pgtopic.mjs";
 import { openRig } from "../rig.mjs";
 
 /** The statements a second of a worker with nothing to do. A baseline that has no workers runs consumers. */
@@ -8,12 +8,7 @@ export async function idleWorker(trial) {
   const { groups, topics, durationMs } = trial.params;
   const { database } = (await openRig(trial)).contender;
   let statements = 0;
-  const counting = (db) => (...args) => (statements++, db.query(...args));
-  const client = pgtopic.createClient({
-    ...database,
-    query: counting(database),
-    transaction: (fn, options) => database.transaction((tx) => fn({ ...tx, query: counting(tx) }), options),
-  });
+  const client = pgtopic.createClient(countingStatements(database, () => statements++));
 
   const members = Array.from({ length: groups }, (_, n) => ({ topic: `idle-${n % topics}`, group: `group-${n}` }));
   for (const { topic } of members) await client.topics.register(topic);
