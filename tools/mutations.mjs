@@ -167,6 +167,10 @@ export const MUTATIONS = {
     edits: [[sql("shared/erase"), "AND freed <> '{}'", "AND false"]],
     checks: [suite("topics/erase")],
   },
+  "erase-running": {
+    edits: [[sql("shared/erase"), "+ message_ids * $2", ""]],
+    checks: [suite("topics/erase")],
+  },
   "erase-snapshot": {
     edits: [[
       sql("shared/erase"),

@@ -56,22 +56,28 @@ export function findMessages(context: Context, topic: ResolvedTopic, target: Sel
 
 /**
  * Errors outlive a message that retention has removed, as results do briefly, and nothing says whose they were. So they
- * go with any key or tenant. There is always a last batch, with which the target itself is erased.
+ * go with any key or tenant. A message that was deleted by hand also leaves delivery rows. There is always a last batch,
+ * with which the target itself is erased.
  */
 export async function* findLeftovers(context: Context, topic: ResolvedTopic, target: Selection, size: number): Batches {
   if (target.ids) return;
   const { names: n } = topic;
   const firstYoung = `SELECT coalesce((
       SELECT id FROM ${n.messageLog} WHERE created_at > ${n.now} - ${millis("retention_ms")} ORDER BY id LIMIT 1),
-    ${Number.MAX_SAFE_INTEGER}) FROM ${n.topic} WHERE id = ${topic.id} AND retention_ms IS NOT NULL`;
+    ${Number.MAX_SAFE_INTEGER}) FROM ${n.topic} WHERE id = ${topic.id} AND retention_ms IS NOT NULL
+    AND EXISTS (SELECT FROM ${n.outcome})`;
   const sql = `SELECT ARRAY(
     SELECT DISTINCT message_id FROM (
       SELECT message_id FROM ${n.deliveryLog} WHERE error IS NOT NULL
+      UNION ALL SELECT message_id FROM ${n.delivery} WHERE key = $2 OR tenant = $3
       UNION ALL SELECT message_id FROM ${n.outcome} WHERE message_id < (${firstYoung})) told
     WHERE message_id > $1::bigint
       AND (SELECT true FROM ${n.messageLog} WHERE id = message_id) IS NULL ORDER BY message_id LIMIT ${size}) AS ids`;
   for (let after = 0;;) {
-    const [found] = await withRetry(context, (db) => selectLog<Found>(db, topic, sql, [after]));
+    const [found] = await withRetry(
+      context,
+      (db) => selectLog<Found>(db, topic, sql, [after, target.key, target.tenant]),
+    );
     yield found!.ids;
     if (found!.ids.length < size) return;
     after = found!.ids.at(-1)!;

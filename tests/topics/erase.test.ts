@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type Database, PermanentError } from "pgtopic";
+import { type Database, defineTopic, PermanentError } from "pgtopic";
 import { createApiRouter } from "pgtopic/hono";
 import { createRemoteClient } from "pgtopic/remote";
 import { breakpoint } from "../support/breakpoint.ts";
@@ -110,6 +110,39 @@ onEach("erase", (test) => {
     erased.open();
     await draining;
     assert.deepEqual([await traces(fixture), await drained(fixture), seen], [[], [], [SECRET, "other"]]);
+  });
+
+  test("removes results, progress and discarded errors, and what was left of a message deleted by hand", async (fixture) => {
+    const { client } = fixture;
+    await stored(fixture, [secret, secret, secret]);
+    await client.consumer("t", V1, { group: "g", results: true }).drain(({ id }, { progress }) => {
+      progress(SECRET);
+      return id === 1 ? SECRET : Promise.reject(new PermanentError(SECRET));
+    });
+    await client.deadLetters.discard("t", "g", { ids: [2] });
+    await fixture.run("DELETE FROM $.message_log_1 WHERE id = 3");
+    await fixture.run("DELETE FROM $.delivery_log_1");
+    assert.deepEqual(await traces(fixture), ["delivery_1", "message_log_1", "outcome_1"]);
+    assert.deepEqual([await client.topics.erase("t", { key }), await traces(fixture)], [2, []]);
+  });
+
+  test("with indexKeys ends a history at the first batch, unless another tenant has part of it", async (fixture) => {
+    const { client, database, newClient } = fixture;
+    const topic = client.topic(defineTopic("t", { types: [V1], indexKeys: true }));
+    const loaded = async (of: string) => (await topic.load(of)).messages.map(({ payload }) => payload);
+    const shared = [{ payload: SECRET, tenant }, { payload: "other", tenant: "a" }, { payload: SECRET, tenant }];
+    await stored(fixture, shared.map((message) => ({ ...message, key: "shared" })), { indexKeys: true });
+    for (const target of [{ key }, { tenant }]) {
+      await client.producer("t", V1).produceBatch(range(1200).map(() => secret));
+      const stop = breakpoint("erase", (hit) => assert.notEqual(hit, 2));
+      await assert.rejects(newClient({}, database, stop).topics.erase("t", target));
+      assert.deepEqual(await topic.load(key), { messages: [], lastId: null });
+      await topic.append(key, [{ type: V1, payload: "anew", tenant }], { expect: null });
+      assert.deepEqual(await loaded(key), ["anew"]);
+      await client.topics.erase("t", target);
+    }
+    assert.deepEqual([await traces(fixture), await loaded("shared")], [[], ["other"]]);
+    await topic.append("shared", [{ type: V1, payload: "next" }], { expect: 2 });
   });
 
   test("on a compacted topic takes every value of a key, and brings no older one back", async (fixture) => {
@@ -241,6 +274,33 @@ onServer("erase beside traffic", (test) => {
     assert.deepEqual(await traces(fixture), []);
   });
 
+  test("aborts a running handler, and starts no other of its lease that was erased", async (fixture) => {
+    await stored(fixture, [secret, secret, { payload: "other", key: "k" }]);
+    const started: number[] = [];
+    await fixture.client.consumer("t", V1, { group: "g", concurrency: 1 }).drain(async ({ id }, { signal }) => {
+      started.push(id);
+      if (id !== 1) return;
+      await fixture.client.topics.erase("t", { key });
+      await until(() => signal.aborted);
+    });
+    assert.deepEqual(started, [1, 3]);
+  });
+
+  test("rolls back what a transactional handler wrote for it, and commits the others once", async (fixture) => {
+    const { client, schema, rows, run } = fixture;
+    await stored(fixture, [{ payload: "before" }, secret, { payload: "after" }]);
+    await run("CREATE TABLE $.projection (payload text)");
+    await client.consumer("t", V1, { group: "g", transactional: true }).drain({
+      async batch(messages, { tx }) {
+        for (const { payload } of messages) {
+          await tx.query(`INSERT INTO ${schema}.projection VALUES ($1)`, [`${payload}`]);
+        }
+        await client.topics.erase("t", { key });
+      },
+    });
+    assert.deepEqual(await rows("TABLE $.projection ORDER BY 1"), [{ payload: "after" }, { payload: "before" }]);
+  });
+
   test("fails a settle whose snapshot still has the message", async (fixture) => {
     await stored(fixture, [{ payload: SECRET }]);
     const { lease } = await fixture.client.consumer("t", V1, { group: "g" }).pull();
@@ -256,6 +316,19 @@ onServer("erase beside traffic", (test) => {
       { code: "40001" },
     );
     assert.deepEqual(await traces(fixture), []);
+  });
+
+  test("by id leaves the value that a transaction sets meanwhile", async (fixture) => {
+    const { client, database, rows } = fixture;
+    await stored(fixture, [{ payload: SECRET, key: "k" }], { compacted: true });
+    const open = await openTransaction(database);
+    await client.producer("t", V1).produce("new", { key: "k", tx: open.tx });
+    const erasing = client.topics.erase("t", { ids: [1] });
+    await until(async () =>
+      (await rows(`SELECT FROM pg_stat_activity WHERE ${open.pid} = ANY (pg_blocking_pids(pid))`)).length
+    );
+    await open.commit();
+    assert.deepEqual([await erasing, await client.kv("t", V1).get("k")], [1, "new"]);
   });
 
   test("waits for a transaction that has the key, and holds no group up meanwhile", async (fixture) => {

@@ -14,6 +14,7 @@ DECLARE
   v_ids CONSTANT int8multirange := (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM unnest(p_ids) id);
   v_keys text[];
   v_count bigint;
+  v_last_id bigint;
   v_group_id bigint;
   v_has_freed boolean;
 BEGIN
@@ -21,10 +22,10 @@ BEGIN
   PERFORM FROM pgtopic.topic WHERE id = p_topic_id FOR UPDATE;
   PERFORM pgtopic.refresh_log(p_topic_id, upper(v_ids) - 1);
   EXECUTE pgtopic.for_topic(p_topic_id, $$
-    WITH erased AS (DELETE FROM pgtopic.message_log_$topic WHERE id = ANY ($1) RETURNING key)
-    SELECT count(*), array_agg(DISTINCT key) FROM erased
-  $$) INTO v_count, v_keys USING p_ids;
-  PERFORM pgtopic.erase_heads(p_topic_id, v_keys || p_key, p_ids, p_key);
+    WITH erased AS (DELETE FROM pgtopic.message_log_$topic WHERE id = ANY ($1) RETURNING id, key)
+    SELECT count(*), max(id), array_agg(DISTINCT key) FROM erased
+  $$) INTO v_count, v_last_id, v_keys USING p_ids;
+  PERFORM pgtopic.erase_heads(p_topic_id, v_keys || p_key, v_last_id, p_key, p_tenant);
   UPDATE pgtopic.topic_log SET erased = erased + v_count WHERE topic_id = p_topic_id AND id = p_entry_id;
 
   PERFORM pgtopic.lock_cursor(p_topic_id, name) FROM (SELECT name FROM pgtopic.consumer_group WHERE topic_id = p_topic_id ORDER BY id) g;
@@ -41,7 +42,7 @@ BEGIN
         WHERE token = ANY (c.leases) AND (message_ids && $2 OR $3 = ANY (keys)))
   $$) USING p_ids, v_ids, p_key LOOP
     v_has_freed := pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) OR v_has_freed;
-    v_has_freed := pgtopic.erase_from_leases(p_topic_id, v_group_id, v_ids, p_key) OR v_has_freed;
+    v_has_freed := pgtopic.erase_from_leases(p_topic_id, v_group_id, v_ids, p_key, p_notify) OR v_has_freed;
   END LOOP;
 
   IF p_tenant IS NOT NULL THEN
@@ -56,43 +57,59 @@ BEGIN
 END $fn$;
 
 -- A key whose current value is erased has none: an older one does not come back. A history ends at its newest message
--- that is left. That of p_key ends at once, so that an interrupted erasure leaves no part of it to load.
-CREATE FUNCTION pgtopic.erase_heads(p_topic_id bigint, p_keys text[], p_ids bigint[], p_key text) RETURNS void LANGUAGE plpgsql AS $fn$
+-- that is left. One that is all p_key's or p_tenant's ends at once, so that no part of it is loaded between batches.
+CREATE FUNCTION pgtopic.erase_heads(p_topic_id bigint, p_keys text[], p_last_erased_id bigint, p_key text, p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $fn$
 BEGIN
+  -- A statement of its own, so that the next ones see all that the keys' writers have added.
+  EXECUTE pgtopic.for_topic(p_topic_id, $$
+    SELECT array_agg(key) FROM (SELECT key FROM pgtopic.compaction_head_$topic WHERE key = ANY ($1) ORDER BY key FOR UPDATE) h
+  $$) INTO p_keys USING p_keys;
+  IF p_keys IS NULL THEN RETURN; END IF;
+  PERFORM pgtopic.refresh_log(p_topic_id);
   IF (SELECT index_keys FROM pgtopic.topic WHERE id = p_topic_id) THEN
     EXECUTE pgtopic.for_topic(p_topic_id, $$
-      UPDATE pgtopic.compaction_head_$topic h SET head_id = coalesce((
-        SELECT max(id) FROM pgtopic.message_log_$topic WHERE key = h.key AND id >= h.first_id AND h.key IS DISTINCT FROM $3), 0)
-      WHERE key = ANY ($1) AND (head_id = ANY ($2) OR (key = $3 AND first_id <= ANY ($2)))
-    $$) USING p_keys, p_ids, p_key;
+      UPDATE pgtopic.compaction_head_$topic h SET head_id = CASE
+        WHEN first_id <= $2 AND (key = $3 OR ($4 IS NOT NULL AND (
+          SELECT true FROM pgtopic.message_log_$topic WHERE key = h.key AND id >= h.first_id AND tenant IS DISTINCT FROM $4 LIMIT 1) IS NULL))
+        THEN 0
+        ELSE coalesce((SELECT max(id) FROM pgtopic.message_log_$topic WHERE key = h.key AND id >= h.first_id), 0) END
+      WHERE key = ANY ($1)
+    $$) USING p_keys, p_last_erased_id, p_key, p_tenant;
   END IF;
   EXECUTE pgtopic.for_topic(p_topic_id, $$
-    DELETE FROM pgtopic.compaction_head_$topic WHERE key = ANY ($1) AND (head_id = 0 OR head_id = ANY ($2))
-  $$) USING p_keys, p_ids;
+    DELETE FROM pgtopic.compaction_head_$topic
+    WHERE key = ANY ($1) AND (SELECT true FROM pgtopic.message_log_$topic WHERE id = head_id) IS NULL
+  $$) USING p_keys;
 END $fn$;
 
--- A lease keeps the erased ids, so that its holder can settle it as usual. It gives up each key of which it has no message
--- left. Returns whether there was such a key.
-CREATE FUNCTION pgtopic.erase_from_leases(p_topic_id bigint, p_group_id bigint, p_ids int8multirange, p_key text)
+-- A lease keeps the erased ids as cancelled ones. So their handlers are aborted, a transactional one cannot commit, and
+-- the holder settles the rest as usual. It gives up each key of which it has no message left. Returns whether there was one.
+CREATE FUNCTION pgtopic.erase_from_leases(p_topic_id bigint, p_group_id bigint, p_ids int8multirange, p_key text, p_notify boolean)
 RETURNS boolean LANGUAGE plpgsql AS $fn$
 DECLARE
   v_keys text[];
+  v_has_cancelled boolean;
 BEGIN
   PERFORM pgtopic.refresh_log(p_topic_id);
   EXECUTE pgtopic.for_topic(p_topic_id, $$
-    WITH open AS MATERIALIZED (
+    WITH c AS MATERIALIZED (SELECT leases FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1),
+    cancelled AS (
+      UPDATE pgtopic.lease_$topic SET cancelled_ids = coalesce(cancelled_ids, '{}') + message_ids * $2
+      WHERE token = ANY ((TABLE c)::uuid[]) AND message_ids && $2 RETURNING 1),
+    open AS MATERIALIZED (
       SELECT token, ARRAY(
         SELECT unnest(keys) EXCEPT
         SELECT m.key FROM unnest(message_ids) span, LATERAL (
           SELECT key FROM pgtopic.message_log_$topic WHERE id >= lower(span) AND id < upper(span) OFFSET 0) m) AS freed
       FROM pgtopic.lease_$topic JOIN pgtopic.key_lease_$topic USING (token, group_id)
-      WHERE token = ANY ((SELECT leases FROM pgtopic.cursor_$topic WHERE group_id = $1 ORDER BY epoch DESC LIMIT 1)::uuid[])
-        AND (message_ids && $2 OR $3 = ANY (keys))),
+      WHERE token = ANY ((TABLE c)::uuid[]) AND (message_ids && $2 OR $3 = ANY (keys))),
     kept AS (
       UPDATE pgtopic.key_lease_$topic k SET keys = ARRAY(SELECT unnest(keys) EXCEPT SELECT unnest(freed))
       FROM open WHERE k.token = open.token AND freed <> '{}')
-    SELECT array_agg(key) FROM open, unnest(freed) key
-  $$) INTO v_keys USING p_group_id, p_ids, p_key;
+    SELECT array_agg(key), EXISTS (TABLE cancelled) FROM open, unnest(freed) key
+  $$) INTO v_keys, v_has_cancelled USING p_group_id, p_ids, p_key;
+  IF v_has_cancelled AND p_notify THEN PERFORM pg_notify('$channel', p_topic_id || ' cancel ' || p_group_id); END IF;
   IF v_keys IS NULL THEN RETURN false; END IF;
   PERFORM pgtopic.free_keys(p_topic_id, p_group_id, pgtopic.now(), 0, v_keys), pgtopic.lower_bounds(p_topic_id, p_group_id, NULL);
   RETURN true;
