@@ -6,6 +6,7 @@ import { erasure } from "./sections/erasure.mjs";
 import { flow } from "./sections/flow.mjs";
 import { harness } from "./sections/harness.mjs";
 import { headline } from "./sections/headline.mjs";
+import { histories } from "./sections/histories.mjs";
 import { http } from "./sections/http.mjs";
 import { nats } from "./sections/nats.mjs";
 import { network } from "./sections/network.mjs";
@@ -22,6 +23,7 @@ export const SECTIONS = {
   scaling: { define: scaling, title: "Scaling", runs: 3 },
   reminders: { define: reminders, title: "Delayed messages", runs: 3 },
   snapshot: { define: snapshot, title: "Rounds beside a held snapshot", runs: 1 },
+  histories: { define: histories, title: "Keys as histories", runs: 5 },
   erasure: { define: erasure, title: "Erasing a key", runs: 1 },
   results: { define: results, title: "Results and waiting", runs: 3, byContender: true },
   payloads: { define: payloads, title: "Long numbers and stripped fields", runs: 3 },

@@ -4,7 +4,11 @@
 // `subject` beside that of its `others`. Each of its `ratios` divides the subject's median by the best one `against`
 // it. A goal is a floor, or a ceiling where `lower` is better; `limit` and `floor` bound the figure itself.
 
-export const PEERS = ["pg-boss", "graphile-worker", "bullmq"];
+/** The job queues, which can run every case of produce and drain. */
+export const QUEUE_PEERS = ["pg-boss", "graphile-worker", "bullmq"];
+export const QUEUES = ["pgtopic", ...QUEUE_PEERS, "sql"];
+/** With those that take part only in a section of their own. */
+export const PEERS = [...QUEUE_PEERS, "emmett"];
 export const CONTENDERS = ["pgtopic", ...PEERS, "sql"];
 
 export const RATE = "msg/s";
@@ -12,7 +16,7 @@ export const figure = (number) => number.toLocaleString("en");
 export const sidesOf = (contenders) => Object.fromEntries(contenders.map((contender) => [contender, { contender }]));
 
 /** A row that sets pgtopic against the better peer. */
-export function versus(name, title, metric, unit, { goal, ofSql, others = [...PEERS, "sql"], ...rest } = {}) {
+export function versus(name, title, metric, unit, { goal, ofSql, others = [...QUEUE_PEERS, "sql"], ...rest } = {}) {
   const ratios = [{
     against: others.filter((side) => PEERS.includes(side)),
     goal,

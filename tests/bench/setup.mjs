@@ -8,7 +8,6 @@ import process from "node:process";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { root } from "../../tools/bootstrap.mjs";
-import { PEERS } from "./rows.mjs";
 
 const here = fileURLToPath(new URL(".", import.meta.url));
 export const cache = join(here, ".cache");
@@ -52,7 +51,7 @@ function installed(directory, name) {
 
 export function installPeers() {
   const { dependencies } = readJson(here, "package.json");
-  if (PEERS.every((name) => installed(here, name) === dependencies[name])) {
+  if (Object.entries(dependencies).every(([name, version]) => installed(here, name) === version)) {
     return;
   }
   console.error("Installing the peers with npm ci");

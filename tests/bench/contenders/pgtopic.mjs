@@ -72,5 +72,18 @@ export async function open(target) {
     };
   }
 
-  return { queue, client: defaultClient, database };
+  async function histories(name) {
+    // A baseline of 0.2.0 has no such export.
+    const { defineTopic } = await import("#pgtopic");
+    const topic = defaultClient.topic(defineTopic(name, { types: [Order], indexKeys: true }));
+    await topic.register();
+    return {
+      append: async (key, payloads, expect) =>
+        (await topic.append(key, payloads.map((payload) => ({ type: Order, payload })), { expect })).lastId,
+      load: async (key) => (await topic.load(key)).messages,
+      produceBatch: (messages) => topic.produceBatch(messages.map((message) => ({ type: Order, ...message }))),
+    };
+  }
+
+  return { queue, histories, client: defaultClient, database };
 }

@@ -8,6 +8,7 @@ export const LABELS = {
   "pg-boss": "pg-boss",
   "graphile-worker": "graphile-worker",
   bullmq: "BullMQ",
+  emmett: "Emmett",
   sql: "bare SQL",
 };
 

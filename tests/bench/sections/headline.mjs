@@ -1,4 +1,4 @@
-import { CONTENDERS, figure, PEERS, RATE, sidesOf, versus } from "../rows.mjs";
+import { figure, QUEUE_PEERS, QUEUES, RATE, sidesOf, versus } from "../rows.mjs";
 
 export function headline(sized) {
   const [count, keys, fanOut, wakes, embedded] = [100_000, 10_000, 30_000, 200, 10_000].map(sized);
@@ -8,14 +8,14 @@ export function headline(sized) {
     name: "backlog",
     workload: "throughput#backlog",
     params: { count, warmUp: sized(10_000) },
-    sides: { ...sidesOf(CONTENDERS), keyed: { contender: "pgtopic", params: { keys } } },
+    sides: { ...sidesOf(QUEUES), keyed: { contender: "pgtopic", params: { keys } } },
     rows: [
       versus("produce-batch", "produce, batches of 1,000", "produce", RATE, { goal: 2, ofSql: 0.8 }),
       versus("drain", `drain ${figure(count)}`, "drain", RATE, { goal: 7, ofSql: 0.7 }),
       versus("drain-keyed", `drain ${figure(count)} in key order, over ${figure(keys)} keys`, "drain", RATE, {
         goal: 3,
         subject: "keyed",
-        others: PEERS,
+        others: QUEUE_PEERS,
         note: "In the drain in key order, the peers' figures are those of their unordered drain.",
       }),
       versus("wal", "WAL per message", "wal", "bytes", { goal: 1 / 3 }),
@@ -24,7 +24,7 @@ export function headline(sized) {
     name: "callers",
     workload: "throughput#callers",
     params: { durationMs },
-    sides: sidesOf(CONTENDERS),
+    sides: sidesOf(QUEUES),
     note: `Callers are sized by time: each contender produces as much as it can in ${durationMs / 1000} s.`,
     rows: [
       versus("produce-concurrent", "produce, 64 concurrent callers", "many", RATE, { goal: 25 }),
@@ -34,7 +34,7 @@ export function headline(sized) {
     name: "fan-out",
     workload: "throughput#fanOut",
     params: { count: fanOut, warmUp: sized(3000), groups: 5, minimumMs: sized(1000) },
-    sides: sidesOf(CONTENDERS),
+    sides: sidesOf(QUEUES),
     note: `Five groups are sized by time: passes of ${figure(fanOut)} messages repeat until ` +
       `${sized(1000) / 1000} s is measured. A message counts once, not once for each group.`,
     rows: [versus("five-groups", "produce, then drain by five groups", "rate", RATE, { goal: 7 })],
@@ -42,7 +42,7 @@ export function headline(sized) {
     name: "wake",
     workload: "latency#wake",
     params: { count: wakes, warmUp: sized(30) },
-    sides: sidesOf(CONTENDERS),
+    sides: sidesOf(QUEUES),
     note: `Each run wakes an idle consumer ${wakes} times.`,
     rows: [
       versus("wake-p50", "wake from idle, p50", "p50", "ms", { goal: 0.9 }),

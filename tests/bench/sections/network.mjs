@@ -1,4 +1,4 @@
-import { beside, CONTENDERS, figure, RATE, sidesOf, versus } from "../rows.mjs";
+import { beside, figure, QUEUES, RATE, sidesOf, versus } from "../rows.mjs";
 
 export function network(sized) {
   const trips = (metric, title, limit) =>
@@ -21,7 +21,7 @@ export function network(sized) {
     name: "delayed-drain",
     workload: "network#delayedDrain",
     params: { delayMs: 20, count: sized(20_000), warmUp: sized(3000) },
-    sides: sidesOf(CONTENDERS),
+    sides: sidesOf(QUEUES),
     rows: [versus("network-drain", `drain ${figure(sized(20_000))}`, "drain", RATE)],
   }];
 }
