@@ -161,51 +161,86 @@ export function createClient<Native>(database: Database<Native>, options: Client
   return clientOf(createContext(database, options, RELEASE));
 }
 
-/** A client whose `migrate` is refused. That leaves the schema's SQL, some 40 KiB gzipped, out of a bundle. */
+/**
+ * For a small bundle: a client that refuses `migrate`, `topic`, `worker` and `transactional`. That leaves out their code
+ * and the schema's SQL.
+ */
 export function createLeanClient<Native>(database: Database<Native>, options: ClientOptions = {}): Client<Native> {
-  const hint = "Run `npx pgtopic migrate`, or use createClient.";
-  const refuse = (): Promise<never> => Promise.reject(invalidArgument("A lean client cannot migrate", hint));
-  return wire(createContext(database, options, RELEASE_WITHOUT_SQL), refuse);
+  const refuse = (what: string, hint = "Use createClient.") => (): never => {
+    throw invalidArgument(`A lean client cannot ${what}`, hint);
+  };
+  return wire(createContext(database, options, RELEASE_WITHOUT_SQL), {
+    migrate: () => Promise.resolve().then(refuse("migrate", "Run `npx pgtopic migrate`, or use createClient.")),
+    transactionalRunner: refuse("run a transactional consumer"),
+    app: () => ({ topic: refuse("use typed topics"), worker: refuse("run a worker") }),
+  });
 }
 
 export function clientOf<Native>(context: Context<Native>): Client<Native> {
-  return wire(context, () => migrate(context));
+  return wire(context, {
+    migrate: () => migrate(context),
+    transactionalRunner: () => TransactionalRunner,
+    app(parts, join) {
+      const idlePoll = new IdlePoll(context);
+      const host: AppHost = { ...parts, join: (topic, types, options) => join(topic, types, options, idlePoll) };
+      return {
+        topic: ((definition: TopicDefinition) => createTopic(host, definition)) as Client<Native>["topic"],
+        worker: (groups) => createWorker(host, groups),
+      };
+    },
+  });
 }
 
-function wire<Native>(context: Context<Native>, runMigration: Client["migrate"]): Client<Native> {
+/** With `poll`, the consumer leaves its polling to that while it is idle. */
+type Join = (topic: string, types: unknown, options: unknown, poll?: IdlePoll) => ReturnType<AppHost["join"]>;
+
+/** What a lean client does without. */
+interface Extras<Native> {
+  migrate: Client["migrate"];
+  transactionalRunner(): typeof TransactionalRunner;
+  app(parts: Omit<AppHost, "join">, join: Join): Pick<Client<Native>, "topic" | "worker">;
+}
+
+function wire<Native>(context: Context<Native>, extras: Extras<Native>): Client<Native> {
   const lifetime = new Lifetime();
   const wakeups = new Wakeups(context);
   const store = sqlStore(context, wakeups);
   const producerHost = { lifetime, ...payloadHost(context) };
   const { upkeep, withUpkeep } = createUpkeep(context, lifetime);
 
-  /** With `poll`, the consumer leaves its polling to that while it is idle. */
-  function join(name: string, types: unknown, options: unknown, poll?: IdlePoll): ReturnType<AppHost["join"]> {
+  const join: Join = (name, types, options, poll) => {
     const topic = store.topic(name);
     const settings = checkConsumer(types, options);
     settings.onError ??= context.onError;
     const own = topic.group(settings);
     const group = poll?.share(own as GroupStore<SqlClaim>, settings.pollInterval) ?? own;
-    const member = { store, group, topic: topic.name, settings, log: context.log, TransactionalRunner, MigrationWait };
+    const Runner = settings.transactional ? extras.transactionalRunner() : undefined;
+    const member = {
+      store,
+      group,
+      topic: topic.name,
+      settings,
+      log: context.log,
+      TransactionalRunner: Runner,
+      MigrationWait,
+    };
     return { member, consumer: createConsumer(member, lifetime, settings.upkeep ? withUpkeep : (work) => work()) };
-  }
+  };
 
   const waitFor = createWaitFor({ context, lifetime, wakeups });
-  const idlePoll = new IdlePoll(context);
-  const app: AppHost = {
+  const app: Omit<AppHost, "join"> = {
     ...producerHost,
     log: context.log,
     running: new Set(),
     topic: store.topic,
     register: (name, settings, options) => registerTopic(context, name, settings, options),
-    join: (topic, types, options) => join(topic, types, options, idlePoll),
     waitFor,
     cancel: (topic, group, target) => cancelForGroup(context, topic, group, target),
   };
 
   const client: Client<Native> = {
     ...withInternals({ context, lifetime, store, wakeups, waitFor }),
-    migrate: runMigration,
+    migrate: extras.migrate,
     repair: () => repairSequences(context),
     transaction: (fn) => context.database.transaction(fn),
     close: () => lifetime.close(),
@@ -242,8 +277,7 @@ function wire<Native>(context: Context<Native>, runMigration: Client["migrate"])
     schedules: createSchedules(context, lifetime),
     upkeep,
     metrics: createMetrics(context),
-    topic: ((definition: TopicDefinition) => createTopic(app, definition)) as Client<Native>["topic"],
-    worker: (groups) => createWorker(app, groups),
+    ...extras.app(app, join),
     producer: (topic, type, defaults) =>
       createProducer(producerHost, store.topic(topic), type, defaults, appendOf(defaults)),
     consumer: ((topic, types, options) => join(topic, types, options).consumer) as Client<Native>["consumer"],

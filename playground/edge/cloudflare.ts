@@ -2,7 +2,8 @@
  * Cloudflare Workers, through Hyperdrive. wrangler.jsonc has the bindings. Background work runs on an alarm, only when
  * there is some, so that a database which suspends can sleep.
  */
-import { Hono, type MiddlewareHandler } from "hono";
+import type { MiddlewareHandler } from "hono";
+import { Hono } from "hono/tiny";
 import { createLeanClient, defineMessage } from "pgtopic";
 import { createLeanRouter, type RequestClient } from "pgtopic/hono";
 import { postgresAdapter } from "pgtopic/postgres";

@@ -32,8 +32,8 @@ export interface DrainResult {
 
 /** Importing these here would put them into the remote client's bundle. */
 export interface LoopMember extends Member {
-  /** Given where the store has transactions. */
-  readonly TransactionalRunner?: typeof TransactionalRunner;
+  /** Given for a transactional consumer. */
+  readonly TransactionalRunner?: typeof TransactionalRunner | undefined;
   /** Without it, a pending migration is logged as an outage. */
   readonly MigrationWait?: typeof MigrationWait;
 }

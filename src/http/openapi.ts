@@ -3,6 +3,7 @@ import { type ConversionConfig, type JsonSchema, toJsonSchema, toJsonSchemaDefs 
 import type { Context } from "hono";
 import * as v from "valibot";
 import type { Schema } from "../util/checks.ts";
+import { operations } from "./operations.ts";
 import { replies } from "./replies.ts";
 import { methodAndPath, type Route } from "./route.ts";
 
@@ -39,7 +40,8 @@ export function serverUrl(c: Context): string {
 }
 
 function operation(route: Route): object {
-  const { id, summary, scope, query, body, headers = {}, reply } = route;
+  const { scope, query, body, headers = {} } = route;
+  const { id, summary, reply } = operations()[route.name];
   const text = { type: "string" };
   return {
     operationId: id,

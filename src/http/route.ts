@@ -32,9 +32,6 @@ type Part<Name extends keyof Api, Key extends string> = Api[Name] extends Record
 
 export interface Route<Name extends keyof Api = keyof Api, Query = unknown, Body = unknown> {
   name: Name;
-  /** The operation's name in the OpenAPI document. */
-  id: string;
-  summary: string;
   /** With `"any"`, valid credentials are enough. */
   scope: Scope | "any";
   /** Its handler keeps to the caller's `tenants`. Without this, a caller that has such a list is refused. */
@@ -47,8 +44,8 @@ export interface Route<Name extends keyof Api = keyof Api, Query = unknown, Body
   headers?: Record<string, string>;
   /** In place of checking one value against `body`: for a route that takes NDJSON. */
   parse?(values: BodyValue[], c: Context): Body;
-  /** The reply's schema, by content type if it is not JSON alone. */
-  reply: Schema<unknown> | Record<`${string}/${string}`, Schema<unknown>>;
+  /** It replies with server-sent events. */
+  sendsEvents?: true;
   handle(call: Call<Query, Body>): Promise<Part<Name, "reply"> | Response>;
 }
 

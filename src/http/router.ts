@@ -1,4 +1,5 @@
 import { type Context, type Env, Hono } from "hono";
+import { Hono as TinyHono } from "hono/tiny";
 import * as v from "valibot";
 import type { Client } from "../client.ts";
 import { check } from "../model/check.ts";
@@ -36,18 +37,17 @@ const BODY_BYTES = 4 * 1024 * 1024;
 
 /** The routes without the dashboard, which then stays out of a bundle. It does no I/O. */
 export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
-  return routerOf(routeTable(), given);
+  return routerOf(new Hono(), routeTable(), given);
 }
 
-/** As `createApiRouter`, without `GET /openapi.json`. */
+/** As `createApiRouter`, without `GET /openapi.json`, and on `hono/tiny`. */
 export function createLeanRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
-  return routerOf(leanRoutes(), given);
+  return routerOf(new TinyHono(), leanRoutes(), given);
 }
 
-function routerOf<E extends Env>(routes: readonly Route[], given: RouterOptions<E>): Router<E> {
+function routerOf<E extends Env>(app: Hono, routes: readonly Route[], given: RouterOptions<E>): Router<E> {
   const settings = checkOptions(given);
   // No middleware and no error handler: mounted at the root, they would apply to the application's own routes too.
-  const app = new Hono();
   for (const route of routes) app.on(...methodAndPath(route), routeHandler(settings, route));
   const refuse = (c: Context, refusal: RouterError): Response => {
     const explained = toPublicError(refusal, settings.log, {});

@@ -17,7 +17,7 @@ import { replyJson } from "./numbers.ts";
 import { isRemote, requireSameRelease } from "./remote-callers.ts";
 import type { Call, Route } from "./route.ts";
 import type { Shared } from "./shared/shared.ts";
-import { errorEvent, EVENT_STREAM, eventsReply, isEventSource, RETRY_FIELD } from "./sse/events.ts";
+import { errorEvent, eventsReply, isEventSource, RETRY_FIELD } from "./sse/events.ts";
 import type { TopicTypes } from "./topic-types.ts";
 
 export interface RequestClient {
@@ -104,7 +104,7 @@ function serve(settings: Settings, route: Route, params: Call["params"], c: Cont
     // Hono's HTTPException, from an auth or client function that wants a reply of its own.
     if (error instanceof Error && "getResponse" in error) throw error;
     const explained = explain(withHttpHint(error, access));
-    if (explained.status === 503 && EVENT_STREAM in route.reply && isEventSource(c)) {
+    if (explained.status === 503 && route.sendsEvents && isEventSource(c)) {
       return eventsReply(c, RETRY_FIELD + errorEvent(explained));
     }
     return errorReply(c, explained);

@@ -93,9 +93,13 @@ onEach("the router in an application", (test) => {
     await resumed.close();
   });
 
-  test("runs on a lean client, which only cannot migrate", async ({ database, schema }) => {
+  test("runs on a lean client, which refuses what it has left out", async ({ database, schema }) => {
     const lean = createLeanClient(database, { schema });
     await rejectsWith(lean.migrate(), "INVALID_ARGUMENT", /lean client cannot migrate/);
+    const transactional = () => lean.consumer("t", defineMessage({ version: 1 }), { group: "g", transactional: true });
+    for (const call of [transactional, () => lean.topic({} as never), () => lean.worker([])]) {
+      await rejectsWith(call, "INVALID_ARGUMENT", /lean client cannot.*createClient/);
+    }
     const { ok } = serving(lean);
     await ok("PUT /topics/t");
     assert.equal((await ok("POST /topics/t/messages", message(1))).id, 1);

@@ -4,13 +4,15 @@ import { it } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import * as v from "valibot";
 import { openApiDocument } from "../../src/http/openapi.ts";
+import { operations } from "../../src/http/operations.ts";
 import { routeTable } from "../../src/http/routes/table.ts";
 
 /** Fails unless a reply has just the fields that its route declares. */
 export async function assertDeclared(method: string, path: string, response: Response) {
   if (!response.ok || !response.headers.get("Content-Type")?.startsWith("application/json")) return;
   const called = `${method} ${path.split("?")[0]}`;
-  const { reply } = routeTable().find(({ name }) => new RegExp(`^${name.replace(/:\w+/g, "[^/]+")}$`).test(called))!;
+  const { name } = routeTable().find(({ name }) => new RegExp(`^${name.replace(/:\w+/g, "[^/]+")}$`).test(called))!;
+  const { reply } = operations()[name];
   const body = await response.clone().json();
   assert.deepEqual(v.parse("kind" in reply ? reply : reply["application/json"], body), body, called);
 }

@@ -7,8 +7,6 @@ import { type Route, route } from "../route.ts";
 export function cancelRoute(): Route {
   return route({
     name: "POST /topics/:topic/cancel",
-    id: "cancelMessages",
-    summary: "Cancel messages that are not due yet, by id, key, or key and name, and count them",
     // A caller that may produce can already cancel, with `replace`.
     scope: "produce",
     affectsEveryGroup: true,
@@ -17,7 +15,6 @@ export function cancelRoute(): Route {
       key: nullish(text()),
       name: v.nullish(v.pipe(text(), v.description("Null for messages that have no name. Default: every name."))),
     }),
-    reply: wholeNumber(0),
     async handle({ client, params, body }) {
       const { id, key, name } = body;
       // Beside an id, a null name can only be a field that was not set.

@@ -11,7 +11,6 @@ import { duration as milliseconds, flag, integer, list, oneOf, options, type Sch
 import type { Duration } from "../../util/duration.ts";
 import type { PullBody, PullTypesBody } from "../api.ts";
 import { duration, forRemote, limits, nullish, position, text, typeFields, wholeNumber } from "../fields.ts";
-import { replies } from "../replies.ts";
 import { withFittingClaims } from "../reply-size.ts";
 import { type Call, done, type Route, route } from "../route.ts";
 import { LongPolls } from "../shared/long-polls.ts";
@@ -25,7 +24,6 @@ export const MAX_WAIT_MS = 55_000;
 const MIN_SHARED_WAIT_MS = 1000;
 
 export function consumeRoutes(): Route[] {
-  const { Pulled } = replies();
   const hint = v.pipe(v.looseObject({}, "must be an object"), forRemote());
   const pullBody = options({
     types: nullish(v.union(
@@ -52,12 +50,9 @@ export function consumeRoutes(): Route[] {
   return [
     route({
       name: "POST /topics/:topic/groups/:group/pull",
-      id: "pull",
-      summary: "Lease messages for a group, which the first pull creates",
       scope: "consume",
       // `listedTypes` checks that it has one of `types` and `versions`.
       body: pullBody as unknown as Schema<PullBody | PullTypesBody, v.InferOutput<typeof pullBody>>,
-      reply: Pulled,
       async handle(call) {
         const { c, params: { topic, group } } = call;
         const { types, versions, max: givenMax, wait, pollInterval, hint, ...rest } = call.body;
@@ -91,8 +86,6 @@ export function consumeRoutes(): Route[] {
     }),
     route({
       name: "POST /topics/:topic/groups/:group/settle",
-      id: "settle",
-      summary: "End a lease; a message in neither list goes back without using an attempt",
       scope: "consume",
       body: options({
         lease: text(),
@@ -110,7 +103,6 @@ export function consumeRoutes(): Route[] {
         keepFor: nullish(duration()),
         hint: nullish(hint),
       }),
-      reply: v.object({ hint: v.optional(hint) }),
       async handle(call) {
         const { lease, hint, keepFor, ...settlement } = call.body;
         if (hint) return await hintedSettle(call, lease, settlement, hint) as never;
@@ -119,11 +111,8 @@ export function consumeRoutes(): Route[] {
     }),
     route({
       name: "POST /topics/:topic/groups/:group/extend",
-      id: "extend",
-      summary: "Give a lease its full duration again",
       scope: "consume",
       body: options({ lease: text() }),
-      reply: v.object({ expiresAt: v.pipe(v.string(), v.isoTimestamp()) }),
       handle: async (call) => (await leaseHolder(call)).extend(call.body.lease),
     }),
   ];

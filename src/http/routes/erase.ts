@@ -6,8 +6,6 @@ import { type Route, route } from "../route.ts";
 export function eraseRoute(): Route {
   return route({
     name: "POST /topics/:topic/erase",
-    id: "eraseMessages",
-    summary: "Delete the messages of a key or a tenant, or those with these ids, from every table, and count them",
     scope: "admin",
     body: options({
       key: nullish(text()),
@@ -15,7 +13,6 @@ export function eraseRoute(): Route {
       ids: nullish(list(wholeNumber(1))),
       dryRun: nullish(flag()),
     }),
-    reply: wholeNumber(0),
     handle: async ({ client, access, params, body: { dryRun, ...target } }) =>
       (await client()).topics.erase(params.topic, target as EraseTarget, { dryRun, requestedBy: access.id }),
   });

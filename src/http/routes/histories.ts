@@ -7,23 +7,18 @@ import { list, options } from "../../util/checks.ts";
 import { queryKey, queryNumber, wholeNumber } from "../fields.ts";
 import { requireMessage } from "../grants.ts";
 import { IDEMPOTENCY_HEADER, idempotencyKey } from "../idempotency.ts";
-import { replies } from "../replies.ts";
 import { type Route, route } from "../route.ts";
 import { storeBatch } from "./appending.ts";
 import { applyRequestKey, checkMessage, messageSchema } from "./produce.ts";
 
 export function historyRoutes(): Route[] {
-  const lastId = v.pipe(v.number(), v.integer());
   const expect = v.nullish(wholeNumber(1));
   const envelope = options({ expect, messages: v.pipe(list(v.unknown()), v.minLength(1, "must not be empty")) });
   return [
     route({
       name: "GET /topics/:topic/keys/:key/history",
-      id: "loadHistory",
-      summary: "Get every message of a key in a topic with indexKeys, and its lastId",
       scope: "read",
       query: options({ after: v.optional(queryNumber()), key: queryKey() }),
-      reply: v.object({ messages: v.array(replies().StoredMessage), lastId: v.nullable(lastId) }),
       async handle({ shared, params, query: { key = params.key, after = 0 } }) {
         check(keyText(), key, "key");
         check(wholeNumber(0), after, "after");
@@ -32,14 +27,11 @@ export function historyRoutes(): Route[] {
     }),
     route({
       name: "POST /topics/:topic/keys/:key/history",
-      id: "appendToHistory",
-      summary: "Store messages under a key, provided that its lastId is expect; null expects a key with no message",
       scope: "produce",
       headers: IDEMPOTENCY_HEADER,
       query: options({ key: queryKey() }),
       body: options({ expect, messages: list(messageSchema()) }) as never,
       parse: (values) => check(envelope, values.length === 1 ? values[0]!.value : null, "body"),
-      reply: v.object({ lastId }),
       async handle(call) {
         const { c, access, params, body: { expect }, query: { key = params.key } } = call;
         const condition = { number: 0, expect };

@@ -3,7 +3,6 @@ import type { InspectTarget } from "../../observe/inspect.ts";
 import { options } from "../../util/checks.ts";
 import { queryNumber, text } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
-import { replies } from "../replies.ts";
 import { firstThatFit } from "../reply-size.ts";
 import { type Route, route } from "../route.ts";
 
@@ -11,11 +10,8 @@ export function inspectRoute(): Route {
   const number = v.optional(queryNumber());
   return route({
     name: "GET /topics/:topic/inspect",
-    id: "inspectMessages",
-    summary: "Tell where a message, or each of a key's newest messages, stands with every group",
     scope: "read",
     query: options({ id: number, key: v.optional(text()), limit: number, before: number }),
-    reply: v.array(replies().InspectedMessage),
     async handle({ client, access, params, query }) {
       const messages = await (await client()).topics.inspect(params.topic, query as InspectTarget);
       for (const message of messages) message.groups = message.groups.filter(({ group }) => mayUseGroup(access, group));

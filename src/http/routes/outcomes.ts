@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { internalsOf } from "../../client-internals.ts";
 import { check } from "../../model/check.ts";
 import { closedError } from "../../model/lifetime.ts";
-import { type GroupCancelTarget, OUTCOME_STATES } from "../../model/outcome.ts";
+import type { GroupCancelTarget } from "../../model/outcome.ts";
 import { duration, options } from "../../util/checks.ts";
 import { nullish, queryNumber, text, wholeNumber } from "../fields.ts";
 import { type Route, route } from "../route.ts";
@@ -12,18 +12,9 @@ export function outcomeRoutes(): Route[] {
   return [
     route({
       name: "GET /topics/:topic/groups/:group/wait",
-      id: "waitFor",
-      summary:
-        "Wait until a group has finished a message, for at most 55 seconds, and get its state, result and progress",
       scope: "read",
       keepsToTenants: true,
       query: options({ id: queryNumber(), timeout: v.optional(text()) }),
-      reply: v.object({
-        state: v.picklist(OUTCOME_STATES),
-        result: v.optional(v.unknown()),
-        progress: v.optional(v.unknown()),
-        error: v.optional(v.string()),
-      }),
       async handle({ c, client, access: { tenants }, params, query: { id, timeout: given = "30s" } }) {
         const timeout = Math.min(
           check(duration(), /^\d+$/.test(given) ? Number(given) : given, "timeout"),
@@ -41,11 +32,8 @@ export function outcomeRoutes(): Route[] {
     }),
     route({
       name: "POST /topics/:topic/groups/:group/cancel",
-      id: "cancelForGroup",
-      summary: "Cancel a message, or a key's messages, for one group, even if they are running, and count them",
       scope: "admin",
       body: options({ id: nullish(wholeNumber(1)), key: nullish(text()) }),
-      reply: wholeNumber(0),
       handle: async ({ client, params, body }) =>
         (await client()).groups.cancel(params.topic, params.group, body as GroupCancelTarget),
     }),

@@ -20,7 +20,6 @@ import {
 } from "../fields.ts";
 import { requireMessage } from "../grants.ts";
 import { digest, IDEMPOTENCY_HEADER, idempotencyKey, toHex } from "../idempotency.ts";
-import { replies } from "../replies.ts";
 import { type Call, type Route, route } from "../route.ts";
 import { type Batch, type Incoming, type Repeats, storeBatch } from "./appending.ts";
 
@@ -60,12 +59,9 @@ export function checkMessage(value: unknown): Incoming {
 }
 
 export function produceRoute(): Route {
-  const { ProduceResult } = replies();
   const message = messageSchema();
   return route({
     name: "POST /topics/:topic/messages",
-    id: "produce",
-    summary: "Store one message, or an array or NDJSON of them: all or none, in order",
     scope: "produce",
     keepsToTenants: true,
     headers: IDEMPOTENCY_HEADER,
@@ -77,7 +73,6 @@ export function produceRoute(): Route {
     }),
     body: v.union([message, list(message)]) as never,
     parse: toBatch,
-    reply: v.union([ProduceResult, v.array(ProduceResult)]),
     async handle(call) {
       const { c, access, body: { messages }, query: { batch, lockWait } } = call;
       for (const message of messages) requireMessage(access, message);

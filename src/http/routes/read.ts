@@ -10,7 +10,6 @@ import { quote } from "../../util/text.ts";
 import { RouterError } from "../errors.ts";
 import { queryFilter, queryFlag, queryKey, queryName, queryNumber, queryPosition } from "../fields.ts";
 import { requireTenant } from "../grants.ts";
-import { replies } from "../replies.ts";
 import { firstThatFit, REPLY_BYTES } from "../reply-size.ts";
 import { type Route, route } from "../route.ts";
 
@@ -18,8 +17,6 @@ export function readRoutes(): Route[] {
   return [
     route({
       name: "GET /topics/:topic/messages",
-      id: "readMessages",
-      summary: "Read a page of the log, with no group involved; with reverse, newest first",
       scope: "read",
       keepsToTenants: true,
       query: options({
@@ -29,7 +26,6 @@ export function readRoutes(): Route[] {
         ...queryFilter(),
         reverse: v.optional(queryFlag()),
       }),
-      reply: v.array(replies().StoredMessage),
       async handle({ access, shared, params, query }) {
         if (query.tenant !== undefined) requireTenant(access, query.tenant);
         const page = { maxBytes: REPLY_BYTES, ...query };
@@ -39,16 +35,12 @@ export function readRoutes(): Route[] {
     }),
     route({
       name: "GET /topics/:topic/keys/:key",
-      id: "getValue",
-      summary:
-        "Get a key's current value in a compacted topic; the Message-Name and Message-Version headers have its type",
       scope: "read",
       query: options({
         name: v.optional(queryName()),
         version: v.optional(queryNumber()),
         key: queryKey(),
       }),
-      reply: v.unknown(),
       async handle({ c, shared, params, query: { key = params.key, ...stated } }) {
         const head = await compactedTopic((await shared()).store, params.topic).getHead(check(keyText(), key, "key"));
         if (!head || head.payload === null) {

@@ -10,20 +10,18 @@ import { requireTenant } from "../grants.ts";
 import { wantsNumbersAsText } from "../numbers.ts";
 import { type Call, type Route, route } from "../route.ts";
 import type { Shared } from "../shared/shared.ts";
-import { errorEvent, EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS, RETRY_FIELD } from "../sse/events.ts";
+import { errorEvent, eventsReply, HEARTBEAT, HEARTBEAT_MS, RETRY_FIELD } from "../sse/events.ts";
 import type { StreamStart } from "../sse/streams.ts";
 
 export function streamRoute(): Route {
   const filterSchema = options(filterSchemas());
   return route({
     name: "GET /topics/:topic/stream",
-    id: "streamMessages",
-    summary: "Follow the log as server-sent events, each with a message as its data and that message's id",
     scope: "read",
     keepsToTenants: true,
     headers: { "Last-Event-ID": "Resumes after this id, whatever `from` says." },
     query: options({ from: v.optional(queryPosition()), ...queryFilter() }),
-    reply: { [EVENT_STREAM]: v.string() },
+    sendsEvents: true,
     async handle(call) {
       const { c, access, params, query: { from = "latest", ...given } } = call;
       const filter = { ...check(filterSchema, given, "query"), tenants: access.tenants };

@@ -1,7 +1,5 @@
-import * as v from "valibot";
 import { lazily } from "../../util/checks.ts";
 import { openApiDocument, serverUrl } from "../openapi.ts";
-import { replies } from "../replies.ts";
 import { type Route, route } from "../route.ts";
 import { cancelRoute } from "./cancel.ts";
 import { consumeRoutes } from "./consume.ts";
@@ -37,18 +35,12 @@ export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     ...upkeepRoutes(),
     route({
       name: "GET /access",
-      id: "getAccess",
-      summary: "Get the caller's grant",
       scope: "any",
-      reply: replies().Access,
       handle: ({ access }) => Promise.resolve(access),
     }),
     route({
       name: "GET /limits",
-      id: "getLimits",
-      summary: "Get the size of the largest body that the router takes",
       scope: "any",
-      reply: v.object({ maxBodyBytes: v.number() }),
       handle: ({ maxBodyBytes }) => Promise.resolve({ maxBodyBytes }),
     }),
   ];
@@ -60,10 +52,7 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
     ...leanRoutes(),
     route({
       name: "GET /openapi.json",
-      id: "getOpenApi",
-      summary: "Get this document",
       scope: "any",
-      reply: v.looseObject({ openapi: v.string() }),
       handle: ({ c }) => Promise.resolve({ ...document(), servers: [{ url: serverUrl(c) }] }),
     }),
   ];

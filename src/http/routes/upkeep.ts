@@ -5,18 +5,13 @@ import { RouterError } from "../errors.ts";
 import { duration, nullish, text } from "../fields.ts";
 import { mayUse, mayUseGroup, requireTopic } from "../grants.ts";
 import { masked } from "../masking.ts";
-import { replies } from "../replies.ts";
 import { type Route, route } from "../route.ts";
 
 export function upkeepRoutes(): Route[] {
-  const { Metrics, UpkeepResult, Worker } = replies();
   return [
     route({
       name: "GET /workers",
-      id: "listWorkers",
-      summary: "List what should run, and who runs it now",
       scope: "read",
-      reply: v.array(Worker),
       handle: async ({ client, access }) =>
         (await (await client()).upkeep.workers()).filter(({ topic, group }) =>
           mayUse(access, topic) && mayUseGroup(access, group)
@@ -24,11 +19,8 @@ export function upkeepRoutes(): Route[] {
     }),
     route({
       name: "GET /metrics",
-      id: "getMetrics",
-      summary: "Get metrics in Prometheus's text format, or as JSON with format=json or Accept: application/json",
       scope: "read",
       query: options({ format: v.optional(oneOf(["json", "prometheus"])), topic: v.optional(text()) }),
-      reply: { "text/plain": v.string(), "application/json": Metrics },
       async handle({ c, client, access, query: { format, topic } }) {
         if (topic !== undefined) requireTopic(access, topic);
         const filter = { topics: topic === undefined ? access.topics : [topic] };
@@ -43,11 +35,8 @@ export function upkeepRoutes(): Route[] {
     }),
     route({
       name: "POST /upkeep",
-      id: "runUpkeep",
-      summary: "Run one pass of the chores, for every topic",
       scope: "admin",
       body: options({ timeout: nullish(duration()) }),
-      reply: UpkeepResult,
       async handle({ client, access, body }) {
         if (access.topics) {
           throw new RouterError(

@@ -1,5 +1,4 @@
 /** Passes a group's notifications on, as server-sent events. They hold no message, and no id. */
-import * as v from "valibot";
 import { internalsOf } from "../../client-internals.ts";
 import { checkName } from "../../model/check.ts";
 import type { WakeReason } from "../../model/store.ts";
@@ -8,15 +7,13 @@ import { requireCursor } from "../../postgres/store/cursor.ts";
 import { withTopic } from "../../postgres/topic-handle.ts";
 import { Alarm, onAbort } from "../../util/timers.ts";
 import { type Route, route } from "../route.ts";
-import { EVENT_STREAM, eventsReply, HEARTBEAT, HEARTBEAT_MS } from "../sse/events.ts";
+import { eventsReply, HEARTBEAT, HEARTBEAT_MS } from "../sse/events.ts";
 
 export function wakeupsRoute(): Route {
   return route({
     name: "GET /topics/:topic/groups/:group/wakeups",
-    id: "followWakeups",
-    summary: "Follow, as server-sent events, the reasons for which a group's consumers should pull again",
     scope: "consume",
-    reply: { [EVENT_STREAM]: v.string() },
+    sendsEvents: true,
     async handle({ c, client, params, holdClient }) {
       const group = checkName(params.group, "group");
       const { context, lifetime, wakeups } = internalsOf(await client());
