@@ -160,7 +160,7 @@ export const MUTATIONS = {
     checks: [suite("upkeep/histories"), simulation],
   },
   "erase-deliveries": {
-    edits: [[sql("shared/erase"), "pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) OR", ""]],
+    edits: [[sql("shared/erase"), "IF v_group.has_rows THEN", "IF false THEN"]],
     checks: [suite("topics/erase"), simulation, chaos("cut-connections", /VIOLATION: left after an erasure.*/)],
   },
   "erase-leased-keys": {

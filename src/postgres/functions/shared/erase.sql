@@ -15,7 +15,7 @@ DECLARE
   v_keys text[];
   v_count bigint;
   v_last_id bigint;
-  v_group_id bigint;
+  v_group record;
   v_has_freed boolean;
 BEGIN
   -- This keeps out new groups, by their foreign key, and retention's sweep.
@@ -30,19 +30,20 @@ BEGIN
 
   PERFORM pgtopic.lock_cursor(p_topic_id, name) FROM (SELECT name FROM pgtopic.consumer_group WHERE topic_id = p_topic_id ORDER BY id) g;
   -- A claim or a settle whose snapshot is older still sees the messages. Now it cannot lock its cursor.
-  FOR v_group_id IN EXECUTE pgtopic.for_topic(p_topic_id, $$
+  FOR v_group IN EXECUTE pgtopic.for_topic(p_topic_id, $$
     WITH touched AS (UPDATE pgtopic.cursor_$topic SET paused = paused RETURNING group_id, leases),
     attempts AS (DELETE FROM pgtopic.delivery_log_$topic WHERE message_id = ANY ($1)),
     outcomes AS (DELETE FROM pgtopic.outcome_$topic WHERE message_id = ANY ($1))
-    SELECT group_id FROM touched c
-    WHERE (SELECT true FROM pgtopic.delivery_$topic
-        WHERE group_id = c.group_id AND message_id >= lower($2) AND message_id < upper($2) LIMIT 1)
-      OR EXISTS (
+    SELECT group_id AS id,
+      (SELECT true FROM pgtopic.delivery_$topic
+       WHERE group_id = c.group_id AND message_id >= lower($2) AND message_id < upper($2) LIMIT 1) AS has_rows,
+      EXISTS (
         SELECT FROM pgtopic.lease_$topic l LEFT JOIN pgtopic.key_lease_$topic k USING (token, group_id)
-        WHERE token = ANY (c.leases) AND (message_ids && $2 OR $3 = ANY (keys)))
+        WHERE token = ANY (c.leases) AND (message_ids && $2 OR $3 = ANY (keys))) AS has_leases
+    FROM touched c
   $$) USING p_ids, v_ids, p_key LOOP
-    v_has_freed := pgtopic.delete_deliveries(p_topic_id, v_group_id, v_ids) OR v_has_freed;
-    v_has_freed := pgtopic.erase_from_leases(p_topic_id, v_group_id, v_ids, p_key, p_notify) OR v_has_freed;
+    IF v_group.has_rows THEN v_has_freed := pgtopic.delete_deliveries(p_topic_id, v_group.id, v_ids) OR v_has_freed; END IF;
+    IF v_group.has_leases THEN v_has_freed := pgtopic.erase_from_leases(p_topic_id, v_group.id, v_ids, p_key, p_notify) OR v_has_freed; END IF;
   END LOOP;
 
   IF p_tenant IS NOT NULL THEN
@@ -71,9 +72,9 @@ BEGIN
     EXECUTE pgtopic.for_topic(p_topic_id, $$
       UPDATE pgtopic.compaction_head_$topic h SET head_id = CASE
         WHEN first_id <= $2 AND (key = $3 OR ($4 IS NOT NULL AND (
-          SELECT true FROM pgtopic.message_log_$topic WHERE key = h.key AND id >= h.first_id AND tenant IS DISTINCT FROM $4 LIMIT 1) IS NULL))
+          SELECT true FROM pgtopic.message_log_$topic WHERE key = h.key AND id BETWEEN h.first_id AND h.head_id AND tenant IS DISTINCT FROM $4 LIMIT 1) IS NULL))
         THEN 0
-        ELSE coalesce((SELECT max(id) FROM pgtopic.message_log_$topic WHERE key = h.key AND id >= h.first_id), 0) END
+        ELSE coalesce((SELECT max(id) FROM pgtopic.message_log_$topic WHERE key = h.key AND id BETWEEN h.first_id AND h.head_id), 0) END
       WHERE key = ANY ($1)
     $$) USING p_keys, p_last_erased_id, p_key, p_tenant;
   END IF;
