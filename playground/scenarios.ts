@@ -25,6 +25,7 @@ import * as debounce from "./scenarios/23-debounce.ts";
 import * as remoteAndWebhook from "./scenarios/24-remote-and-webhook.ts";
 import * as histories from "./scenarios/25-histories.ts";
 import * as erasure from "./scenarios/26-erasure.ts";
+import * as workflow from "./scenarios/31-workflow.ts";
 import type { Scenario } from "./stage.ts";
 
 export const scenarios: ReadonlyMap<string, Scenario> = new Map<string, Scenario>([
@@ -54,4 +55,5 @@ export const scenarios: ReadonlyMap<string, Scenario> = new Map<string, Scenario
   ["24", remoteAndWebhook],
   ["25", histories],
   ["26", erasure],
+  ["31", workflow],
 ]);

@@ -12,8 +12,8 @@ const DRIVERS = ["@electric-sql/pglite", "postgres", "pg", "drizzle-orm", "kysel
 const CORE_PACKAGES = ["valibot", "@standard-schema/spec", "croner"];
 
 /**
- * A part imports only from those above it here. Its `packages` come on top of the core's, `types` may be imported as
- * types only, and an `application` may use any package and Node's modules.
+ * A part imports only from those above it here, or only `from` some. Its `packages` come on top of the core's, `types`
+ * may be imported as types only, and an `application` may use any package and Node's modules.
  */
 const PARTS = {
   "src/util/": {},
@@ -35,6 +35,7 @@ const PARTS = {
   "src/http/": { packages: ["hono", "@valibot/to-json-schema"] },
   "src/remote/": {},
   "src/webhook/": {},
+  "src/workflow/": { from: ["src/util/", "src/model/", "mod.ts"] },
   "src/nats/": { packages: ["@nats-io/jetstream"], types: ["@nats-io/nats-core"] },
   "src/otel/": { packages: ["@opentelemetry/api"] },
   "src/testing/": { packages: ["@electric-sql/pglite"] },
@@ -111,10 +112,10 @@ function findCycles(imports) {
 /** Why the import is not allowed, or `undefined` if it is. */
 function objection(file, { specifier, typeOnly }) {
   const part = partOf(file);
-  const { packages = [], types = [], application } = PARTS[part];
+  const { packages = [], types = [], application, from } = PARTS[part];
 
   if (specifier.startsWith(".")) {
-    const allowed = ORDER.slice(0, ORDER.indexOf(part) + 1);
+    const allowed = from ? [...from, part] : ORDER.slice(0, ORDER.indexOf(part) + 1);
     if (allowed.includes(partOf(targetOf(file, specifier)))) return undefined;
     return `${part} may import only from ${allowed.join(", ")}`;
   }

@@ -179,6 +179,18 @@ export const MUTATIONS = {
     ]],
     checks: [suite("topics/erase")],
   },
+  "workflow-fence": {
+    edits: [["src/workflow/activation.ts", 'name === "running")) throw superseded();', "false)) throw superseded();"]],
+    checks: [suite("workflow/runs")],
+  },
+  "workflow-order": {
+    edits: [["src/workflow/execution.ts", "index > 0 && this.#ready", "false && this.#ready"]],
+    checks: [suite("workflow/steps")],
+  },
+  "workflow-child": {
+    edits: [["src/workflow/children.ts", "=> !start || start.parent", "=> start?.parent"]],
+    checks: [suite("workflow/kill")],
+  },
   "dead-hold": {
     edits: [[sql("shared/settle-stages"), "nullif(($1).holds_keys AND", "nullif(false AND"]],
     checks: [suite("store/limits"), simulation, chaos("cut-connections", /VIOLATION: out of key order.*in holding.*/)],

@@ -22,6 +22,7 @@ export type ErrorCode =
   | "PAYLOAD_TOO_LARGE"
   | "READ_REPLICA"
   | "ROW_SECURITY"
+  | "RUN_NOT_FOUND"
   | "SCHEDULE_NOT_FOUND"
   | "SEQUENCE_BEHIND"
   | "STREAM_GAP"

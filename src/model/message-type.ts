@@ -71,13 +71,16 @@ export function defineMessage(definition: MessageType): MessageType {
   return Object.freeze(checkMessageType(definition));
 }
 
-export function checkMessageType(type: unknown): MessageType {
-  const schema = v.custom<StandardSchemaV1>(
+export function standardSchema(): v.GenericSchema<StandardSchemaV1> {
+  return v.custom<StandardSchemaV1>(
     (given) => typeof (given as StandardSchemaV1 | null)?.["~standard"]?.validate === "function",
     "must be a Standard Schema, as valibot, zod and arktype make",
   );
+}
+
+export function checkMessageType(type: unknown): MessageType {
   return check(
-    options({ name: v.optional(v.nullable(nameText())), version: integer(1), schema: v.optional(schema) }),
+    options({ name: v.optional(v.nullable(nameText())), version: integer(1), schema: v.optional(standardSchema()) }),
     type,
     "message type",
     "Make one with defineMessage({ version: 1 }).",

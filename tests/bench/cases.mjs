@@ -15,6 +15,7 @@ import { reminders, snapshot } from "./sections/reminders.mjs";
 import { results } from "./sections/results.mjs";
 import { scaling } from "./sections/scaling.mjs";
 import { vacuum } from "./sections/vacuum.mjs";
+import { workflows } from "./sections/workflows.mjs";
 
 export const SECTIONS = {
   headline: { define: headline, title: "Against the peers", runs: 5, byContender: true },
@@ -27,6 +28,7 @@ export const SECTIONS = {
   erasure: { define: erasure, title: "Erasing a key", runs: 1 },
   results: { define: results, title: "Results and waiting", runs: 3, byContender: true },
   payloads: { define: payloads, title: "Long numbers and stripped fields", runs: 3 },
+  workflows: { define: workflows, title: "Workflows", runs: 3 },
   flow: { define: flow, title: "Flow control", runs: 1 },
   nats: { define: nats, title: "Through NATS JetStream", runs: 3 },
   http: { define: http, title: "Over HTTP", runs: 3 },

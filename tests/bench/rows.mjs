@@ -8,7 +8,7 @@
 export const QUEUE_PEERS = ["pg-boss", "graphile-worker", "bullmq"];
 export const QUEUES = ["pgtopic", ...QUEUE_PEERS, "sql"];
 /** With those that take part only in a section of their own. */
-export const PEERS = [...QUEUE_PEERS, "emmett"];
+export const PEERS = [...QUEUE_PEERS, "emmett", "dbos"];
 export const CONTENDERS = ["pgtopic", ...PEERS, "sql"];
 
 export const RATE = "msg/s";

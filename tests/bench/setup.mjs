@@ -70,6 +70,7 @@ export async function buildPgtopic(checkout, folder, withTesting) {
     "./hono",
     "./remote",
     "./nats",
+    ..."./workflow" in exports ? ["./workflow"] : [],
     ...withTesting ? ["./testing"] : [],
   ];
   const outdir = join(cache, folder);

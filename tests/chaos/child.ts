@@ -14,6 +14,7 @@ import { operate } from "./operators.ts";
 import { QUERY_TIMEOUT_MS } from "./plan.ts";
 import { produce } from "./producers.ts";
 import { connectRemote } from "./remote.ts";
+import { runWorkflows, startRuns } from "./workflows.ts";
 
 const options = JSON.parse(process.argv[2]);
 const { role, name, driver, url } = options;
@@ -49,12 +50,14 @@ if (role === "consumer") {
     consume(client, options, stop.signal),
     consumeFlow(client, options, stop.signal),
     failOnSecrets(client, options.directory, stop.signal),
+    runWorkflows(client, stop.signal),
   ]);
 } else if (role === "operator") {
   await Promise.all([
     operate(client, stop.signal),
     produceAndErase(client, options.directory, stop.signal),
     raceToAppend(client, options.directory, stop.signal),
+    startRuns(client, options.directory, stop.signal),
     produceHealthy(client, options.directory, stop.signal),
     options.site === "west" && produceFlow(newClient(true), options.directory, stop.signal),
   ]);

@@ -17,6 +17,7 @@ import { assertProgress } from "./progress.ts";
 import { createSchema } from "./schema.ts";
 import { judge, readTables } from "./verdict.ts";
 import { watchRun } from "./watch.ts";
+import { runsHaveEnded } from "./workflows.ts";
 
 const startedAt = performance.now();
 const say = (text: string) =>
@@ -78,11 +79,12 @@ async function injectUntilGoal(rig: Rig) {
   say("both sites still handle messages in every group");
 }
 
-async function drain({ fleet, watch }: Rig) {
+async function drain({ cluster, fleet, watch }: Rig) {
   await watch.until("the producers have stopped", fleet.stop([...PRODUCER_ROLES, "operator"]));
   await watch.drained();
   await watch.flowCaughtUp();
   await watch.until("the messages beside erased ones have arrived", () => keptHaveArrived(directory));
+  await watch.until("every workflow has ended", () => runsHaveEnded(cluster));
   await watch.until("the consumers have stopped", fleet.stop(["consumer"]));
   return true;
 }

@@ -7,6 +7,7 @@ import { ERASURES } from "./erasures.ts";
 import { addFailingKeys } from "./failing-keys.ts";
 import { FLOW_TABLES } from "./flow-verdict.ts";
 import { FLOW, PARTITION_SIZE, RENAMED_TOPICS, TOPIC } from "./plan.ts";
+import { flowsOf } from "./workflows.ts";
 
 /** Runs before any fault. The checks know the topics by id, so their order matters. */
 export async function createSchema(cluster: Cluster) {
@@ -19,6 +20,7 @@ export async function createSchema(cluster: Cluster) {
   await client.topics.register(FLOW.topic);
   await client.topics.register(ERASURES);
   await client.topic(Histories).register();
+  await flowsOf(client).register();
   await client.close();
   await sql.unsafe(FLOW_TABLES);
   await sql`CREATE TABLE effect (by_group text, by_site text, id bigint)`;

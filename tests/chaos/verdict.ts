@@ -6,6 +6,7 @@ import { judgeFlow, readFlowTables } from "./flow-verdict.ts";
 import { checkKeyOrder } from "./key-order.ts";
 import { readBatches, readLedger } from "./ledger.ts";
 import { isSampled, LEDGER_GROUPS, PRODUCERS, TRANSACTIONAL_GROUPS } from "./plan.ts";
+import { judgeRuns, readRuns } from "./workflows.ts";
 
 /** What the application's own transactions wrote. */
 export async function readTables(cluster: Cluster) {
@@ -17,6 +18,7 @@ export async function readTables(cluster: Cluster) {
     secrets: await readSecrets(cluster),
     steps: await readSteps(cluster),
     flow: await readFlowTables(cluster),
+    runs: await readRuns(cluster),
   };
 }
 
@@ -95,6 +97,7 @@ export function judge({ directory, serverLog, tables, drained }: Evidence) {
   if (tables) judgeErasures(directory, tables.secrets, report);
   if (tables) judgeAppends(directory, tables.steps, report);
   if (tables) judgeFlow(directory, tables.flow, drained, report);
+  if (tables) judgeRuns(directory, tables.runs, report);
   // The library retries after a deadlock, so only the server's log shows one.
   for (const [lines] of serverLog.matchAll(/deadlock detected.*\n.*/g)) report("deadlock", lines);
   return { violations, stored: numberOf.size, redeliveries, uncertain };

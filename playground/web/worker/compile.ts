@@ -5,6 +5,7 @@ import * as pgtopic from "pgtopic";
 import * as router from "pgtopic/hono";
 import * as remote from "pgtopic/remote";
 import * as webhook from "pgtopic/webhook";
+import * as workflow from "pgtopic/workflow";
 import { transform } from "sucrase";
 import * as valibot from "valibot";
 import type { Scenario } from "../../stage.ts";
@@ -14,6 +15,7 @@ const MODULES = new Map<string, unknown>(Object.entries({
   "pgtopic/hono": router,
   "pgtopic/remote": remote,
   "pgtopic/webhook": webhook,
+  "pgtopic/workflow": workflow,
   hono,
   valibot,
 }));

@@ -9,6 +9,7 @@ export const LABELS = {
   "graphile-worker": "graphile-worker",
   bullmq: "BullMQ",
   emmett: "Emmett",
+  dbos: "DBOS",
   sql: "bare SQL",
 };
 

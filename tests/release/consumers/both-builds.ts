@@ -5,12 +5,13 @@ import * as core from "pgtopic";
 import * as hono from "pgtopic/hono";
 import * as otel from "pgtopic/otel";
 import * as testing from "pgtopic/testing";
+import * as workflow from "pgtopic/workflow";
 
 const require = createRequire(import.meta.url);
-const imported = { ...core, ...hono, ...otel, ...testing };
+const imported = { ...core, ...hono, ...otel, ...testing, ...workflow };
 const required: typeof imported = Object.assign(
   {},
-  ...["", "/hono", "/otel", "/testing"].map((name) => require(`pgtopic${name}`)),
+  ...["", "/hono", "/otel", "/testing", "/workflow"].map((name) => require(`pgtopic${name}`)),
 );
 assert.notEqual(imported.createClient, required.createClient);
 
@@ -29,6 +30,18 @@ for (const [one, other] of [[imported, required], [required, imported]] as const
   );
   await harness.expectDeadLettered("orders", "billing", { error: "Declined", attempt: 1 });
   await assert.rejects(harness.expectNotProduced("orders"), other.HarnessError);
+
+  const Flow = one.defineWorkflow(
+    { name: "flow", version: 1 },
+    (_, run) =>
+      run.step("charge", () => Promise.reject(new one.PermanentError("Declined")))
+        .catch((error: unknown) => error instanceof one.StepError),
+  );
+  const flows = other.createWorkflows(client, [Flow]);
+  await flows.register();
+  const { id } = await flows.start(Flow, null);
+  await harness.runUntilIdle(client.worker([flows.group()]));
+  assert.equal((await flows.waitFor(Flow, id)).result, true);
 
   const router = one.createRouter({ client, auth: false });
   assert.equal((await router.request("/topics/orders")).status, 200);

@@ -60,6 +60,21 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
 
     assert.deepEqual(await db.select().from(accounts), [{ email: ADA, cents: 50 }]);
     assert.deepEqual(sent().map(({ subject }) => subject), ["Your receipt for order a1"]);
+    assert.equal((await shop.checkoutOf(ORDER.id)).result, "paid");
+  });
+
+  test("an order that is not paid has a reminder after a day, and is voided after three", async () => {
+    await using world = await setUp();
+    const { harness, db, shop, sent } = world;
+    await shop.placeOrder(ORDER);
+
+    await harness.runUntilIdle(shop.worker, { until: "71h" });
+    assert.deepEqual(sent().map(({ subject }) => subject), ["Order a1 has not been paid"]);
+    assert.equal((await shop.checkoutOf(ORDER.id)).state, "waiting");
+
+    await harness.runUntilIdle(shop.worker, { twice: true });
+    assert.equal((await shop.checkoutOf(ORDER.id)).result, "voided");
+    assert.deepEqual(await db.select().from(accounts), [{ email: ADA, cents: 0 }]);
   });
 
   test("orders of the last release are billed beside new ones, until their version is drained", async () => {
@@ -68,7 +83,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     await harness.client.topic(Orders).produce(OrderPlacedV1, { id: "a0", email: ADA, dollars: 19.99 });
     await shop.placeOrder(ORDER);
 
-    await harness.runUntilIdle(shop.worker);
+    await harness.runUntilIdle(shop.worker, { until: "1h" });
 
     assert.deepEqual(await db.select().from(accounts), [{ email: ADA, cents: 2949 }]);
     const { versions } = await harness.client.topics.health("orders");
@@ -95,7 +110,7 @@ export function shopTests(test: (name: string, body: () => Promise<void>) => unk
     await shop.placeOrder(ORDER);
     await assert.rejects(shop.placeOrder({ id: "b1", email: "bob@example.com", cents: -1 }));
 
-    await harness.runUntilIdle(shop.worker);
+    await harness.runUntilIdle(shop.worker, { until: "2h" });
 
     assert.deepEqual(sent().map(({ subject }) => subject), ["Items in your cart: 7"]);
   });

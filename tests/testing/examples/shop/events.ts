@@ -23,8 +23,10 @@ export const OrderPaid = defineMessage({
 });
 /** Produced by the warehouse, over HTTP. */
 export const OrderPacked = defineMessage({ name: "OrderPacked", version: 1, schema: v.object({ id: v.string() }) });
+/** It was not paid in time. */
+export const OrderVoided = defineMessage({ name: "OrderVoided", version: 1, schema: OrderPlaced.schema! });
 export const Orders = defineTopic("orders", {
-  types: [OrderPlacedV1, OrderPlaced, OrderPaid, OrderPacked],
+  types: [OrderPlacedV1, OrderPlaced, OrderPaid, OrderPacked, OrderVoided],
   retention: "30d",
 });
 
@@ -38,7 +40,8 @@ export const CartReminder = defineMessage({
   version: 1,
   schema: v.object({ to: v.string(), items: v.number() }),
 });
-export const Mail = defineTopic("mail", { types: [Receipt, CartReminder], retention: "7d" });
+export const PaymentReminder = defineMessage({ name: "PaymentReminder", version: 1, schema: Receipt.schema! });
+export const Mail = defineTopic("mail", { types: [Receipt, CartReminder, PaymentReminder], retention: "7d" });
 
 export const ReportDue = defineMessage({ name: "ReportDue", version: 1, schema: v.object({}) });
 export const Reports = defineTopic("reports", { types: [ReportDue], retention: "7d" });

@@ -5,6 +5,7 @@ import { Mail, Orders, Reports } from "./events.ts";
 export const MIGRATIONS: string = [
   migrateSql(),
   ...[Orders, Mail, Reports].map(({ name, settings }) => registerTopicSql(name, settings)),
+  registerTopicSql("workflows", { indexKeys: true, retention: "30d" }),
   `CREATE TABLE orders (id text PRIMARY KEY, email text NOT NULL, cents integer NOT NULL CHECK (cents > 0));
   CREATE TABLE accounts (email text PRIMARY KEY, cents integer NOT NULL);
   CREATE TABLE reports (day date PRIMARY KEY, cents integer NOT NULL);

@@ -1,0 +1,75 @@
+/** One run's key in the topic, and its history as far as it has been read or written. */
+import type { TypedTopic } from "../../mod.ts";
+import type { TransactionLike } from "../model/database.ts";
+import { hasCode } from "../model/errors.ts";
+import { History } from "./history.ts";
+import { type Entry, TYPES } from "./messages.ts";
+
+export class Journal {
+  readonly key: string;
+  history = new History();
+  lastId: number | null = null;
+  readonly #topic: TypedTopic;
+  readonly #tx: TransactionLike | undefined;
+
+  constructor(topic: TypedTopic, key: string, tx?: TransactionLike) {
+    this.#topic = topic;
+    this.key = key;
+    this.#tx = tx;
+  }
+
+  /** Reads what others have added since, and gives that. If the run has been erased, the history starts afresh. */
+  async refresh(): Promise<Entry[]> {
+    const after = this.lastId ?? undefined;
+    const { messages, lastId } = await this.#topic.load(this.key, { after, tx: this.#tx });
+    if (after !== undefined && (lastId === null || (this.history.exists && messages[0]?.name === "started"))) {
+      this.history = new History();
+    }
+    for (const message of messages) this.history.apply(message as Entry, message.id, message.createdAt.getTime());
+    this.lastId = lastId;
+    return messages as Entry[];
+  }
+
+  /** Stores the entries, unless the run has messages that this journal has not read. Resolves to whether it did. */
+  async append(...entries: Entry[]): Promise<boolean> {
+    const messages = entries.map(({ name, payload }) => (
+      { type: TYPES[name], payload, ...name === "timer" && { deliverAt: new Date(payload.until) } }
+    ));
+    try {
+      this.lastId = (await this.#topic.append(this.key, messages, { expect: this.lastId, tx: this.#tx })).lastId;
+    } catch (error) {
+      if (hasCode(error, "KEY_CONFLICT")) return false;
+      throw error;
+    }
+    for (const entry of entries) this.history.apply(entry, this.lastId!, NaN);
+    return true;
+  }
+
+  /** Appends what `decide` makes of the history, and asks again after each lost race. False if it gives nothing. */
+  async update(decide: (history: History) => Entry[]): Promise<boolean> {
+    for (let entries; (entries = decide(this.history)).length > 0; await this.refresh()) {
+      if (await this.append(...entries)) return true;
+    }
+    return false;
+  }
+
+  /** For what comes from outside the run, and is right wherever it lands. It never loses a race. */
+  async post({ name, payload }: Entry<"signal" | "report">, idempotencyKey?: string): Promise<void> {
+    await this.#topic.produce(TYPES[name], payload, { key: this.key, idempotencyKey, tx: this.#tx });
+  }
+}
+
+/** These decide for `update`, for callers and for parents alike. */
+
+export function starting(payload: Entry<"started">["payload"]): (history: History) => Entry[] {
+  return ({ exists }) => exists ? [] : [{ name: "started", payload }];
+}
+
+export function cancelling({ end }: History): Entry[] {
+  if (end && end.state !== "failed") return [];
+  return [{ name: "cancel", payload: {} }, { name: "ended", payload: { state: "cancelled" } }];
+}
+
+export function retrying({ end }: History): Entry[] {
+  return end?.state === "failed" ? [{ name: "retry", payload: {} }] : [];
+}
