@@ -148,7 +148,11 @@ export const MUTATIONS = {
     checks: [suite("consume/delays"), simulation],
   },
   "append-condition": {
-    edits: [[sql("topic/produce"), "(NOT fits OR append <>", "(append <>"]],
+    edits: [[sql("topic/produce"), "(NOT fits OR append <>", "(append <>"], [
+      sql("topic/produce-one"),
+      " AND h.head_id = coalesce(p_expect, h.head_id)",
+      "",
+    ]],
     checks: [suite("app/histor"), simulation, chaos("cut-connections", /VIOLATION: two appends won.*/)],
   },
   "append-lock": {

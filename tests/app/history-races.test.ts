@@ -52,7 +52,7 @@ onEach("A key's history in SQL", (test) => {
     let hasLost = false;
     async function query(text: string, params: unknown[]) {
       const result = await database.query(text, params);
-      if (hasLost || !text.includes(".produce_1(")) return result;
+      if (hasLost || !/\.produce(_one)?_1\(/.test(text)) return result;
       hasLost = true;
       await carts.append("a", adds(2), { expect: 1 });
       throw Object.assign(new Error("reset"), { code: "ECONNRESET" });

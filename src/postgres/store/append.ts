@@ -192,11 +192,12 @@ function produceCall(
   const { name, version } = first.type;
   const common = [batchKey, notify, name, version];
   const locks = locksKeys(topic, entries);
-  if (entries.length === 1 && !mayRepeat && !locks) {
+  const locksOtherwise = topic.compacted || first.options.replace || first.options.idempotencyKey !== undefined;
+  if (entries.length === 1 && !mayRepeat && !locksOtherwise) {
     return [
       `SELECT ${n.produceOne}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6, $7, $8, $9, $10::bigint, $11::bigint,
-         $12::timestamptz, $13) AS reply`,
-      [...common, first.payload, ...COLUMNS.map((get) => get(first))],
+         $12::timestamptz, $13${locks ? ", $14::bigint, $15::integer" : ""}) AS reply`,
+      [...common, first.payload, ...COLUMNS.map((get) => get(first)), ...locks ? [expected(first), lockWaitMs] : []],
     ];
   }
   // Messages without options of their own share one object, which need be searched only once.
@@ -225,9 +226,14 @@ function produceCall(
   ];
 }
 
+/** As SQL has it: 0 for a key with no message, and null for no condition. */
+function expected({ condition }: Entry): number | null {
+  return condition?.expect === undefined ? null : condition.expect ?? 0;
+}
+
 /** What each entry expects, and a number that only the entries of one append share. */
 function conditionColumns(entries: readonly Entry[]): [Param, Param] {
-  const expects = entries.map(({ condition }) => condition?.expect === undefined ? null : condition.expect ?? 0);
+  const expects = entries.map(expected);
   if (expects.every((expect) => expect === null)) return [null, null];
   let number = 0;
   return [

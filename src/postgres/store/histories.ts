@@ -94,9 +94,10 @@ async function selectHistories(
 ): Promise<(History | undefined)[]> {
   const { names: n } = topic;
   const { historyBytes, historyMessageBytes } = LIMITS;
+  // With the arrays in subqueries, a plan for given values looks no cheaper, and a prepared statement keeps its own.
   const sql =
     `SELECT concat('[', w.place, ',', coalesce(h.head_id, 0), ',', found.is_whole::text, ',[', found.tuples, ']]') AS json
-    FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY w (key, after, place)
+    FROM unnest((SELECT $1::text[]), (SELECT $2::bigint[])) WITH ORDINALITY w (key, after, place)
       LEFT JOIN LATERAL (SELECT head_id, first_id FROM ${n.compactionHead} WHERE key = w.key LIMIT 1) h ON true,
       LATERAL (
         SELECT min(room) >= 0 IS NOT FALSE AS is_whole,
