@@ -26,7 +26,10 @@ CREATE TABLE pgtopic.message_log_$topic (
 CREATE TABLE pgtopic.message_log_$topic_p0 PARTITION OF pgtopic.message_log_$topic
 FOR VALUES FROM (1) TO ($partition_size + 1);
 IF $compacted THEN CREATE INDEX ON pgtopic.message_log_$topic (key, schema_version); END IF;
-IF $index_keys THEN CREATE INDEX ON pgtopic.message_log_$topic (key, id) WHERE key IS NOT NULL; END IF;
+IF $index_keys THEN
+  CREATE INDEX ON pgtopic.message_log_$topic (key, id) WHERE key IS NOT NULL;
+  PERFORM pgtopic.assume_rare_keys('pgtopic.message_log_$topic_p0');
+END IF;
 PERFORM pgtopic.index_partition('pgtopic.message_log_$topic_p0', $compacted);
 
 -- A user's idempotency key, hashed, with its message.

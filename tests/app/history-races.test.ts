@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { defineTopic } from "pgtopic";
 import { serving } from "../http/serving.ts";
 import { onEach, onServer, range, rejectsWith, until } from "../support/fixture.ts";
 import { openTransaction } from "../support/transactions.ts";
@@ -61,6 +62,26 @@ onEach("A key's history in SQL", (test) => {
       lastId: 1,
     });
     assert.deepEqual(payloads(await carts.load("a")), [1, 2]);
+  });
+});
+
+onServer("A load", (test) => {
+  test("reads only its key's rows, where another key has nearly all", async ({ client, run }) => {
+    const carts = client.topic(defineTopic("carts", { types: [Added], indexKeys: true, partitionSize: 2000 }));
+    await carts.register();
+    for (const key of ["rare", "common", "rare", "common", "rare"]) {
+      await carts.append(key, adds(...range(key === "rare" ? 1 : 1900)));
+    }
+    await run("ANALYZE $.message_log_1");
+    const read = await client.transaction(async (tx) => {
+      const sql =
+        `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::text AS n FROM pg_class WHERE relname ^@ 'message_log_1_p'`;
+      const soFar = async () => Number((await tx.query<{ n: string }>(sql)).rows[0].n);
+      const before = await soFar();
+      assert.equal((await carts.load("rare", { tx })).messages.length, 3);
+      return await soFar() - before;
+    });
+    assert.ok(read >= 3 && read < 50, `It read ${read} rows`);
   });
 });
 

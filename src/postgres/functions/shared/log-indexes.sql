@@ -14,6 +14,13 @@ BEGIN
   EXECUTE concat((SELECT string_agg(format('CREATE INDEX ON %s %s', p_table, definition), ';') FROM pgtopic.partition_indexes(p_compacted) definition));
 END $fn$;
 
+-- With indexKeys, the planner takes every key for a rare one. Otherwise, where one key has most of the rows, it would
+-- read the whole partition for any other.
+CREATE FUNCTION pgtopic.assume_rare_keys(p_table text) RETURNS void LANGUAGE plpgsql AS $fn$
+BEGIN
+  EXECUTE format('ALTER TABLE %s ALTER key SET (n_distinct = -1)', p_table);
+END $fn$;
+
 -- What a migration has left to upkeep, because it would have stopped traffic: an index to drop, one to build, or both.
 -- An interrupted build leaves one to drop. is_busy is whether anything like a build has the table.
 CREATE FUNCTION pgtopic.missing_indexes(p_topic_id bigint)

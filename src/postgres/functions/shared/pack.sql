@@ -26,6 +26,7 @@ BEGIN
   EXECUTE format('ALTER TABLE %s SET LOGGED', v_new);
   PERFORM pgtopic.set_access_like(ARRAY[v_new::regclass], v_old[cardinality(v_old)]);
   PERFORM pgtopic.index_partition(v_new, v_topic.compacted);
+  IF v_topic.index_keys THEN PERFORM pgtopic.assume_rare_keys(v_new); END IF;
   EXECUTE format('DROP TABLE %s; ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s)', array_to_string(v_old, ', '),
     v_log, v_new, p_first_number * v_topic.partition_size + 1, (p_last_number + 1) * v_topic.partition_size + 1);
   -- A claim or a settle whose snapshot is older cannot see the moved rows. Now it cannot lock its cursor either.
