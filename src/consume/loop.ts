@@ -304,6 +304,10 @@ class Loop implements RunnerHost, LeaseEvents {
     this.changed();
   }
 
+  onLateSuccesses(count: number): void {
+    this.handled += count;
+  }
+
   onLost(lease: OpenLease, reason: Error): void {
     this.calls.interrupt(reason, lease);
   }

@@ -61,6 +61,8 @@ export class PgTopicError extends Error {
     readonly index?: number | undefined;
     /** With `TOPIC_BUSY`, that an open transaction holds a message's key or idempotency key. */
     readonly keyLocked?: boolean | undefined;
+    /** With `LEASE_LOST`, how many late successes were settled all the same. */
+    readonly done?: number | undefined;
     /** With `KEY_CONFLICT`, the id of the key's newest message, or `null` if it has none. */
     readonly lastId?: number | null | undefined;
     /** With `TOPIC_NOT_FOUND`, what a topic that once had the name is called now. */

@@ -161,10 +161,11 @@ export interface Settled {
   dueInMs: number | null;
 }
 
-export function leaseLost(topic: string, group: string): PgTopicError {
+export function leaseLost(topic: string, group: string, details?: { done: number }): PgTopicError {
   return new PgTopicError("LEASE_LOST", `Group ${quote(group)} of topic ${quote(topic)} no longer has this lease`, {
     hint:
       "It was settled, taken over, or voided by a seek. What it left unsettled is delivered again. For long work, " +
       "extend the lease.",
+    details,
   });
 }

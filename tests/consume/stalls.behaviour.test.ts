@@ -138,7 +138,7 @@ onEach("a success after its lease was taken over", (test) => {
     await fillKeys(fixture, "kk");
     const { other, takeOver, succeed } = await outlive(fixture);
     await other.settle((await takeOver()).lease!, { failed: [{ id: 1, error: "no", retryAfter: "9d" }] });
-    await succeed();
+    assert.equal((await succeed()).handled, 1);
     assert.deepEqual(ids(await other.pull()), [2]);
   });
 

@@ -1,3 +1,4 @@
+import type { PgTopicError } from "../../model/errors.ts";
 import { type Claim, leaseLost, type Reports, type Settled } from "../../model/lease.ts";
 import type { Breaker } from "../breaker.ts";
 import { reportFailures } from "../failures.ts";
@@ -14,6 +15,8 @@ export interface LeaseEvents {
   /** For a lease whose messages are all done. Resolves to whether a claim has settled it on the way. */
   settleWithClaim(lease: OpenLease, reports: Reports | undefined): Promise<boolean>;
   onSettled(reply: Settled): void;
+  /** They were settled although their lease had been taken over. */
+  onLateSuccesses(count: number): void;
   /** The lease's handlers should stop: another consumer has their messages, or may have. */
   onLost(lease: OpenLease, reason: Error): void;
   /** A write failed. Returns whether to keep trying. */
@@ -49,7 +52,11 @@ export class OpenLease {
           const batch = new ReportBatch(member.settings.keepFor, claim.maxReportBytes);
           const sent = outcomes.toSettle(batch);
           if (sent.done.length === claim.count && await events.settleWithClaim(this, sent.reports)) return;
-          events.onSettled(await member.group.settle(claim.token!, sent, "lenient"));
+          const settled = await member.group.settle(claim.token!, sent, "lenient").catch((error: PgTopicError) => {
+            events.onLateSuccesses(error.details?.done ?? 0);
+            throw error;
+          });
+          events.onSettled(settled);
           outcomes.settled(sent);
           if (!batch.isFull || sent.keep.length === 0) return;
         }

@@ -51,7 +51,9 @@ export async function settle(
     }
     if (reply.status === "lost" && mode === "lenient" && done.length > 0) {
       const call = "settle_late($1::bigint, $2, $3::uuid, $4::int8multirange, $5::boolean, $6::jsonb)";
-      await callShared(group, call, token, done, reported);
+      throw leaseLost(topic.name, settings.group, {
+        done: Number(await callShared(group, call, token, done, reported)),
+      });
     }
     if (reply.status === "lost" || tries === BUSY_TRIES) throw leaseLost(topic.name, settings.group);
     await sleep(backoffMs(tries, 5, 500));
@@ -59,14 +61,14 @@ export async function settle(
 }
 
 /** For a lease that a transaction has locked. */
-export function releaseFromLease(
+export async function releaseFromLease(
   group: GroupHandle,
   token: string,
   ids: readonly number[],
   keptKeys: readonly string[],
 ): Promise<void> {
   const call = "release_from_lease($1::bigint, $2, $3::uuid, $4::int8multirange, $6::jsonb, $5::boolean)";
-  return callShared(group, call, token, ids, JSON.stringify(keptKeys));
+  await callShared(group, call, token, ids, JSON.stringify(keptKeys));
 }
 
 async function callShared(
@@ -75,11 +77,13 @@ async function callShared(
   token: string,
   ids: readonly number[],
   ...more: string[]
-): Promise<void> {
-  await topic.use((resolved) => {
+): Promise<string> {
+  const [row] = await topic.use((resolved) => {
+    const sql = `SELECT ${resolved.names.schema}.${call}::text AS reply`;
     const params = [resolved.id, settings.group, token, idRanges(ids), context.notify, ...more];
-    return roundTrip(context, (db) => callTopic(db, resolved, `SELECT ${resolved.names.schema}.${call}`, params));
+    return roundTrip(context, (db) => callTopic<{ reply: string }>(db, resolved, sql, params));
   });
+  return row!.reply;
 }
 
 export async function checkIn(
