@@ -195,6 +195,30 @@ export const MUTATIONS = {
     edits: [["src/workflow/children.ts", "=> !start || start.parent", "=> start?.parent"]],
     checks: [suite("workflow/kill")],
   },
+  "cancel-commit": {
+    edits: [[sql("shared/lock-lease"), "AND (cancelled_ids && $3) IS NOT TRUE", ""]],
+    checks: [suite("groups/jobs"), chaos("cut-connections", /VIOLATION: both cancelled and done.*/)],
+  },
+  "cancel-claim": {
+    edits: [[sql("topic/claim"), "IF claim.cancelled_span && claim.due + claim.new THEN", "IF false THEN"]],
+    checks: [suite("wait-for"), simulation],
+  },
+  "cancel-settle": {
+    edits: [[sql("topic/settle"), "IF settle.cancelled_ids IS NOT NULL THEN", "IF false THEN"]],
+    checks: [suite("wait-for"), simulation],
+  },
+  "seek-record": {
+    edits: [[sql("shared/outcomes"), "FROM c WHERE $3 IS NULL", "FROM c WHERE false"]],
+    checks: [suite("wait-for"), simulation],
+  },
+  "discard-record": {
+    edits: [[sql("shared/outcomes"), "ctid = ANY ($1) ON CONFLICT DO NOTHING", "false AND ctid = ANY ($1)"]],
+    checks: [suite("wait-for"), simulation],
+  },
+  "erased-result": {
+    edits: [[sql("shared/outcomes"), "WHERE id <@ (TABLE kept)", "WHERE true"]],
+    checks: [suite("groups/jobs")],
+  },
   "dead-hold": {
     edits: [[sql("shared/settle-stages"), "nullif(($1).holds_keys AND", "nullif(false AND"]],
     checks: [suite("store/limits"), simulation, chaos("cut-connections", /VIOLATION: out of key order.*in holding.*/)],

@@ -73,6 +73,7 @@ export interface Evidence {
   atGap: boolean;
   /** Why the group would not receive it, by its present types and the bindings with which it passed it. */
   unwanted: "type" | "binding" | "superseded" | null;
+  superseded: boolean;
   /** The group has had that declaration for as long as it could have read the message. */
   sameDeclaration: boolean;
   /** The group remembers passing it while it did not list its type. */
@@ -172,7 +173,8 @@ function judgeSetAside(id: number, row: NonNullable<Evidence["delivery"]>, { pau
   return [state, null, "It is due, and waits for a consumer to claim it."];
 }
 
-function judgePassed({ attempts, remembered, unwanted, sameDeclaration, passedBy, outcomes }: Evidence): Verdict {
+function judgePassed(evidence: Evidence): Verdict {
+  const { attempts, remembered, unwanted, superseded, sameDeclaration, passedBy, outcomes } = evidence;
   if ("discarded" in outcomes) return ["passed", "discarded", "It died, and has since been discarded."];
   if (passedBy === "start") return ["passed", "start", "It lies before the group's start."];
   if (passedBy === "seek") return ["passed", "seek", "A seek abandoned it."];
@@ -189,6 +191,6 @@ function judgePassed({ attempts, remembered, unwanted, sameDeclaration, passedBy
   if (passedBy) {
     return ["passed", "upgrade", "An earlier release passed it, and did not record whether it was handled."];
   }
-  if (unwanted !== "superseded") return ["passed", unwanted, "It was handled, which leaves no record."];
-  return ["passed", unwanted, `It was handled earlier, or skipped because ${UNWANTED[unwanted]}.`];
+  if (!superseded) return ["passed", unwanted, "It was handled, which leaves no record."];
+  return ["passed", "superseded", `It was handled earlier, or skipped because ${UNWANTED.superseded}.`];
 }

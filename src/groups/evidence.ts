@@ -82,6 +82,7 @@ export function selectEvidence(
              FROM ${n.passed} p WHERE group_id = c.group_id) passed,
            LATERAL (
              SELECT CASE WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type' WHEN NOT is_current THEN 'superseded' END AS unwanted,
+               NOT is_current AS superseded,
                is_pending AS pending
              FROM ${groupLog(n, "CASE WHEN passed.regexes IS NULL THEN c.regex ELSE passed.regexes[1] END")}
              WHERE id = m.id AND id >= $3::bigint LIMIT 1) seen

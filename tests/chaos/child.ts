@@ -10,6 +10,7 @@ import { consume } from "./consumers.ts";
 import { failOnSecrets, produceAndErase } from "./erasures.ts";
 import { produceHealthy } from "./failing-keys.ts";
 import { consumeFlow, produceFlow } from "./flow.ts";
+import { requestJobs, runJobs } from "./jobs.ts";
 import { operate } from "./operators.ts";
 import { QUERY_TIMEOUT_MS } from "./plan.ts";
 import { produce } from "./producers.ts";
@@ -51,6 +52,7 @@ if (role === "consumer") {
     consumeFlow(client, options, stop.signal),
     failOnSecrets(client, options.directory, stop.signal),
     runWorkflows(client, stop.signal),
+    runJobs(client, stop.signal),
   ]);
 } else if (role === "operator") {
   await Promise.all([
@@ -58,6 +60,7 @@ if (role === "consumer") {
     produceAndErase(client, options.directory, stop.signal),
     raceToAppend(client, options.directory, stop.signal),
     startRuns(client, options.directory, stop.signal),
+    requestJobs(client, options.directory, stop.signal),
     produceHealthy(client, options.directory, stop.signal),
     options.site === "west" && produceFlow(newClient(true), options.directory, stop.signal),
   ]);

@@ -38,8 +38,9 @@ export async function produceAndErase(client: Client, directory: string, stop: A
 export function failOnSecrets(client: Client, directory: string, signal: AbortSignal) {
   const record = openLedger(directory, ERASURES);
   const options = { ...SHARED, group: "g", retry: { attempts: 3, backoff: 10 }, onDead: "hold", onError() {} } as const;
-  return client.consumer(ERASURES, Note, options).consume(async ({ id, payload }) => {
+  return client.consumer(ERASURES, Note, options).consume(async ({ id, payload }, { progress }) => {
     if (payload === "kept") return record(`done ${id}`);
+    progress(payload);
     await sleep(50);
     throw new Error(`Could not handle ${payload}`);
   }, { signal });

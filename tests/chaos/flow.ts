@@ -25,7 +25,7 @@ const REPLAY_EVERY_MS = 4000;
 const ROLLBACK = new Error("Rolled back on purpose");
 
 /** Repeats a call until it is answered. */
-async function withRetry<Result>(call: () => Promise<Result>): Promise<Result> {
+export async function withRetry<Result>(call: () => Promise<Result>): Promise<Result> {
   for (;; await sleep(100)) {
     try {
       return await call();

@@ -6,6 +6,7 @@ import type { Cluster } from "./cluster.ts";
 import { ERASURES } from "./erasures.ts";
 import { addFailingKeys } from "./failing-keys.ts";
 import { FLOW_TABLES } from "./flow-verdict.ts";
+import { JOB_TABLES, Jobs } from "./jobs.ts";
 import { FLOW, PARTITION_SIZE, RENAMED_TOPICS, TOPIC } from "./plan.ts";
 import { flowsOf } from "./workflows.ts";
 
@@ -21,7 +22,9 @@ export async function createSchema(cluster: Cluster) {
   await client.topics.register(ERASURES);
   await client.topic(Histories).register();
   await flowsOf(client).register();
+  await client.topic(Jobs).register();
   await client.close();
+  await sql.unsafe(JOB_TABLES);
   await sql.unsafe(FLOW_TABLES);
   await sql`CREATE TABLE effect (by_group text, by_site text, id bigint)`;
   await sql`CREATE TABLE outbox (producer text, first integer)`;

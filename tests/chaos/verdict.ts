@@ -3,6 +3,7 @@ import { judgeAppends, readSteps } from "./appends.ts";
 import type { Cluster } from "./cluster.ts";
 import { judgeErasures, readSecrets } from "./erasures.ts";
 import { judgeFlow, readFlowTables } from "./flow-verdict.ts";
+import { judgeJobs, readJobs } from "./jobs.ts";
 import { checkKeyOrder } from "./key-order.ts";
 import { readBatches, readLedger } from "./ledger.ts";
 import { isSampled, LEDGER_GROUPS, PRODUCERS, TRANSACTIONAL_GROUPS } from "./plan.ts";
@@ -17,6 +18,7 @@ export async function readTables(cluster: Cluster) {
     outbox: new Set<string>(outbox.map(({ batch }) => batch)),
     secrets: await readSecrets(cluster),
     steps: await readSteps(cluster),
+    jobs: await readJobs(cluster),
     flow: await readFlowTables(cluster),
     runs: await readRuns(cluster),
   };
@@ -96,6 +98,7 @@ export function judge({ directory, serverLog, tables, drained }: Evidence) {
   checkKeyOrder(readLedger(directory, "ordered"), numberOf, report);
   if (tables) judgeErasures(directory, tables.secrets, report);
   if (tables) judgeAppends(directory, tables.steps, report);
+  if (tables) judgeJobs(directory, tables.jobs, report);
   if (tables) judgeFlow(directory, tables.flow, drained, report);
   if (tables) judgeRuns(directory, tables.runs, report);
   // The library retries after a deadlock, so only the server's log shows one.

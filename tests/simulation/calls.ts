@@ -70,14 +70,18 @@ export function openLease(world: World, { group, token }: Held) {
 
 export async function settle(world: World, held: Held, outcomes: Outcome[]): Promise<void> {
   const dealt = deal(outcomes, held);
-  const settlement = toSettlement(held.ids, dealt);
+  const group = world.groups.get(held.group)!;
+  const results = group.settings.results
+    ? Object.fromEntries(held.ids.map((id) => [id, `${held.label}: ${id}`]))
+    : undefined;
+  const settlement = { ...toSettlement(held.ids, dealt), results };
   await world.call(
     `${held.group}.settle`,
     [held.label, settlement],
     () => held.consumer.settle(held.token, settlement),
   );
   openLease(world, held);
-  world.groups.get(held.group)!.settle(held.token, dealt);
+  group.settle(held.token, dealt, results);
 }
 
 export function deal(outcomes: Outcome[], { ids }: Held): Outcome[] {

@@ -4,6 +4,7 @@ import type { CancelOptions } from "pgtopic";
 import { checkLog, deal, openLease, pull, settle, toSettlement } from "./calls.ts";
 import { append } from "./append.ts";
 import { erase } from "./erase.ts";
+import { cancelForGroup, checkOutcomes } from "./jobs.ts";
 import { assertBetween } from "./model/group.ts";
 import { ALL_TYPES, typeOf, TYPES } from "./model/types.ts";
 import type { CommandOf, Kind } from "./scenario.ts";
@@ -66,6 +67,8 @@ export const COMMANDS: { [K in Kind]: (world: World, command: CommandOf<K>) => P
   append,
 
   erase,
+  cancelForGroup,
+  waitFor: checkOutcomes,
 
   async pull(world, { group, max }) {
     await pull(world, group, max);

@@ -24,8 +24,8 @@ export async function checkProgress(world: World, name: GroupName): Promise<void
   await produce(world, group, [...failingKeys, "alone", "shared", "shared"]);
 
   const bound = mostPulls(group, max);
-  // Only an empty pull tells the model which superseded messages have been dropped.
-  const isHealthy = (row: Row) => !fails(row) && !group.isHeld(row) && !world.log.isSuperseded(row);
+  // Only an empty pull tells the model which stale messages have been dropped.
+  const isHealthy = (row: Row) => !fails(row) && !group.isHeld(row) && !group.isStale(row);
   for (let pulls = 0, healthy; (healthy = group.left().filter(isHealthy)).length > 0; pulls++) {
     const ids = healthy.map(({ id }) => id);
     assert.ok(pulls < bound, `too little progress: after ${bound} pulls, group ${name} still waits for ${ids}`);

@@ -100,6 +100,9 @@ const COMMANDS = {
     how,
   },
   erase: { by: pick("ids", "ids", "key", "tenant"), which, dryRun: rarely },
+  cancelForGroup: { group, by: pick("id", "id", "key"), which },
+  /** Asks each group about every message. */
+  waitFor: {},
   pull: { group, max },
   /** A pull that is settled at once. */
   handle: { group, max, outcomes },
@@ -141,6 +144,7 @@ const USUAL: Partial<Record<Kind, number>> = {
   settle: 4,
   jump: 4,
   deadLetters: 2,
+  waitFor: 2,
   limit: 0,
   append: 3,
 };
@@ -175,13 +179,18 @@ const consumer = fc.record({
       { ordering: "none", onDead: "continue" },
     ),
     tombstones: pick(true, true, false),
+    keepsResults: pick(true, false),
     lease: pick(10 * SECOND, 30 * SECOND),
     retry: fc.record({
       attempts: pick(2, 1, 3, 5),
       backoff: pick(SECOND, 10 * SECOND, 0),
       maxBackoff: pick(HOUR, 1500),
     }),
-  }).map(({ order, ...rest }) => ({ ...order, ...rest })),
+  }).map(({ order, keepsResults, ...rest }) => ({
+    ...order,
+    ...rest,
+    results: keepsResults && { keepFor: 1000 * 24 * HOUR },
+  })),
 });
 
 const setup = fc.record({

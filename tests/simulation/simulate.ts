@@ -5,6 +5,7 @@ import type { Database } from "pgtopic";
 import { createHarness } from "pgtopic/testing";
 import { checkDeadLetters, checkGroups, pull, settle } from "./calls.ts";
 import { COMMANDS } from "./commands.ts";
+import { checkOutcomes } from "./jobs.ts";
 import { IDEMPOTENCY_KEY_TTL } from "./model/log.ts";
 import { checkProgress } from "./progress.ts";
 import { type GroupName, type Scenario, scenarios } from "./scenario.ts";
@@ -130,6 +131,7 @@ async function finish(world: World): Promise<void> {
     assert.deepEqual(group.left().map(({ id }) => id), [], `group ${name} is still owed messages`);
   }
   await checkDeadLetters(world);
+  await checkOutcomes(world);
   if (retention.dropUnsettled) await COMMANDS.alter(world, { to: retention });
   await COMMANDS.upkeep(world, {});
   await checkGroups(world);

@@ -66,7 +66,10 @@ async function readGroups(db: Queryable, topic: TopicFrame, before: readonly Gro
        ARRAY(
          SELECT json_build_object('id', m.id,
            'open', coalesce(
-             CASE WHEN m.cancelled THEN 'cancelled' END,
+             CASE WHEN m.cancelled OR EXISTS (
+               SELECT FROM ${
+      own("outcome")
+    } WHERE message_id = m.id AND group_id = g.id AND kind = 'cancelled') THEN 'cancelled' END,
              (SELECT CASE WHEN expires_at > ${SCHEMA}.now() THEN 'leased' ELSE 'expired' END FROM ${own("lease")}
               WHERE group_id = g.id AND m.id <@ message_ids LIMIT 1),
              (SELECT CASE WHEN state IN ('dead', 'waiting') THEN state WHEN state = 'ready' AND queue = 'tenant' THEN 'limited'

@@ -11,7 +11,7 @@ const LISTENERS = 6;
 export async function open({ url, poolSize, query }) {
   // One pool for all, so that the measured worker starts with open connections, as the other contenders do.
   const connection = new Pool({ connectionString: url, max: poolSize + LISTENERS, options: "-c search_path=bullmq" });
-  connection.on("error", console.error);
+  connection.setMaxListeners(0).on("error", console.error);
   const client = await connection.connect();
   await runMigrations(client).finally(() => client.release());
 

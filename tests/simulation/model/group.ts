@@ -3,7 +3,7 @@
  * due messages it takes, so a pull is not predicted: `pull.ts` judges the one that happened.
  */
 import assert from "node:assert/strict";
-import type { Group as Listed, Position, SeekPreview } from "pgtopic";
+import type { Group as Listed, OutcomeState, Position, SeekPreview } from "pgtopic";
 import { matchesAny } from "./bindings.ts";
 import { GROUP, Limits } from "./limits.ts";
 import { comesBefore, isDelayed, type Log, type Row } from "./log.ts";
@@ -20,6 +20,7 @@ export interface Settings {
   ordering: "key" | "none";
   onDead: "continue" | "hold";
   tombstones: boolean;
+  results: false | { keepFor: number };
   lease: number;
   retry: { attempts: number; backoff: number; maxBackoff: number };
 }
@@ -43,7 +44,7 @@ export interface Owed {
   failed: boolean;
   redriven: boolean;
   replayed: boolean;
-  /** It is superseded, and a pull has dropped some such messages without showing which. */
+  /** It is stale, and a pull has dropped some such messages without showing which. */
   doubtful: boolean;
 }
 
@@ -65,6 +66,10 @@ export class Group {
   readonly limits: Limits;
   /** For each tenant that could be served, how many pulls in a row have served only others. */
   readonly passedOver = new Map<string | null, number>();
+  readonly results = new Map<number, string>();
+  readonly cancelled = new Set<number>();
+  /** How the messages that are not owed last ended, unless they were passed without being delivered. */
+  readonly #endings = new Map<number, "done" | "dead">();
   readonly #remembered = new Skipped();
   /** Delayed messages up to this id lie before the group's start, or a seek has abandoned them. */
   #floor: number;
@@ -115,6 +120,40 @@ export class Group {
     return this.log.isSuperseded(row) ? "a superseded row is skipped" : undefined;
   }
 
+  /** A claim that gets to it drops it, and counts it as skipped. */
+  isStale(row: Row): boolean {
+    return this.log.isSuperseded(row) || this.cancelled.has(row.id);
+  }
+
+  /** Returns whether it counts. */
+  cancel(row: Row): boolean {
+    const message = this.owed.get(row.id);
+    const isUnread = row.id > this.claimed && !this.whySkipped(row);
+    if (this.cancelled.has(row.id) || row.cancelled || message?.state === "dead" || !(message || isUnread)) {
+      return false;
+    }
+    this.cancelled.add(row.id);
+    this.log.reach(`${message ? `a ${message.state}` as const : "an unread"} message is cancelled for a group`);
+    if (message?.state !== "waiting") return true;
+    // A delayed message may have been set aside, or may still be in the log.
+    if (isDelayed(row) && !message.started && !message.redriven) message.doubtful = row.dueAt <= this.log.now;
+    else this.owed.delete(row.id);
+    return true;
+  }
+
+  /** What `waitFor` may say. */
+  outcomesOf(row: Row): OutcomeState[] {
+    const message = this.owed.get(row.id);
+    if (row.cancelled || this.cancelled.has(row.id)) return ["cancelled"];
+    if (message?.state === "dead") return ["dead"];
+    const lease = [...this.leases.values()].find(({ messages }) => messages.includes(message!));
+    if (lease) return [lease.expiresAt > this.log.now ? "running" : "pending"];
+    if (row.id > this.claimed || (message && !message.doubtful)) return ["pending"];
+    const ending = this.#endings.get(row.id) ?? "skipped";
+    if (ending === "done" && this.log.isSuperseded(row) && !this.results.has(row.id)) return ["skipped"];
+    return message ? ["pending", "skipped"] : [ending];
+  }
+
   /** The delayed rows behind the cursor. */
   #delayed(): Row[] {
     return [...this.log.rows.values()].filter((row) =>
@@ -156,7 +195,10 @@ export class Group {
     this.expectsFrom = -Infinity;
     for (const row of this.#delayed().filter(({ dueAt }) => dueAt > time)) {
       if (this.#takesLater(row)) this.#owe(row, false);
-      else this.owed.delete(row.id);
+      else {
+        this.owed.delete(row.id);
+        this.#endings.delete(row.id);
+      }
     }
   }
 
@@ -193,6 +235,7 @@ export class Group {
   }
 
   #owe(row: Row, replayed: boolean): void {
+    this.#endings.delete(row.id);
     const fresh = { attempts: 0, expiries: 0, started: false, failed: false, redriven: false, doubtful: false };
     this.owed.set(row.id, { row, state: "waiting", dueFrom: row.dueAt, dueBy: row.dueAt, replayed, ...fresh });
     if (isDelayed(row)) this.expectsFrom = Math.min(this.expectsFrom, row.dueAt);
@@ -240,7 +283,7 @@ export class Group {
   }
 
   /** `outcomes` has one for each of the lease's messages. */
-  settle(token: string, outcomes: Outcome[]): void {
+  settle(token: string, outcomes: Outcome[], results?: Record<number, string>): void {
     const { now, reach } = this.log;
     const { backoff, maxBackoff } = this.settings.retry;
     const stopped = new Set<string | null>();
@@ -251,7 +294,12 @@ export class Group {
         if (outcome === "done") reach("a finished message goes back behind a failure");
         return;
       }
-      if (outcome === "done") return void this.owed.delete(message.row.id);
+      const { id } = message.row;
+      if (outcome === "done") {
+        this.#endings.set(id, "done");
+        if (results) this.results.set(id, results[id]!);
+        return void this.owed.delete(id);
+      }
       if (outcome !== "unlisted") Object.assign(message, { failed: true, expiries: 0 });
       if (typeof outcome === "object") message.dueFrom = message.dueBy = now + outcome.retryAfter;
       if (outcome === "failed") {
@@ -279,10 +327,11 @@ export class Group {
     }
   }
 
-  /** Its messages go back, and `judge` may then decide otherwise. Those that retention has taken are gone. */
+  /** Its messages go back, and `judge` may then decide otherwise. Those that were removed or cancelled are gone. */
   #end(token: string, judge: (message: Owed, index: number) => void): void {
     this.leases.get(token)!.messages.forEach((message, index) => {
-      if (!this.log.rows.has(message.row.id)) return void this.owed.delete(message.row.id);
+      const { id } = message.row;
+      if (!this.log.rows.has(id) || this.cancelled.has(id)) return void this.owed.delete(id);
       Object.assign(message, { state: "waiting", dueFrom: this.log.now, dueBy: this.log.now });
       judge(message, index);
     });
@@ -311,6 +360,7 @@ export class Group {
     this.claimed = idBefore;
     this.#floor = isBack ? Math.min(this.#floor, idBefore) : idBefore;
     this.#remembered.endStretches(idBefore);
+    for (const id of this.#endings.keys()) if (id > idBefore) this.#endings.delete(id);
     for (const [id, { state }] of this.owed) if (id > idBefore || (!isBack && state !== "dead")) this.owed.delete(id);
     const next = [...log.rows.values()].find(({ id }) => id > idBefore);
     if (isBack) this.#expectAfter(time === undefined ? next?.createdAt ?? log.now : time - 0.5);
@@ -335,6 +385,7 @@ export class Group {
       if (changed === limit) break;
       if (how === "discard") {
         this.owed.delete(message.row.id);
+        this.#endings.set(message.row.id, "dead");
         reach("a dead letter is discarded");
       } else if (this.lists(typeOf(message.row))) {
         const anew = { attempts: 0, expiries: 0, dueFrom: now, dueBy: now, started: false, redriven: true };

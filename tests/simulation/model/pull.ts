@@ -30,7 +30,7 @@ export function judgePull(group: Group, seen: Seen): void {
   }
   group.takeOverExpired();
   const passed = group.moveCursor(seen.listed.claimed);
-  const stale = group.having("waiting").filter(({ row, dueFrom }) => log.isSuperseded(row) && dueFrom <= log.now);
+  const stale = group.having("waiting").filter(({ row, dueFrom }) => group.isStale(row) && dueFrom <= log.now);
   const due = group.having("waiting").filter(({ dueFrom }) => dueFrom <= log.now);
   const inLine = tenantsInLine(group, due);
   const mayWaste = due.some((message) => mayWasteRoom(group, message));
@@ -77,7 +77,7 @@ export function judgePull(group: Group, seen: Seen): void {
  */
 function mayWasteRoom(group: Group, { row }: Owed): boolean {
   if (group.settings.onDead === "hold" && !fitsSchema(group, row)) return true;
-  return group.limits.tookTurns && group.log.isSuperseded(row);
+  return group.limits.tookTurns && group.isStale(row);
 }
 
 /** The tenants that are under their limits, and have a message that nothing else holds back. */
@@ -113,13 +113,13 @@ function rivals(group: Group, message: Owed): Owed[] {
     );
 }
 
-/** Returns the superseded messages that have to have been dropped for this one to be taken. */
+/** Returns the stale messages that have to have been dropped for this one to be taken. */
 function assertFree(group: Group, message: Owed, taken: Owed[], stale: Owed[]): Owed[] {
   const { log } = group;
   const { id } = message.row;
   assert.equal(message.state, "waiting", `message ${id} was taken while it is ${message.state}`);
   assert.ok(message.dueFrom <= log.now, `message ${id} was taken ${message.dueFrom - log.now} ms early`);
-  assert.ok(!log.isSuperseded(message.row), `message ${id} was taken, and is superseded`);
+  assert.ok(!group.isStale(message.row), `message ${id} was taken, and is superseded or cancelled`);
   assert.ok(!group.isHeld(message.row), `message ${id} was taken while a dead letter holds its key`);
 
   const others = rivals(group, message);
@@ -137,7 +137,7 @@ function assertFree(group: Group, message: Owed, taken: Owed[], stale: Owed[]): 
   return overtaken;
 }
 
-/** After an empty pull. Returns the superseded messages that it has to have dropped. */
+/** After an empty pull. Returns the stale messages that it has to have dropped. */
 function assertNothingFree(group: Group, { waitingFor }: Listed): Owed[] {
   const { log, limits } = group;
   // `Group.check` judges whether that reason is true.
@@ -156,10 +156,10 @@ function assertNothingFree(group: Group, { waitingFor }: Listed): Owed[] {
     if (others.some((other) => group.precedes(other, message) !== false && other.dueBy > log.now)) {
       return log.reach("a message waits for a retry of its key");
     }
-    // The pull may have dropped superseded messages from the front of the key's order.
+    // The pull may have dropped stale messages from the front of the key's order.
     const queue = [...others.filter((other) => group.precedes(other, message) !== false), message];
     const mayBeFirst = queue.filter((one) =>
-      queue.every((other) => !group.precedes(other, one) || log.isSuperseded(other.row))
+      queue.every((other) => !group.precedes(other, one) || group.isStale(other.row))
     )
       .map(({ row }) => row);
     const first = mayBeFirst.find(({ tenant }) => limits.mayBeReached(tenant).length > 0);
@@ -168,12 +168,12 @@ function assertNothingFree(group: Group, { waitingFor }: Listed): Owed[] {
       if (first.tenant !== message.row.tenant) log.reach("a message waits for its key behind another tenant");
       return log.reach(tenantLimit === "rate" ? "a tenant waits for its rate" : "a tenant waits for room in flight");
     }
-    assert.ok(log.isSuperseded(message.row), `the pull is empty, and message ${message.row.id} is due and free`);
+    assert.ok(group.isStale(message.row), `the pull is empty, and message ${message.row.id} is due and free`);
     return true;
   });
 }
 
-/** `count` says how many superseded messages the pull dropped, and `known` names some of them. */
+/** `count` says how many stale messages the pull dropped, and `known` names some of them. */
 function dropStale(group: Group, stale: Owed[], known: Set<Owed>, count: number): void {
   const least = [...known].filter(({ doubtful }) => !doubtful).length;
   assertBetween("the rise of skipped, apart from the rows passed,", count, [least, stale.length]);
