@@ -276,14 +276,15 @@ onServer("erase beside traffic", (test) => {
 
   test("aborts a running handler, and starts no other of its lease that was erased", async (fixture) => {
     await stored(fixture, [secret, secret, { payload: "other", key: "k" }]);
-    const started: number[] = [];
+    const events: unknown[] = [];
     await fixture.client.consumer("t", V1, { group: "g", concurrency: 1 }).drain(async ({ id }, { signal }) => {
-      started.push(id);
+      events.push(id);
       if (id !== 1) return;
       await fixture.client.topics.erase("t", { key });
       await until(() => signal.aborted);
+      events.push("aborted");
     });
-    assert.deepEqual(started, [1, 3]);
+    assert.deepEqual(events, [1, "aborted", 3]);
   });
 
   test("rolls back what a transactional handler wrote for it, and commits the others once", async (fixture) => {
@@ -301,16 +302,27 @@ onServer("erase beside traffic", (test) => {
     assert.deepEqual(await rows("TABLE $.projection ORDER BY 1"), [{ payload: "after" }, { payload: "before" }]);
   });
 
-  test("fails a settle whose snapshot still has the message", async (fixture) => {
-    await stored(fixture, [{ payload: SECRET }]);
-    const { lease } = await fixture.client.consumer("t", V1, { group: "g" }).pull();
-    await fixture.client.consumer("t", V1, { group: "g" }).pull();
+  test("fails a claim whose snapshot still has the message", async (fixture) => {
+    const { client, schema } = fixture;
+    await client.topics.register("t");
+    await client.consumer("t", V1, { group: "g" }).pull();
+    await client.producer("t", V1).produceBatch([secret]);
+    const request = {
+      room: 1,
+      own_leases: [],
+      lease_ms: 9999,
+      ordered: true,
+      holds_keys: false,
+      max_attempts: 1,
+      backoff_ms: 0,
+      max_backoff_ms: 0,
+    };
     await assert.rejects(
       repeatableRead().transaction(async (tx) => {
         await tx.query("SELECT 1");
-        await fixture.client.topics.erase("t", { ids: [1] });
+        await client.topics.erase("t", { key });
         await tx.query(
-          `SELECT ${fixture.schema}.settle_1('g', '${lease}', '{}', '{"1": {"error": "${SECRET}"}}', '{}', 'strict', false)`,
+          `SELECT ${schema}.claim_1('g', declaration, '${JSON.stringify(request)}') FROM ${schema}.cursor_1`,
         );
       }),
       { code: "40001" },
