@@ -40,7 +40,7 @@ export type { Duration } from "./src/util/duration.ts";
 export type { ErrorCode } from "./src/model/errors.ts";
 export type { Json } from "./src/util/json.ts";
 export type { LogFields, Logger, LogLevel } from "./src/model/logger.ts";
-export type { Message, StoredMessage } from "./src/model/message.ts";
+export type { Message, Priority, StoredMessage } from "./src/model/message.ts";
 export type {
   AnyMessageType,
   InputOf,

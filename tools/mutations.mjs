@@ -208,7 +208,7 @@ export const MUTATIONS = {
     checks: [suite("wait-for"), simulation],
   },
   "seek-record": {
-    edits: [[sql("shared/outcomes"), "FROM c WHERE $3 IS NULL", "FROM c WHERE false"]],
+    edits: [[sql("shared/outcomes"), "abandoned\n    WHERE $3 IS NULL", "abandoned WHERE false"]],
     checks: [suite("wait-for"), simulation],
   },
   "discard-record": {

@@ -12,6 +12,8 @@ export function messageLine(message: StoredMessage<unknown>, json: boolean): str
     key,
     routingKey,
     tenant,
+    priority: message.priority ?? null,
+    expiresAt: message.expiresAt ?? null,
     deliverAt: message.deliverAt ?? null,
     headers: Object.keys(headers).length > 0 ? headers : null,
   })

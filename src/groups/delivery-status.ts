@@ -11,6 +11,7 @@ export const DELIVERY_STATES = [
   "passed",
   "skipped",
   "cancelled",
+  "expired",
 ] as const;
 
 /** `passed`: the group is past the message, and no success is recorded. It was handled, unless the reason says otherwise. */
@@ -66,7 +67,11 @@ export interface DeliveryStatus {
 export interface Evidence {
   group: string;
   cancelled: boolean;
+  /** The message's own lane has passed it. */
   reached: boolean;
+  isPastExpiry: boolean;
+  /** The group has recorded that it expired. */
+  expired: boolean;
   /** It is delayed, and the group has yet to take it from the log. */
   pending: boolean;
   paused: boolean;
@@ -133,9 +138,16 @@ function judge(id: number, evidence: Evidence): Verdict {
   if (lease?.done) return ["handled", null, "A handler's transaction has committed it."];
   if (lease?.expired) return ["leased", null, "Its lease has expired. The next claim takes it back.", lease.expiresAt];
   if (lease) return ["leased", null, "A consumer has it.", lease.expiresAt];
+  if (hasExpired(evidence)) return ["expired", null, "It expired before its next attempt could start."];
   if (delivery) return judgeSetAside(id, delivery, evidence);
   if (!reached) return judgeUnread(evidence);
   return evidence.pending ? judgePending(evidence) : judgePassed(evidence);
+}
+
+/** For a message in no lease. One that the group still owes has expired before any claim records that. */
+function hasExpired({ expired, isPastExpiry, delivery, reached, pending, unwanted }: Evidence): boolean {
+  if (delivery) return isPastExpiry && delivery.state !== "dead";
+  return expired || (isPastExpiry && (reached ? pending : unwanted === null));
 }
 
 function judgePending({ deliverAt, paused, atGap }: Evidence): Verdict {

@@ -37,7 +37,7 @@ export function selectEvidence(
     AND state IN ('ready', 'waiting') ORDER BY group_id + 0, key, message_id + shift LIMIT 1)`;
   const delivery =
     `SELECT d.state, d.error, d.stack, d.held IS TRUE AS held, d.state = 'ready' AND d.queue = 'tenant' AS "inTenantQueue",
-      CASE WHEN d.due_at > clock.at AND (d.state = 'delayed' OR d.queue = 'retry') THEN d.due_at END AS "dueAt",
+      CASE WHEN d.due_at > clock.at AND (d.state = 'delayed' OR d.queue IN ('retry', 'high', 'low')) THEN d.due_at END AS "dueAt",
       ${detail(heldBy)} AS "heldBy", ${detail(first)} AS first
     FROM ${n.delivery} d WHERE d.group_id = c.group_id AND d.message_id = m.id`;
   const lease = `SELECT expires_at AS "expiresAt", expires_at <= clock.at AS expired, m.id <@ done AS done
@@ -52,8 +52,12 @@ export function selectEvidence(
       OR (count(*) = 1 AND max(declared_at) < g.created_at + interval '1 second')
     FROM ${n.bindingLog} WHERE group_id = c.group_id)`;
   const atGap = `CASE WHEN c.gap_id > c.claimed THEN EXISTS (SELECT FROM ${gapHolders(topic)}) ELSE false END`;
-  const isBeyond = `(${!topic
-    .compacted} AND m.deliver_at > m.created_at AND (m.deliver_at, m.id) > (p.delay_at, p.delay_id)) IS TRUE`;
+  const isAmong = "m.id <@ coalesce(CASE WHEN m.priority < 0 THEN low_ids END, ids)";
+  // The high lane took it under an earlier declaration.
+  const wasTaken = "((m.id <@ c.high_taken) IS TRUE)";
+  const takesDelays = !topic.compacted;
+  const isBeyond = `(${takesDelays} AND m.deliver_at > m.created_at AND m.priority IS NULL
+    AND (m.deliver_at, m.id) > (p.delay_at, p.delay_id)) IS TRUE`;
   // Read once for all groups, because an upgraded delivery log has no index on the id until upkeep has built it.
   const history =
     `WITH history AS MATERIALIZED (SELECT ctid AS place, * FROM ${n.deliveryLog} WHERE message_id = ANY ($1::bigint[]))`;
@@ -64,10 +68,13 @@ export function selectEvidence(
      SELECT m.id, m.tenant, m.deliver_at AS "deliverAt", m.cancelled IS TRUE AS cancelled,
        (m.deliver_at > clock.at AND m.cancelled IS NULL AND ${!topic.compacted}) IS TRUE AS pending,
        ARRAY(SELECT evidence FROM (
-         SELECT g.name AS group, g.id AS "groupId", m.cancelled IS TRUE AS cancelled, m.id <= c.claimed AS reached, c.paused,
+         SELECT g.name AS group, g.id AS "groupId", m.cancelled IS TRUE AS cancelled, c.paused,
+           (m.expires_at <= clock.at) IS TRUE AS "isPastExpiry",
+           m.expires_at IS NOT NULL AND EXISTS (
+             SELECT FROM ${n.expired} WHERE group_id = c.group_id AND block = ${n.schema}.expired_block(m.id) AND m.id <@ ids) AS expired,
            ${detail(atGap, "false")} AS "atGap", seen.*, ${detail(sameDeclaration, "false")} AS "sameDeclaration",
            EXISTS (SELECT FROM ${n.skipped} WHERE group_id = c.group_id AND name = coalesce(m.name, '')
-             AND schema_version = m.schema_version AND m.id <@ ids) AS remembered,
+             AND schema_version = m.schema_version AND m.id <@ ids AND NOT ${wasTaken}) AS remembered,
            CASE WHEN m.deliver_at > clock.at THEN m.deliver_at END AS "deliverAt",
            (SELECT lease FROM (${lease}) lease) AS lease,
            (SELECT delivery FROM (${delivery}) delivery) AS delivery,
@@ -77,13 +84,13 @@ export function selectEvidence(
            ${detail(attempts, "'[]'::json")} AS attempts
          FROM ${n.consumerGroup} g JOIN ${cursors(topic)} c ON c.group_id = g.id,
            LATERAL (
-             SELECT min(reason) FILTER (WHERE reason <> 'bindings' AND (m.id <@ ids OR (m.id <@ delayed_ids AND ${isBeyond}))) AS by,
-               array_agg(regex ORDER BY p.id) FILTER (WHERE reason = 'bindings' AND m.id <@ ids AND NOT ${isBeyond}) AS regexes
+             SELECT min(reason) FILTER (WHERE reason <> 'bindings' AND (${isAmong} OR (m.id <@ delayed_ids AND ${isBeyond}))) AS by,
+               array_agg(regex ORDER BY p.id) FILTER (WHERE reason = 'bindings' AND ${isAmong} AND NOT ${isBeyond}) AS regexes
              FROM ${n.passed} p WHERE group_id = c.group_id) passed,
            LATERAL (
-             SELECT CASE WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type' WHEN NOT is_current THEN 'superseded' END AS unwanted,
-               NOT is_current AS superseded,
-               is_pending AS pending
+             SELECT CASE WHEN ${wasTaken} THEN NULL WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type'
+                 WHEN NOT is_current THEN 'superseded' END AS unwanted,
+               NOT is_current AS superseded, is_pending AS pending, ${wasTaken} OR NOT is_unread AS reached
              FROM ${groupLog(n, "CASE WHEN passed.regexes IS NULL THEN c.regex ELSE passed.regexes[1] END")}
              WHERE id = m.id AND id >= $3::bigint LIMIT 1) seen
          WHERE g.topic_id = ${topic.id} AND ($2 IS NULL OR g.name = $2) ORDER BY g.name) evidence) AS groups

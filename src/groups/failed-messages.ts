@@ -7,6 +7,7 @@ import { type Message, type MessageTuple, toMessage } from "../model/message.ts"
 import type { TypeId } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { boundedPage, leasedIdsOf, messageTupleSql } from "../postgres/fragments.ts";
+import { idBefore } from "../postgres/position.ts";
 import type { TopicNames } from "../postgres/names.ts";
 import { readLog } from "../postgres/read-log.ts";
 import { ownTransaction, withRetry } from "../postgres/retry.ts";
@@ -221,7 +222,7 @@ export async function changeFailed(
           "SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)",
         );
         // Messages that arrive and fail during the call would otherwise keep it going for ever.
-        lastId ??= cursor.claimed;
+        lastId ??= await idBefore(tx, topic, "latest");
         const rows = await select<TypeId & { id: number }>(
           tx,
           `SELECT d.message_id AS id, d.name, d.schema_version AS version

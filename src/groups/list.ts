@@ -18,7 +18,7 @@ export interface Group extends Waiting {
   types: TypeId[] | "any";
   /** `["#"]` for a group that receives every routing key. */
   bindings: string[];
-  /** Every id up to this one has been leased, set aside, skipped, or left until it is due. */
+  /** Every id up to this one has been leased, set aside, skipped, or left until it is due or its priority's turn comes. */
   claimed: number;
   /** Every id up to this one is settled. */
   committed: number;
@@ -26,6 +26,8 @@ export interface Group extends Waiting {
   lag: number;
   /** The rows that the cursor skipped: of other types, matching no binding, superseded or cancelled. */
   skipped: number;
+  /** The messages that expired before the group started them, or before their next attempt. */
+  expired: number;
   /** The messages that have failed and will run again. */
   retrying: number;
   /** The messages whose delay has not ended. They are not in `lag`. Beyond 10,000 it may be an estimate. */
@@ -50,14 +52,17 @@ export async function selectGroups(db: Queryable, topic: ResolvedTopic): Promise
     topic,
     `SELECT g.name, c.versions, c.types,
        (SELECT coalesce(array_agg(pattern ORDER BY pattern), '{#}') FROM ${n.binding} WHERE group_id = g.id) AS bindings,
-       c.claimed, least(c.committed, delays.first_id - 1) AS committed,
+       c.claimed, least(c.committed, delays.first_id - 1, c.low_from - 1) AS committed,
        greatest(log.last_id - greatest(c.claimed, log.first_id - 1), 0) - delays.unread_not_due + delays.due
-         + d.waiting - d.delayed + ${n.schema}.count_ids(leased.ids) AS lag,
-       c.skipped, d.retrying, d.delayed + delays.not_due AS delayed, d.dead, c.paused, coalesce(c.limits, '{}') AS limits,
+         + d.waiting - d.delayed + ${n.schema}.count_ids(leased.ids)
+         + ${n.schema}.count_low_unread(${topic.id}, g.id, c.low_from, c.claimed, log.now)
+         - ${n.schema}.count_high_taken(${topic.id}, g.id, c.high_passed, c.claimed) AS lag,
+       c.skipped, coalesce(c.expired, 0) AS expired, d.retrying, d.delayed + delays.not_due AS delayed, d.dead, c.paused, coalesce(c.limits, '{}') AS limits,
        nullif(g.declared_limits, coalesce(c.limits, '{}')) AS "declaredLimits", ${waitStateSql(topic)} AS waits
      FROM ${n.consumerGroup} g JOIN ${cursors(topic)} c ON c.group_id = g.id,
        (SELECT min(id) AS first_id, max(id) AS last_id, (SELECT ${n.now}) AS now FROM ${n.messageLog}) log,
-       ${n.schema}.group_delays(${topic.id}, g.id, c.claimed, c.delay_floor, c.next_due_at, log.first_id - 1, log.last_id, log.now) delays,
+       ${n.schema}.group_delays(${topic.id}, g.id, c.claimed, c.delay_floor, c.next_due_at, log.first_id - 1, log.last_id,
+         (SELECT min(first_id) FROM ${n.jobOptions}), log.now) delays,
        LATERAL (SELECT ${leasedIds(n, "c")} AS ids OFFSET 0) leased,
        LATERAL (
          SELECT count(*) FILTER (WHERE state <> 'dead' AND NOT message_id <@ leased.ids) AS waiting,

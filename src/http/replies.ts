@@ -55,6 +55,8 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
     headers: headers(),
     rank: wholeNumber,
     createdAt: time,
+    priority: v.optional(v.picklist(["high", "low"])),
+    expiresAt: v.optional(time),
   };
   const Message = v.object({ ...stored, attempt: wholeNumber });
   const DeadLetter = v.object({ ...Message.entries, error: text, stack: v.nullable(text), failedAt: time });
@@ -66,7 +68,10 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
     versions: v.array(wholeNumber),
     types: v.union([v.array(v.object(type)), v.literal("any")]),
     bindings: v.array(text),
-    ...v.entriesFromList(["claimed", "committed", "lag", "skipped", "retrying", "delayed", "dead"], wholeNumber),
+    ...v.entriesFromList(
+      ["claimed", "committed", "lag", "skipped", "expired", "retrying", "delayed", "dead"],
+      wholeNumber,
+    ),
     paused: flag,
     limits,
     declaredLimits: v.optional(limits),
@@ -156,6 +161,8 @@ export const replies: () => Record<Name, Schema<unknown>> = /* @__PURE__ */ lazi
       ...v.entriesFromList(["messageName", "key", "routingKey", "tenant", "error"], v.nullable(text)),
       headers: headers(),
       paused: flag,
+      priority: v.optional(v.picklist(["high", "normal", "low"])),
+      expiresIn: v.optional(wholeNumber),
       nextRunAt: v.nullable(time),
       lastRunAt: v.nullable(time),
     }),

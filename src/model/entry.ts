@@ -3,6 +3,7 @@ import type { Duration } from "../util/duration.ts";
 import { exceedsBytes, quote } from "../util/text.ts";
 import { invalidArgument, PgTopicError } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
+import type { Priority } from "./message.ts";
 import type { TypeId } from "./message-type.ts";
 
 /** `null` is the same as leaving an option out, so that a message's own `key`, `routingKey` and `tenant` fit. */
@@ -16,7 +17,7 @@ export interface MessageOptions {
   headers?: Record<string, string> | undefined;
   /** A second message with the same idempotency key is not stored, for as long as the topic keeps the key. */
   idempotencyKey?: string | undefined;
-  /** On a compacted topic, a higher rank wins among values of one version. It is no priority, and changes no order. */
+  /** On a compacted topic, a higher rank wins among values of one version. It changes no order: `priority` does. */
   rank?: number | undefined;
   /** How long after it is stored the message falls due, by the database's clock. */
   delay?: Duration | undefined;
@@ -25,10 +26,15 @@ export interface MessageOptions {
   replace?: boolean | undefined;
   /** With `replace`, the message is due at most this long after the first in its run of replacements was stored. */
   maxDelay?: Duration | undefined;
+  /** A group takes higher priorities first. A message with a key keeps its key's order, and must be `"normal"`. */
+  priority?: Priority | undefined;
+  /** No group starts or retries the message once it has been due for this long. */
+  expiresIn?: Duration | undefined;
+  expiresAt?: Date | undefined;
 }
 
 export type CheckedOptions = {
-  [Name in keyof MessageOptions]: Name extends "delay" | "maxDelay" ? number | undefined
+  [Name in keyof MessageOptions]: Name extends "delay" | "maxDelay" | "expiresIn" ? number | undefined
     : Exclude<MessageOptions[Name], null>;
 };
 
@@ -93,6 +99,21 @@ export function assertCoherent(options: CheckedOptions, headers: string | undefi
       "It limits how long replacements can put a message off. Add replace: true, or leave it out.",
     );
   }
+  if (options.key !== undefined && (options.priority ?? "normal") !== "normal") {
+    throw invalidArgument(
+      "Invalid message options: a message with a key keeps its place in that key's order, so it takes no priority",
+      "Leave out the key or the priority. Urgent messages that need an order can have a topic of their own.",
+    );
+  }
+  if (options.expiresIn !== undefined && options.expiresAt !== undefined) {
+    throw invalidArgument("Invalid message options: both expiresIn and expiresAt are given", "Give only one of them.");
+  }
+  if (options.expiresAt && options.deliverAt && options.expiresAt <= options.deliverAt) {
+    throw invalidArgument(
+      "Invalid message options: expiresAt is not later than deliverAt",
+      "No group would receive the message. expiresIn counts from when it falls due.",
+    );
+  }
   if (headers && exceedsBytes(headers, LIMITS.headerBytes)) {
     throw invalidArgument(
       `Invalid message options: headers take more than ${LIMITS.headerBytes} bytes as JSON`,
@@ -131,6 +152,12 @@ function refusal(topic: TopicInfo, { options, refusedNull, condition }: Entry): 
     return invalidArgument(
       `Topic ${quote(topic.name)} is compacted, so it takes no ${options.delay ? "delay" : "deliverAt"}`,
       "A key's value is current once it is stored. Delay a message on an ordinary topic, and set the value in its handler.",
+    );
+  }
+  if (options.expiresIn || options.expiresAt) {
+    return invalidArgument(
+      `Topic ${quote(topic.name)} is compacted, so it takes no ${options.expiresIn ? "expiresIn" : "expiresAt"}`,
+      "Every group receives each key's current value. To withdraw one, produce a tombstone.",
     );
   }
   if (options.key !== undefined) return undefined;

@@ -2,6 +2,11 @@
 import type { Json } from "../util/json.ts";
 import { parseExact, withPayloadDigits } from "../util/json-digits.ts";
 
+export type Priority = "high" | "normal" | "low";
+
+/** Each priority as SQL has it. */
+export const LANES: Record<Priority, number> = { high: 1, normal: 0, low: -1 };
+
 export interface StoredMessage<
   Payload = Json,
   Version extends number = number,
@@ -18,6 +23,10 @@ export interface StoredMessage<
   headers: Record<string, string>;
   rank: number;
   createdAt: Date;
+  /** Absent for a normal one. */
+  priority?: "high" | "low";
+  /** No group starts the message from this time on. Absent if it never expires. */
+  expiresAt?: Date;
   /** Given by `read` and `tail`. No group receives a message that is cancelled. */
   cancelled?: boolean;
   /** Given by `read` and `tail` while the message is not due yet. */
@@ -45,11 +54,13 @@ export type MessageTuple = [
   name?: string | null,
   tenant?: string | null,
   cancelled?: boolean,
-  deliverAtMs?: number,
+  deliverAtMs?: number | null,
+  lane?: number,
+  expiresAtMs?: number,
 ];
 
 export function toMessage(tuple: MessageTuple): Message<Json> {
-  const message = {
+  const message: Message<Json> = {
     id: tuple[0],
     name: tuple[9] ?? null,
     version: tuple[1],
@@ -62,6 +73,8 @@ export function toMessage(tuple: MessageTuple): Message<Json> {
     createdAt: new Date(tuple[2]),
     attempt: tuple[5] ?? 1,
   };
+  if (tuple[13]) message.priority = tuple[13] > 0 ? "high" : "low";
+  if (tuple[14] !== undefined) message.expiresAt = new Date(tuple[14]);
   return withPayloadDigits(message, tuple, "3");
 }
 
@@ -72,6 +85,6 @@ export function parseTuples(text: string): [MessageTuple, ...MessageTuple[]] {
 
 export function toStoredMessage(tuple: MessageTuple): StoredMessage {
   const { attempt: _attempt, ...stored } = toMessage(tuple);
-  const delay = tuple[12] !== undefined && { deliverAt: new Date(tuple[12]) };
+  const delay = typeof tuple[12] === "number" && { deliverAt: new Date(tuple[12]) };
   return withPayloadDigits({ ...stored, cancelled: tuple[11] ?? false, ...delay }, tuple, "3");
 }

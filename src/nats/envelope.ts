@@ -1,10 +1,10 @@
 /** A message in the stream: one JSON object, with the fields that `pgtopic produce` reads, and its origin. */
 import * as v from "valibot";
 import { check, nameText } from "../model/check.ts";
-import type { Entry } from "../model/entry.ts";
+import { assertCoherent, type Entry } from "../model/entry.ts";
 import type { Message } from "../model/message.ts";
 import { optionSchemas } from "../produce/entry.ts";
-import { integer, lazily } from "../util/checks.ts";
+import { integer, lazily, time } from "../util/checks.ts";
 import { exactPayload, parseExact, stringifyExact } from "../util/json-digits.ts";
 
 /**
@@ -20,7 +20,7 @@ export interface Envelope {
 }
 
 export function encode(message: Message, origin: Origin): string {
-  const { name, version, key, routingKey, tenant, headers, rank } = message;
+  const { name, version, key, routingKey, tenant, headers, rank, priority, expiresAt } = message;
   return stringifyExact({
     name: name ?? undefined,
     version,
@@ -29,13 +29,15 @@ export function encode(message: Message, origin: Origin): string {
     tenant: tenant ?? undefined,
     headers: Object.keys(headers).length > 0 ? headers : undefined,
     rank: rank || undefined,
+    priority,
+    expiresAt: expiresAt?.toISOString(),
     payload: exactPayload(message),
     origin,
   });
 }
 
 const envelopeSchema = lazily(() => {
-  const { key, routingKey, tenant, headers, rank } = optionSchemas();
+  const { key, routingKey, tenant, headers, rank, priority } = optionSchemas();
   const token = v.pipe(v.string("must be text"), v.regex(/^[\w-]{1,64}$/, "must be a short name"));
   return v.object({
     name: v.optional(nameText()),
@@ -45,6 +47,15 @@ const envelopeSchema = lazily(() => {
     tenant,
     headers,
     rank,
+    priority,
+    expiresAt: v.optional(
+      v.pipe(
+        v.string("must be text"),
+        v.isoTimestamp("must be a time with its zone"),
+        v.transform((text) => new Date(text)),
+        time(),
+      ),
+    ),
     payload: v.nonOptional(v.unknown()),
     origin: v.optional(v.tuple([token, token, integer(0), integer(1), integer(0)], "must be an array")),
   }, "must be an object");
@@ -61,6 +72,7 @@ export function decode(text: string): Envelope {
   const { name = null, version, payload: _payload, origin, ...options } = check(envelopeSchema(), parsed, "message");
   const payload = stringifyExact(exactPayload(parsed as Message));
   const headers = options.headers && JSON.stringify(options.headers);
+  assertCoherent(options, undefined);
   const size = payload.length + (headers?.length ?? 0);
   return { entry: { type: { name, version }, payload, headers, options, size, refusedNull: undefined }, origin };
 }

@@ -5,7 +5,7 @@
 import type { Queryable } from "../model/database.ts";
 import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
-import { groupLog, leasedIds } from "../postgres/fragments.ts";
+import { groupLog, leasedIds, readUpTo } from "../postgres/fragments.ts";
 import { idBefore } from "../postgres/position.ts";
 import { selectLog } from "../postgres/read-log.ts";
 import { ownTransaction } from "../postgres/retry.ts";
@@ -119,7 +119,9 @@ async function releaseIfDrained(tx: Queryable, source: Share, isLast: boolean): 
     tx,
     source.topic,
     `SELECT g.name FROM ${n.consumerGroup} g JOIN ${n.cursor} c ON c.group_id = g.id
-     WHERE g.topic_id = ${id} AND (c.claimed < $1::bigint OR lower(${leasedIds(n, "c")}) <= $1::bigint OR EXISTS (
+     WHERE g.topic_id = ${id} AND (${readUpTo("c")} < $1::bigint OR lower(${
+      leasedIds(n, "c")
+    }) <= $1::bigint OR EXISTS (
        SELECT FROM ${n.delivery} d WHERE d.group_id = g.id AND d.message_id <= $1::bigint AND (d.state <> 'dead' OR d.held))
        OR EXISTS (SELECT FROM ${groupLog(n)} m
          WHERE m.deliver_at >= c.next_due_at AND m.id <= $1::bigint AND is_pending))

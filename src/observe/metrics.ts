@@ -91,6 +91,7 @@ async function measureTopic(context: Context, db: Queryable, topic: ResolvedTopi
   const dueSince = (id: string): string =>
     `(SELECT greatest(created_at, deliver_at) FROM ${n.messageLog} WHERE id = ${id})`;
   const oldest = `least(${dueSince(firstPendingDelivery)}, ${dueSince(`lower(${leasedIds(n, "c")})`)},
+    ${dueSince("c.low_from")},
     c.next_due_at, (SELECT greatest(created_at, deliver_at) FROM ${n.messageLog} WHERE id > c.claimed ORDER BY id LIMIT 1))`;
   type Figures = Omit<GroupMetrics, keyof Group>;
   const [row] = await selectLog<

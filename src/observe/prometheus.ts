@@ -40,6 +40,7 @@ export function toPrometheus({ topics, upkeep }: MetricsSnapshot): string {
       perGroup((group) => group.cancelled),
     ),
     family("group_skipped_total", "Rows that the group passed without receiving.", perGroup((group) => group.skipped)),
+    family("group_expired_total", "Messages that expired before they ran.", perGroup((group) => group.expired)),
     family("group_paused", "1 while the group is paused.", perGroup((group) => Number(group.paused))),
     family("group_waiting", "1 while the group's messages wait for this reason.", waiting),
     family("group_limited_tenants", "Tenants that wait at a limit.", perGroup((group) => group.limitedTenants)),

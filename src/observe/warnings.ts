@@ -96,7 +96,7 @@ async function groupWarnings(db: Queryable, topic: ResolvedTopic): Promise<Healt
     `SELECT g.name AS group, c.paused, t.retention_ms AS retention,
        coalesce(c.limits, '{}') AS limits, ${waitStateSql(topic)} AS waits,
        (SELECT id FROM (
-          SELECT id, greatest(created_at, deliver_at) AS due_at FROM ${n.messageLog} WHERE id >= least(c.claimed + 1, lower(${
+          SELECT id, greatest(created_at, deliver_at) AS due_at FROM ${n.messageLog} WHERE id >= least(c.claimed + 1, c.low_from, lower(${
       leasedIds(n, "c")
     }))
           ORDER BY id LIMIT 1) m

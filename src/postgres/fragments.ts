@@ -29,10 +29,16 @@ export function leasedIdsOf(n: TopicNames, group: string): string {
 
 /**
  * The log as the group with the cursor `c` sees it. `wanted` is whether it receives a row, and `is_pending` whether the
- * row is a delayed one that it has yet to take. It follows `FROM`.
+ * row is a delayed one that it has yet to take. `is_unread` is whether the row's lane has yet to pass it. It follows `FROM`.
  */
 export function groupLog(n: TopicNames, regex = "c.regex"): string {
-  return `${n.groupLog}(c.versions, c.types, ${regex}, c.group_id, c.delay_floor, c.delay_at, c.delay_id)`;
+  return `${n.groupLog}(c.versions, c.types, ${regex}, c.group_id, c.delay_floor, c.delay_at, c.delay_id,
+    c.claimed, c.high_passed, c.low_from)`;
+}
+
+/** The highest id up to which the group with that cursor has read every lane. */
+export function readUpTo(cursor: string): string {
+  return `least(${cursor}.claimed, ${cursor}.low_from - 1)`;
 }
 
 /** Whether the group with the cursor `c` lists the type of the row `s` of `skipped`. */
@@ -55,11 +61,12 @@ export function listedTypes(of: string): string {
 export function messageTupleSql(attempt = "1", deliverAt = "NULL::timestamptz"): string {
   return `concat('[', m.id, ',', m.schema_version, ',', (date_part('epoch', m.created_at) * 1000)::bigint, ',', m.payload,
     CASE WHEN m.compaction_rank <> 0 OR ${attempt} <> 1
-        OR num_nonnulls(m.routing_key, m.headers, m.name, m.tenant, m.cancelled, ${deliverAt}) > 0
+        OR num_nonnulls(m.routing_key, m.headers, m.name, m.tenant, m.cancelled, ${deliverAt}, m.priority, m.expires_at) > 0
       THEN concat(',', coalesce(to_json(m.key), 'null'), ',', ${attempt}, ',', m.compaction_rank, ',',
         coalesce(to_json(m.routing_key), 'null'), ',', coalesce(m.headers, 'null'), ',', coalesce(to_json(m.name), 'null'),
         ',', coalesce(to_json(m.tenant), 'null'), ',' || (m.cancelled IS TRUE),
-        ',' || (date_part('epoch', ${deliverAt}) * 1000)::bigint, ']')
+        ',', coalesce((date_part('epoch', ${deliverAt}) * 1000)::bigint::text, 'null'), ',', coalesce(m.priority, 0),
+        ',' || (date_part('epoch', m.expires_at) * 1000)::bigint, ']')
       WHEN m.key IS NOT NULL THEN concat(',', to_json(m.key), ']') ELSE ']' END)`;
 }
 

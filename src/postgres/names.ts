@@ -57,6 +57,8 @@ const TOPIC_TABLES = {
   tenant: "tenant",
   outcome: "outcome",
   passed: "passed",
+  jobOptions: "job_options",
+  expired: "expired",
 } as const;
 
 type TopicTables = Readonly<Record<keyof typeof TOPIC_TABLES, string>>;

@@ -21,7 +21,10 @@ CREATE TABLE pgtopic.message_log_$topic (
   tenant text COLLATE "C",
   cancelled boolean,
   -- With maxDelay: when the first of the messages that it has replaced, directly or through others, was produced.
-  replacing_since timestamptz
+  replacing_since timestamptz,
+  -- 1 is high and -1 is low. A message that has one has no key.
+  priority smallint,
+  expires_at timestamptz
 ) PARTITION BY RANGE (id);
 CREATE TABLE pgtopic.message_log_$topic_p0 PARTITION OF pgtopic.message_log_$topic
 FOR VALUES FROM (1) TO ($partition_size + 1);
@@ -31,6 +34,9 @@ IF $index_keys THEN
   PERFORM pgtopic.assume_rare_keys('pgtopic.message_log_$topic_p0');
 END IF;
 PERFORM pgtopic.index_partition('pgtopic.message_log_$topic_p0', $compacted);
+
+-- No message below the lowest first_id has a priority or an expiry. While there is no row, a claim looks for neither.
+CREATE TABLE pgtopic.job_options_$topic (first_id bigint PRIMARY KEY);
 
 -- A user's idempotency key, hashed, with its message.
 CREATE TABLE pgtopic.idempotency_key_$topic (
@@ -110,6 +116,16 @@ CREATE TABLE pgtopic.cursor_$topic (
   revision bigint NOT NULL DEFAULT 0,
   epoch bigint NOT NULL DEFAULT 0,
 
+  -- The lanes' positions: see claim-lanes.sql. The ids beyond claimed that the high lane has passed, the high messages
+  -- that it took but a later declaration left out, and the lane's own gap_id and gap_holders.
+  high_passed int8multirange,
+  high_taken int8multirange,
+  high_gap_id bigint,
+  high_gap_holders text[],
+  -- The low messages from this id up to claimed are unread. Null if there are none.
+  low_from bigint,
+  -- How many messages have expired, or null for none.
+  expired bigint,
   -- Until then some process waits for a message of the group, and wants to be notified.
   awaited_until timestamptz,
   -- Every id that was cancelled for this group lies in this range.
@@ -181,12 +197,17 @@ CREATE TABLE pgtopic.delivery_$topic (
   -- Where the row waits once it is ready.
   -- fresh    it has not failed, and is due whatever the clock does; due_at only orders these
   -- retry    it is due at due_at
+  -- high     as retry, for any message of that priority
+  -- low      likewise
   -- tenant   it is due, and waits for its tenant's turn
   queue text COLLATE "C" NOT NULL,
   -- A key's messages run in the order of their places, message_id + shift.
   shift bigint NOT NULL DEFAULT 0,
   -- The tokens of the last leases that expired with this message. Their holders may yet report it done.
   expired_leases uuid[],
+  priority smallint NOT NULL DEFAULT 0,
+  -- The message's, or when the row was written if that is later, so that it never lies before the cursor's ready_from.
+  expires_at timestamptz,
   PRIMARY KEY (group_id, message_id)
 );
 CREATE INDEX delivery_$topic_ready ON pgtopic.delivery_$topic (group_id, queue, due_at, message_id) WHERE state = 'ready';
@@ -197,8 +218,17 @@ CREATE INDEX delivery_$topic_keys ON pgtopic.delivery_$topic ((group_id + 0), ke
   WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
 CREATE INDEX ON pgtopic.delivery_$topic ((group_id + 0), key) WHERE held;
 CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
-  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), due_at, message_id)
+  ((group_id + 0), coalesce(tenant, ''), priority, (failed_at IS NOT NULL), due_at, message_id)
   WHERE state = 'ready' AND queue = 'tenant';
+CREATE INDEX delivery_$topic_expiring ON pgtopic.delivery_$topic ((group_id + 0), expires_at) WHERE expires_at IS NOT NULL AND state <> 'dead';
+
+-- The messages that expired before a group started them, in a row for each block of ids.
+CREATE TABLE pgtopic.expired_$topic (
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  block bigint NOT NULL,
+  ids int8multirange NOT NULL,
+  PRIMARY KEY (group_id, block)
+) WITH (fillfactor = 50);
 
 CREATE TABLE pgtopic.delivery_log_$topic (
   group_id bigint NOT NULL,
@@ -269,9 +299,11 @@ CREATE TABLE pgtopic.tenant_$topic (
   rate_window bigint[] NOT NULL DEFAULT '{}',
   -- It rises with each update, so the tenant's one live row is the first from the highest down.
   revision bigint NOT NULL DEFAULT 0,
+  -- The highest in its queue, or 0 if nothing waits. Each priority has a line of its own.
+  priority smallint NOT NULL DEFAULT 0,
   PRIMARY KEY (group_id, name, revision)
 );
-CREATE INDEX ON pgtopic.tenant_$topic ((group_id + 0), waiting, next_at, turn);
+CREATE INDEX tenant_$topic_line ON pgtopic.tenant_$topic ((group_id + 0), waiting, priority, next_at, turn);
 
 -- What is kept of a group's work on a message, until expires_at or for as long as the log has the message.
 CREATE TABLE pgtopic.outcome_$topic (
@@ -304,5 +336,7 @@ CREATE TABLE pgtopic.passed_$topic (
   delay_at timestamptz,
   delay_id bigint,
   regex text,
+  -- Unless null, it stands in for ids where low messages are concerned.
+  low_ids int8multirange,
   PRIMARY KEY (group_id, id)
 );

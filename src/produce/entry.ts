@@ -6,7 +6,7 @@ import { assertCoherent, type CheckedOptions, type Entry, type MessageOptions } 
 import { PgTopicError } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import { describeType, type MessageType, typeId, validateThen } from "../model/message-type.ts";
-import { anyText, duration, flag, integer, lazily, orNone, type Schema, time } from "../util/checks.ts";
+import { anyText, duration, flag, integer, lazily, oneOf, orNone, type Schema, time } from "../util/checks.ts";
 import { inspectJson, NotJson, payloadPath } from "../util/json.ts";
 import { EXACT_JSON, type JsonCodec } from "../util/json-digits.ts";
 import { kindOf } from "../util/kinds.ts";
@@ -32,16 +32,20 @@ export const optionSchemas: () => OptionSchemas = lazily(() => ({
   deliverAt: v.optional(time()),
   replace: v.optional(flag()),
   maxDelay: v.optional(duration(1)),
+  priority: v.optional(oneOf(["high", "normal", "low"])),
+  expiresIn: v.optional(duration(1)),
+  expiresAt: v.optional(time()),
 }));
 
 /**
- * A call's own options win. Headers are merged, `delay` and `deliverAt` override each other, and `replace: false` takes
- * `maxDelay` with it.
+ * A call's own options win. Headers are merged, `delay` and `deliverAt` override each other, as do the two
+ * expiries, and `replace: false` takes `maxDelay` with it.
  */
 export function withDefaults(defaults: CheckedOptions | undefined, own: CheckedOptions): CheckedOptions {
   if (!defaults) return own;
   const merged: Record<string, unknown> = { ...defaults };
   if ((own.delay ?? own.deliverAt) !== undefined) merged.delay = merged.deliverAt = undefined;
+  if ((own.expiresIn ?? own.expiresAt) !== undefined) merged.expiresIn = merged.expiresAt = undefined;
   if (own.replace === false) merged.maxDelay = undefined;
   for (const name in own) merged[name] = own[name as keyof CheckedOptions] ?? merged[name];
   if (own.headers) merged.headers = { ...defaults.headers, ...own.headers };

@@ -36,6 +36,7 @@ export function query(fields: object): string {
 export function revive<Message extends StoredMessage<unknown>>(message: Message): Message {
   message.createdAt = new Date(message.createdAt);
   if (message.deliverAt) message.deliverAt = new Date(message.deliverAt);
+  if (message.expiresAt) message.expiresAt = new Date(message.expiresAt);
   return message;
 }
 

@@ -5,6 +5,7 @@ import type { Queryable } from "../model/database.ts";
 import { assertFits, type ProduceResult } from "../model/entry.ts";
 import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import type { Lifetime } from "../model/lifetime.ts";
+import type { Priority } from "../model/message.ts";
 import { checkMessageType, type MessageType } from "../model/message-type.ts";
 import type { Context } from "../postgres/context.ts";
 import { requireTopic, resolved, selectGated } from "../postgres/lookup.ts";
@@ -12,13 +13,14 @@ import { ownTransaction, withRetry } from "../postgres/retry.ts";
 import { execute, select } from "../postgres/sql.ts";
 import { optionSchemas, payloadHost, toEntry } from "../produce/entry.ts";
 import { options } from "../util/checks.ts";
+import type { Duration } from "../util/duration.ts";
 import type { Json } from "../util/json.ts";
 import { parseExact, withPayloadDigits } from "../util/json-digits.ts";
 import { quote } from "../util/text.ts";
 import { checkTiming, nextTick, timingAmbiguity } from "./cron.ts";
 import { type Job, jobsSql, produceTick, type TickOptions } from "./ticks.ts";
 
-export interface ScheduleDefinition<Input = unknown> extends TickOptions {
+export interface ScheduleDefinition<Input = unknown> extends Omit<TickOptions, "expiresIn"> {
   /** Five fields, six with seconds first, or a nickname such as `"@daily"`. */
   cron: string;
   /** An IANA name. Default `"UTC"`. */
@@ -26,6 +28,8 @@ export interface ScheduleDefinition<Input = unknown> extends TickOptions {
   topic: string;
   type: MessageType<number, Input, unknown>;
   payload: NoInfer<Input>;
+  /** Counts from when each tick's message is produced. */
+  expiresIn?: Duration | undefined;
 }
 
 export interface Schedule {
@@ -41,6 +45,9 @@ export interface Schedule {
   routingKey: string | null;
   tenant: string | null;
   headers: Record<string, string>;
+  /** These two are absent unless the definition has them. `expiresIn` is in milliseconds. */
+  priority?: Priority;
+  expiresIn?: number;
   paused: boolean;
   /** `null` while it is paused, and once the expression has no tick left. */
   nextRunAt: Date | null;
@@ -122,7 +129,7 @@ export function createSchedules(context: Context, lifetime: Lifetime): Schedules
 
 async function registerSchedule(context: Context, name: string, given: unknown): Promise<Schedule> {
   checkName(name, "schedule");
-  const { key, routingKey, tenant, headers } = optionSchemas();
+  const { key, routingKey, tenant, headers, priority, expiresIn } = optionSchemas();
   const text = v.pipe(v.string("must be text"), v.maxLength(1000, "must be at most 1000 characters"));
   const { cron: givenCron, timezone, topic: topicName, type: givenType, payload, ...tickOptions } = check(
     options({
@@ -135,6 +142,8 @@ async function registerSchedule(context: Context, name: string, given: unknown):
       routingKey,
       tenant,
       headers,
+      priority,
+      expiresIn,
     }),
     given,
     "schedule",
@@ -214,6 +223,8 @@ function toSchedule({ now: _now, options, ...job }: Job): Schedule {
     messageName: options.messageName ?? null,
     tenant: options.tenant ?? null,
     headers: options.headers ?? {},
+    ...options.priority && { priority: options.priority },
+    ...options.expiresIn && { expiresIn: options.expiresIn },
     nextRunAt: job.nextRunAt === null ? null : new Date(job.nextRunAt),
     lastRunAt: job.lastRunAt === null ? null : new Date(job.lastRunAt),
   };

@@ -7,7 +7,7 @@ import { appendIn } from "../postgres/store/append.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import type { Timing } from "./cron.ts";
 
-export type TickOptions = Pick<CheckedOptions, "key" | "routingKey" | "tenant" | "headers">;
+export type TickOptions = Pick<CheckedOptions, "key" | "routingKey" | "tenant" | "headers" | "priority" | "expiresIn">;
 
 export interface Job extends Timing {
   name: string;

@@ -54,6 +54,8 @@ const COMMON_FIELDS: Fields = {
   headers: "object",
   rank: "number",
   createdAt: "object",
+  priority: "string",
+  expiresAt: "object",
 };
 const MESSAGE_FIELDS: Fields = { ...COMMON_FIELDS, cancelled: "boolean" };
 const DEAD_LETTER_FIELDS: Fields = {
@@ -107,7 +109,18 @@ async function readAll<Item extends StoredMessage>(page: (afterId: number) => Pr
 
 function found<Item extends StoredMessage>(noun: string, place: string, given: object, all: Item[]): Found<Item> {
   const pattern = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
-  return { noun, place, pattern, all, matching: all.filter((item) => compare(pattern, item).differences.length === 0) };
+  return {
+    noun,
+    place,
+    pattern,
+    all,
+    matching: all.filter((item) => compare(pattern, complete(item)).differences.length === 0),
+  };
+}
+
+/** With the fields that a message leaves out while they have their defaults. */
+function complete(message: StoredMessage): object {
+  return { priority: "normal", expiresAt: null, ...message };
 }
 
 function expectSome<Item extends StoredMessage>(found: Found<Item>, given: ExpectOptions = {}): Item {
@@ -135,7 +148,7 @@ function failure({ place, pattern, matching }: Found<StoredMessage>, wanted: str
 /** The message with the most parts that match, and of those the fewest that differ. */
 function nearestMiss({ pattern, all }: Found<StoredMessage>): string[] {
   const [nearest] = all
-    .map((message) => ({ message, ...compare(pattern, message) }))
+    .map((message) => ({ message, ...compare(pattern, complete(message)) }))
     .filter(({ differences }) => differences.length > 0)
     .sort((a, b) => b.matches - a.matches || a.differences.length - b.differences.length);
   if (!nearest) return [];

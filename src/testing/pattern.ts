@@ -1,4 +1,5 @@
 /** Compares a message with what a test expects of it, and says where they differ. */
+import type { Priority } from "../model/message.ts";
 import { payloadPath } from "../util/json.ts";
 import { kindOf } from "../util/kinds.ts";
 import { show } from "./show.ts";
@@ -21,6 +22,9 @@ export interface MessagePattern {
   headers?: Matcher<Record<string, Matcher<string> | RegExp | undefined>>;
   rank?: Matcher<number>;
   createdAt?: Matcher<Date>;
+  priority?: Matcher<Priority>;
+  /** `null` matches a message that never expires. */
+  expiresAt?: Matcher<Date | null>;
   /** A cancelled or replaced message is still in the log, and matches unless this is `false`. */
   cancelled?: Matcher<boolean>;
 }

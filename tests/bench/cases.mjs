@@ -8,6 +8,7 @@ import { harness } from "./sections/harness.mjs";
 import { headline } from "./sections/headline.mjs";
 import { histories } from "./sections/histories.mjs";
 import { http } from "./sections/http.mjs";
+import { lanes } from "./sections/lanes.mjs";
 import { nats } from "./sections/nats.mjs";
 import { network } from "./sections/network.mjs";
 import { payloads } from "./sections/payloads.mjs";
@@ -23,6 +24,7 @@ export const SECTIONS = {
   harness: { define: harness, title: "Unit tests on PGlite", runs: 5, byContender: true },
   scaling: { define: scaling, title: "Scaling", runs: 3 },
   reminders: { define: reminders, title: "Delayed messages", runs: 3 },
+  lanes: { define: lanes, title: "Priority and expiry", runs: 3 },
   snapshot: { define: snapshot, title: "Rounds beside a held snapshot", runs: 1 },
   histories: { define: histories, title: "Keys as histories", runs: 5 },
   erasure: { define: erasure, title: "Erasing a key", runs: 1 },

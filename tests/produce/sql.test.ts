@@ -6,7 +6,7 @@ import { LIMITS } from "../../src/model/limits.ts";
 import { fencedBlocks } from "../../tools/fences.mjs";
 import { fill, type Fixture, gate, onEach, onServer, range, until, V1 } from "../support/fixture.ts";
 
-const [EXAMPLE, GRANT] = fencedBlocks("docs/sql.md").map(({ code }) => code);
+const [EXAMPLE, GRANT, JOBS_GRANT] = fencedBlocks("docs/sql.md").map(({ code }) => code);
 const PAYMENTS = "CREATE TABLE payments (id integer PRIMARY KEY, cents integer)";
 const Paid = defineMessage({ name: "OrderPaid", version: 1 });
 
@@ -28,6 +28,22 @@ function refused(work: Promise<unknown>, code: string, pattern: RegExp) {
 const nested = (depth: number) => `(repeat('[', ${depth}) || repeat(']', ${depth}))`;
 
 onEach("produce in SQL", (test) => {
+  test("takes a priority and an expiry", async (fixture) => {
+    await fill(fixture, 1);
+    await produce(fixture, { expires_at: "'2001-01-01Z'", key: "'k'", priority: "'normal'" });
+    const urgent = { priority: "'high'", idempotency_key: "'once'" };
+    assert.deepEqual([await produce(fixture, urgent), await produce(fixture, urgent)], [3, 3]);
+    const { messages } = await fixture.client.consumer("t", V1, { group: "g" }).pull();
+    assert.deepEqual(messages.map(({ id }) => id), [3, 1]);
+
+    await refused(produce(fixture, { priority: "'urgent'" }), "22023", /'high', 'normal' or 'low'/);
+    await refused(produce(fixture, { priority: "'low'", key: 1 }), "22023", /takes no priority/);
+    await refused(produce(fixture, { expires_at: "'infinity'" }), "22023", /years 1 to 9999/);
+    await refused(produce(fixture, { expires_at: "now()", deliver_at: "now()" }), "22023", /later than deliver_at/);
+    await fixture.client.topics.register("c ", { compacted: true });
+    await refused(produce(fixture, { topic: "'c '", key: 1, expires_at: "now()" }), "22023", /takes no expires_at/);
+  });
+
   test("stores what the library stores, and shares its ids and idempotency keys", async (fixture) => {
     await fill(fixture, 0);
     const idempotencyKey = 'é "\\ \n\u0001\u007f/\u2028😀';
@@ -224,6 +240,14 @@ it("a role with the documented grant produces, and can do nothing else", async (
     UNION ALL SELECT proname FROM pg_proc WHERE pronamespace = 'pgtopic'::regnamespace AND has_function_privilege(oid, 'EXECUTE')
     UNION ALL SELECT 'schema' WHERE has_schema_privilege('pgtopic', 'CREATE')`);
   assert.deepEqual(rights, [{ name: "produce" }, { name: "produce" }]);
+
+  await asWriter("SELECT pgtopic.produce('before'::varchar, 1, '0', now())");
+  await refused(asWriter("SELECT pgtopic.produce('before', 1, '0', priority => 'low')"), "42501", /permission denied/);
+  await harness.pglite.exec(JOBS_GRANT!);
+  await asWriter("SELECT pgtopic.produce('before', 1, '0', priority => 'low')");
+  await asWriter("SELECT pgtopic.produce('before', 1, '0', 7, expires_at => '2100-01-01Z')");
+  await harness.expectProduced("before", { priority: "low", expiresAt: null }, { count: 1 });
+  await harness.expectProduced("before", { key: "7", priority: "normal", expiresAt: new Date("2100-01-01Z") });
 
   // A cast of the caller's own runs with the caller's rights, or not at all.
   const OWN_CAST = `CREATE TYPE pg_temp.own AS ENUM ('1');

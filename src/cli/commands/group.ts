@@ -17,6 +17,7 @@ const GROUP: Columns<Group> = {
   committed: (group) => group.committed,
   lag: (group) => group.lag,
   skipped: (group) => group.skipped,
+  expired: (group) => group.expired,
   retrying: (group) => group.retrying,
   delayed: (group) => group.delayed,
   dead: (group) => group.dead,

@@ -16,6 +16,9 @@ const OPTIONS = [
   "deliverAt",
   "replace",
   "maxDelay",
+  "priority",
+  "expiresIn",
+  "expiresAt",
 ];
 /** What `tail`, `consume` and the lists of failures also print. Ignored, so that their output can be produced again. */
 const ASSIGNED = ["id", "createdAt", "attempt", "error", "stack", "failedAt", "dueAt"];
@@ -60,10 +63,12 @@ function toMessage(place: Place, record: Record<string, unknown>): InputMessage 
   }
 
   const options = Object.fromEntries(OPTIONS.map((field) => [field, others[field] ?? undefined]));
-  if (options.deliverAt !== undefined) {
-    options.deliverAt = typeof options.deliverAt === "string" && isoTime(options.deliverAt);
-    if (!options.deliverAt) {
-      const problem = `"deliverAt" is ${shorten(toJson(others.deliverAt), 40)}, which is not a time with its zone`;
+  for (const field of ["deliverAt", "expiresAt"]) {
+    const given = options[field];
+    if (given === undefined) continue;
+    options[field] = typeof given === "string" && isoTime(given);
+    if (!options[field]) {
+      const problem = `"${field}" is ${shorten(toJson(given), 40)}, which is not a time with its zone`;
       throw new BadInput(place, problem, 'Write it as "2030-01-31T09:00:00Z" or "2030-01-31T10:00:00+01:00".');
     }
   }

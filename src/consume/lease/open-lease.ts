@@ -91,9 +91,17 @@ export class OpenLease {
   start(job: Job, now: number): boolean {
     if (job.state !== "unstarted") return false;
     const { outcomes } = this;
-    const mayRun = this.renewer.holds(now) && !outcomes.isBlocked(job) && this.#breaker?.admits(this.claim) !== false;
+    const mayRun = this.renewer.holds(now) && !outcomes.isBlocked(job) && !this.#hasExpired(job, now) &&
+      this.#breaker?.admits(this.claim) !== false;
     if (mayRun) outcomes.start(job);
     else outcomes.release(job);
     return mayRun;
+  }
+
+  /** By the store's clock, which is taken to have been read as the claim was sent. The next claim drops the message. */
+  #hasExpired({ message }: Job, now: number): boolean {
+    const { claim } = this;
+    return !!message!.expiresAt &&
+      +message!.expiresAt <= +(claim.clock?.() ?? Date.parse(claim.now) + now - claim.sentAt);
   }
 }

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import * as v from "valibot";
 import { check } from "../../model/check.ts";
 import { PgTopicError } from "../../model/errors.ts";
-import { flag, lazily, list, options, type Schema } from "../../util/checks.ts";
+import { flag, lazily, list, oneOf, options, type Schema } from "../../util/checks.ts";
 import { exactPayload } from "../../util/json-digits.ts";
 import type { BodyValue } from "../body.ts";
 import { RouterError } from "../errors.ts";
@@ -47,6 +47,9 @@ export const messageSchema: () => Schema<unknown, Incoming> = /* @__PURE__ */ la
     deliverAt: nullish(time()),
     replace: nullish(flag()),
     maxDelay: nullish(duration()),
+    priority: nullish(oneOf(["high", "normal", "low"])),
+    expiresIn: nullish(duration()),
+    expiresAt: nullish(time()),
     tombstone: nullish(v.pipe(flag(), forRemote())),
     condition: nullish(v.pipe(options({ number: wholeNumber(), expect: v.nullish(wholeNumber(1)) }), forRemote())),
   })

@@ -52,29 +52,45 @@ CREATE TYPE pgtopic.claim_state AS (
   leases uuid[],
   ready_from timestamptz,
   cancelled_span int8range,
+  high_passed int8multirange,
+  high_gap_id bigint,
+  high_gap_holders text[],
+  low_from bigint,
   -- Whether the cursor has to be written. proven_id is the next claim's final_id.
   has_changed boolean,
   proven_id bigint,
 
-  -- What waits for the group. due_at is the earliest of the three times, and next_expiry is of other callers' leases.
+  -- What waits for the group. due_at is the earliest of its rows' times, and next_expiry is of other callers' leases.
   now timestamptz,
   needs_heartbeat boolean,
   has_fresh boolean,
   retry_at timestamptz,
+  high_at timestamptz,
+  low_at timestamptz,
   delayed_at timestamptz,
   due_at timestamptz,
   first_ready_at timestamptz,
   next_expiry timestamptz,
   in_flight bigint,
   has_large_lease boolean,
+  -- The lowest id that may have a priority or an expiry. Unless it is null: whether the high lane has work in the log,
+  -- and whether a delivery row has expired.
+  options_from bigint,
+  has_high boolean,
+  has_expired boolean,
+  -- All the high lane's unread messages, if they are few and can run now.
+  high_ids int8multirange,
+  high_bytes bigint,
 
-  -- The lease's messages: those that have a delivery row, those new from the log, and the keys of both.
+  -- The lease's messages: those of delivery rows and lanes, those that the cursor has passed, and the keys of both.
   due int8multirange,
   new int8multirange,
   keys text[],
-  -- The order of due, and of new if delayed messages are among it. is_reordered is whether that may not be by id.
+  -- The order of due, and of new if delayed messages are among it. last_order follows both, and ends with the low
+  -- messages. is_reordered is whether all that may not be by id.
   due_order bigint[],
   merged_ids bigint[],
+  last_order bigint[],
   place_base bigint,
   is_reordered boolean,
   -- Those among due that the group may no longer receive.
@@ -84,6 +100,12 @@ CREATE TYPE pgtopic.claim_state AS (
   -- Where the cursor goes, and how many rows it skips on the way.
   claimed bigint,
   skipped bigint,
+  -- The messages that it has found expired, or null.
+  expired int8multirange,
+  -- A scan of the log has stopped short of rows that it could have passed. low_waits is whether, for that or another
+  -- reason, messages that go before low ones may be left.
+  is_behind boolean,
+  low_waits boolean,
   -- Whether the log has rows beyond claimed. Null if no stage has looked.
   has_unread boolean,
   takes_new boolean,

@@ -13,9 +13,11 @@ CREATE TABLE pgtopic.quiet_period_$topic (
   PRIMARY KEY (ends_at, pid)
 );
 
+CREATE TABLE pgtopic.job_options_$topic (first_id bigint PRIMARY KEY);
+
 -- In the order of a claim. With these, no call of the earlier functions is half done, and the log is not read.
 LOCK TABLE pgtopic.cursor_$topic, ONLY pgtopic.message_log_$topic IN ACCESS EXCLUSIVE MODE;
-ALTER TABLE pgtopic.message_log_$topic ADD replacing_since timestamptz;
+ALTER TABLE pgtopic.message_log_$topic ADD replacing_since timestamptz, ADD priority smallint, ADD expires_at timestamptz;
 
 -- Every claim, settle, renewal and retention statement of an earlier release names ids. So a process that was left
 -- running fails, even in the middle of a call.
@@ -27,7 +29,7 @@ DROP TRIGGER IF EXISTS free_held_key ON pgtopic.delivery_$topic;
 DROP INDEX pgtopic.delivery_$topic_group_id_state_due_at_message_id_idx,
   pgtopic.delivery_$topic_expr_coalesce_coalesce1_message_id_idx, pgtopic.delivery_$topic_expr_key_message_id_idx;
 ALTER TABLE pgtopic.delivery_$topic ADD queue text COLLATE "C" NOT NULL DEFAULT 'retry', ADD shift bigint NOT NULL DEFAULT 0,
-  ADD expired_leases uuid[];
+  ADD expired_leases uuid[], ADD priority smallint NOT NULL DEFAULT 0, ADD expires_at timestamptz;
 ALTER TABLE pgtopic.delivery_$topic ALTER queue DROP DEFAULT;
 -- A row that had not failed was due a thousand years back, and one in its tenant's queue at infinity.
 UPDATE pgtopic.delivery_$topic SET queue = CASE due_at WHEN 'infinity' THEN 'tenant' ELSE 'fresh' END,
@@ -38,8 +40,15 @@ CREATE INDEX delivery_$topic_delayed ON pgtopic.delivery_$topic (group_id, due_a
 CREATE INDEX delivery_$topic_keys ON pgtopic.delivery_$topic ((group_id + 0), key, (message_id + shift))
   WHERE key IS NOT NULL AND state IN ('ready', 'waiting');
 CREATE INDEX delivery_$topic_tenants ON pgtopic.delivery_$topic
-  ((group_id + 0), coalesce(tenant, ''), (failed_at IS NOT NULL), due_at, message_id)
+  ((group_id + 0), coalesce(tenant, ''), priority, (failed_at IS NOT NULL), due_at, message_id)
   WHERE state = 'ready' AND queue = 'tenant';
+CREATE INDEX delivery_$topic_expiring ON pgtopic.delivery_$topic ((group_id + 0), expires_at) WHERE expires_at IS NOT NULL AND state <> 'dead';
+CREATE TABLE pgtopic.expired_$topic (
+  group_id bigint NOT NULL REFERENCES pgtopic.consumer_group ON DELETE CASCADE,
+  block bigint NOT NULL,
+  ids int8multirange NOT NULL,
+  PRIMARY KEY (group_id, block)
+) WITH (fillfactor = 50);
 
 -- A seek or a declaration left the group's skipped ranges for its next claim to close.
 DELETE FROM pgtopic.skipped_$topic s USING pgtopic.cursor_$topic c WHERE s.group_id = c.group_id AND lower(ids) > claimed;
@@ -59,6 +68,8 @@ ALTER TABLE pgtopic.cursor_$topic ADD delay_at timestamptz NOT NULL DEFAULT '-in
   ADD delay_floor bigint NOT NULL DEFAULT 0, ADD next_due_at timestamptz, ADD shift bigint NOT NULL DEFAULT 0,
   ADD leases uuid[] NOT NULL DEFAULT '{}', ADD ready_from timestamptz NOT NULL DEFAULT '-infinity',
   ADD revision bigint NOT NULL DEFAULT 0, ADD epoch bigint NOT NULL DEFAULT 0,
+  ADD high_passed int8multirange, ADD high_taken int8multirange, ADD high_gap_id bigint, ADD high_gap_holders text[],
+  ADD low_from bigint, ADD expired bigint,
   DROP CONSTRAINT cursor_$topic_pkey, ADD PRIMARY KEY (group_id, epoch);
 UPDATE pgtopic.cursor_$topic c
 SET delay_floor = claimed, leases = ARRAY(SELECT token FROM pgtopic.lease_$topic WHERE group_id = c.group_id);
@@ -66,8 +77,10 @@ ALTER TABLE pgtopic.lease_$topic ADD place_base bigint NOT NULL DEFAULT 0, ADD m
   DROP CONSTRAINT lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
 ALTER TABLE pgtopic.key_lease_$topic DROP CONSTRAINT key_lease_$topic_pkey, ADD PRIMARY KEY (token, group_id);
 ALTER TABLE pgtopic.compaction_head_$topic ADD pending_from bigint, ADD first_id bigint;
-ALTER TABLE pgtopic.tenant_$topic ADD revision bigint NOT NULL DEFAULT 0,
+ALTER TABLE pgtopic.tenant_$topic ADD revision bigint NOT NULL DEFAULT 0, ADD priority smallint NOT NULL DEFAULT 0,
   DROP CONSTRAINT tenant_$topic_pkey, ADD PRIMARY KEY (group_id, name, revision);
+DROP INDEX pgtopic.tenant_$topic_expr_waiting_next_at_turn_idx;
+CREATE INDEX tenant_$topic_line ON pgtopic.tenant_$topic ((group_id + 0), waiting, priority, next_at, turn);
 
 ALTER TABLE pgtopic.cursor_$topic ADD awaited_until timestamptz, ADD cancelled_span int8range;
 ALTER TABLE pgtopic.lease_$topic ADD cancelled_ids int8multirange;
@@ -90,6 +103,7 @@ CREATE TABLE pgtopic.passed_$topic (
   delay_at timestamptz,
   delay_id bigint,
   regex text,
+  low_ids int8multirange,
   PRIMARY KEY (group_id, id)
 );
 INSERT INTO pgtopic.passed_$topic (group_id, reason, ids)

@@ -2,6 +2,7 @@
 import type { TransactionLike } from "../../model/database.ts";
 import { assertFits, atIndex, type Conflict, type Entry, type ProduceResult } from "../../model/entry.ts";
 import { hasCode, invalidArgument, PgTopicError } from "../../model/errors.ts";
+import { LANES } from "../../model/message.ts";
 import type { AppendOptions } from "../../model/store.ts";
 import { randomId } from "../../util/random.ts";
 import { quote } from "../../util/text.ts";
@@ -56,6 +57,11 @@ const BATCH_COLUMNS: Column[] = [
   (entry) => entry.fingerprint,
   (entry) => entry.options.replace ? "true" : undefined,
   (entry) => entry.options.maxDelay,
+];
+const JOB_COLUMNS: Column[] = [
+  (entry) => LANES[entry.options.priority ?? "normal"] || undefined,
+  (entry) => entry.options.expiresIn,
+  (entry) => entry.options.expiresAt?.toISOString(),
 ];
 
 /** Inside the caller's transaction, which is never retried. A database error reaches the caller as the driver's own. */
@@ -193,7 +199,7 @@ function produceCall(
   const common = [batchKey, notify, name, version];
   const locks = locksKeys(topic, entries);
   const locksOtherwise = topic.compacted || first.options.replace || first.options.idempotencyKey !== undefined;
-  if (entries.length === 1 && !mayRepeat && !locksOtherwise) {
+  if (entries.length === 1 && !mayRepeat && !locksOtherwise && JOB_COLUMNS.every((get) => get(first) === undefined)) {
     return [
       `SELECT ${n.produceOne}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6, $7, $8, $9, $10::bigint, $11::bigint,
          $12::timestamptz, $13${locks ? ", $14::bigint, $15::integer" : ""}) AS reply`,
@@ -202,9 +208,9 @@ function produceCall(
   }
   // Messages without options of their own share one object, which need be searched only once.
   const distinct = entries.filter((entry, index) => index === 0 || entry.options !== entries[index - 1]!.options);
-  const columns = [...COLUMNS, ...BATCH_COLUMNS].map((get) =>
-    distinct.some((entry) => get(entry) !== undefined) ? entries.map((entry) => get(entry) ?? null) : null
-  );
+  const toArray = (get: Column): Param =>
+    distinct.some((entry) => get(entry) !== undefined) ? entries.map((entry) => get(entry) ?? null) : null;
+  const columns = [...COLUMNS, ...BATCH_COLUMNS].map(toArray);
   const isMixed = entries.some(({ type }) => type.name !== name || type.version !== version);
   const types = isMixed
     ? [entries.map(({ type }) => type.name), entries.map(({ type }) => type.version)]
@@ -212,7 +218,8 @@ function produceCall(
   return [
     `SELECT ${n.produce}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6::text[], $7::text[], $8::text[], $9::text[],
        $10::bigint[], $11::bigint[], $12::timestamptz[], $13::text[], $14::text[], $15::boolean[], $16::bigint[],
-       $17::integer, $18::boolean, $19::text[], $20::bigint[], $21::integer, $22::bigint[], $23::integer[]) AS reply`,
+       $17::integer, $18::boolean, $19::text[], $20::bigint[], $21::integer, $22::bigint[], $23::integer[],
+       $24::smallint[], $25::bigint[], $26::timestamptz[]) AS reply`,
     [
       ...common,
       entries.map((entry) => entry.payload).join("\n"),
@@ -222,6 +229,7 @@ function produceCall(
       ...types,
       locks ? lockWaitMs : null,
       ...conditionColumns(entries),
+      ...JOB_COLUMNS.map(toArray),
     ],
   ];
 }

@@ -1,4 +1,4 @@
-import { groupLog, idsIn, leasedIds, listedTypes } from "../fragments.ts";
+import { groupLog, idsIn, leasedIds, listedTypes, readUpTo } from "../fragments.ts";
 import type { TopicShape } from "../topic-shape.ts";
 
 /**
@@ -17,7 +17,9 @@ export function backlogSql(topic: TopicShape): string {
       LATERAL (
         SELECT *, 'declared' AS kind FROM (${listedTypes("c")}) listed
         UNION ALL
-        SELECT m.name, m.schema_version, 'unread' FROM ${groupLog(n)} m WHERE m.id > c.claimed AND wanted
+        SELECT m.name, m.schema_version, 'unread' FROM ${groupLog(n)} m WHERE m.id > ${
+    readUpTo("c")
+  } AND wanted AND is_unread
         UNION ALL
         SELECT m.name, m.schema_version, 'unresolved' FROM ${groupLog(n)} m
         WHERE m.deliver_at >= c.next_due_at AND m.id <= c.claimed AND is_pending

@@ -80,12 +80,15 @@ function changeGroup(
       UPDATE ${n.cursor} SET versions = $1::bigint[], types = $2::jsonb, declaration = $3, regex = $5,
         (delay_at, delay_id, next_due_at) = (
           SELECT greatest(delay_at, at), CASE WHEN at > delay_at THEN ${Number.MAX_SAFE_INTEGER} ELSE delay_id END, greatest(delay_at, at)
-          FROM ${n.schema}.delays_decided_until(${topic.id}, claimed, next_due_at))
+          FROM ${n.schema}.delays_decided_until(${topic.id}, claimed, next_due_at)),
+        (high_passed, high_taken) = (
+          SELECT * FROM ${n.schema}.redeclare_high(${topic.id}, versions, types, regex, $1::bigint[], $2::jsonb, $5, high_passed, high_taken))
       WHERE group_id = $7::bigint AND declaration = $8 AND claimed = $9::bigint
       RETURNING group_id AS id, delay_at, delay_id, ${n.schema}.close_skipped(${topic.id}, group_id, claimed)),
     passed AS (
-      INSERT INTO ${n.passed} (group_id, reason, ids, delay_at, delay_id, regex)
-      SELECT id, 'bindings', int8multirange(int8range(0, claimed, '(]')), declared.delay_at, declared.delay_id, regex
+      INSERT INTO ${n.passed} (group_id, reason, ids, low_ids, delay_at, delay_id, regex)
+      SELECT id, 'bindings', int8multirange(int8range(0, claimed, '(]')),
+        CASE WHEN low_from IS NOT NULL THEN int8multirange(int8range(0, low_from)) END, declared.delay_at, declared.delay_id, regex
       FROM declared JOIN ${n.cursor} ON group_id = id WHERE regex IS DISTINCT FROM $5 AND claimed > 0),
     unbound AS (DELETE FROM ${n.binding} WHERE group_id = (SELECT id FROM declared) AND pattern <> ALL ($4::text[]))`;
   return write(context, tx, topic, request, sql, [cursor.groupId, cursor.declaration, cursor.claimed]);

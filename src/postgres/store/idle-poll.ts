@@ -125,7 +125,7 @@ function dueSql({ id, names: n }: ResolvedTopic, groupIds: number[]): string {
   return `SELECT min(CASE
       WHEN c.group_id IS NULL THEN '-infinity'
       WHEN c.paused THEN NULL
-      WHEN c.claimed < head.id OR (SELECT ${n.asOwner}('find missed rows', head.id)) = 1
+      WHEN c.claimed < head.id OR c.low_from IS NOT NULL OR (SELECT ${n.asOwner}('find missed rows', head.id)) = 1
         OR (c.by_tenant AND EXISTS (SELECT FROM ${n.tenant} WHERE group_id + 0 = c.group_id AND waiting)) THEN '-infinity'
       ELSE least(c.next_due_at,
         (SELECT due_at FROM ${n.schema}.next_due_${id}(c.group_id, ${n.now}, c.ready_from, NULL)),

@@ -1,5 +1,5 @@
 /** SQL for what keeps an expired row in the log. Arguments are SQL expressions, and a range is (after, upTo]. */
-import { cursors, idsIn } from "../../postgres/fragments.ts";
+import { cursors, idsIn, readUpTo } from "../../postgres/fragments.ts";
 import type { TopicNames } from "../../postgres/names.ts";
 import { millis } from "../../postgres/sql.ts";
 import type { ChoreTopic } from "../chores/chore.ts";
@@ -12,7 +12,7 @@ export function cutoffSql({ names: n, retention }: ChoreTopic): string {
 /** The highest id that every group has reached. With no group, or with `dropUnsettled`, that is any id. */
 export function reachedSql(topic: ChoreTopic): string {
   const any = `${Number.MAX_SAFE_INTEGER}::bigint`;
-  return topic.dropUnsettled ? any : `(SELECT coalesce(min(claimed), ${any}) FROM ${cursors(topic)} c)`;
+  return topic.dropUnsettled ? any : `(SELECT coalesce(min(${readUpTo("c")}), ${any}) FROM ${cursors(topic)} c)`;
 }
 
 /** The `delivery` rows `d` in the range. It follows `FROM`, and lists the groups so that the primary key is used. */

@@ -1,6 +1,7 @@
 /** Deletes one batch of expired rows. */
 import type { Queryable } from "../../model/database.ts";
 import type { Context } from "../../postgres/context.ts";
+import { readUpTo } from "../../postgres/fragments.ts";
 import { roundTrip } from "../../postgres/retry.ts";
 import { execute, select } from "../../postgres/sql.ts";
 import { hasHeads } from "../../postgres/topic-shape.ts";
@@ -75,8 +76,8 @@ export async function lockGroups(tx: Queryable, topic: ChoreTopic): Promise<numb
   if ((await select(tx, `SELECT FROM ${unchangedTopic(topic)} FOR UPDATE`)).length === 0) return 0;
   const cursors = await select<{ claimed: number }>(
     tx,
-    `SELECT claimed FROM (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${id} ORDER BY id) g,
-       LATERAL (SELECT claimed FROM ${n.cursor} WHERE group_id = g.id ORDER BY epoch DESC LIMIT 1 FOR UPDATE) c`,
+    `SELECT ${readUpTo("c")} AS claimed FROM (SELECT id FROM ${n.consumerGroup} WHERE topic_id = ${id} ORDER BY id) g,
+       LATERAL (SELECT claimed, low_from FROM ${n.cursor} WHERE group_id = g.id ORDER BY epoch DESC LIMIT 1 FOR UPDATE) c`,
   );
   return topic.dropUnsettled ? Infinity : cursors.reduce((least, { claimed }) => Math.min(least, claimed), Infinity);
 }

@@ -183,7 +183,7 @@ describe("a dump with the documented grants", { skip: !server && "needs the Post
         await assert.rejects(reader`SELECT pgtopic.as_owner_1('create partitions', 1000)`, /permission denied/);
         for (const sql of [reader, writer, stranger]) {
           await rejectsWith(clientOn(sql).producer("orders", V1).produce(0), "DATABASE_ERROR", /permission denied/);
-          const [{ names }] = await sql`SELECT array_agg(proname) AS names FROM pg_proc
+          const [{ names }] = await sql`SELECT array_agg(DISTINCT proname) AS names FROM pg_proc
             WHERE pronamespace = 'pgtopic'::regnamespace AND prosecdef AND provolatile = 'v' AND has_function_privilege(oid, 'EXECUTE')`;
           assert.deepEqual(names, sql === writer && hasSqlProduce ? ["produce"] : null);
         }

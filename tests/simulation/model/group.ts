@@ -408,6 +408,7 @@ export class Group {
       bindings,
       claimed,
       skipped,
+      expired: 0,
       paused,
       dead: this.having("dead").length,
       limits: limits.stated,

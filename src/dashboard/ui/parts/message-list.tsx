@@ -118,7 +118,7 @@ function Row<Message extends LogMessage>(
 function Opened(
   { topic, message, children }: { topic: string; message: LogMessage; children: ComponentChildren },
 ): VNode {
-  const { id, name, key, routingKey, tenant, rank, createdAt, headers } = message;
+  const { id, name, key, routingKey, tenant, rank, priority, expiresAt, createdAt, headers } = message;
   return (
     <div class="opened">
       <dl class="facts">
@@ -131,6 +131,8 @@ function Opened(
         )}
         {routingKey !== null && <Fact label="Routing key">{routingKey}</Fact>}
         {tenant !== null && <Fact label="Tenant">{tenant}</Fact>}
+        {priority && <Fact label="Priority">{priority}</Fact>}
+        {expiresAt && <Fact label="Expires, UTC">{expiresAt}</Fact>}
         {rank !== 0 && <Fact label="Rank">{rank}</Fact>}
       </dl>
       {children}

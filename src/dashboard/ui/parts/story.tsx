@@ -21,6 +21,7 @@ export const STATE_TONES: Record<DeliveryState, Tone | undefined> = {
   passed: undefined,
   skipped: undefined,
   cancelled: "warn",
+  expired: "warn",
 };
 
 export function useInspected(topic: string, id: string | number, again: "poll" | "action"): Query<Inspected[]> {

@@ -27,7 +27,7 @@ BEGIN
   PERFORM pgtopic.refresh_log(claim.topic_id, nullif(claim.claimed, 0));
   EXECUTE pgtopic.for_topic(claim.topic_id, $$
     WITH row AS MATERIALIZED (
-      SELECT id, bytes, deliver_at, wanted, is_pending,
+      SELECT id, bytes, deliver_at, expires_at, wanted AND NOT pgtopic.is_in_lane(priority, id, ($1).high_passed) AS wanted, is_pending,
         (($1).ordered AND key IS NOT NULL) OR may_be_cancelled OR deliver_at > ($1).now AS may_wait,
         least(($1).now, greatest(($1).delay_at, max(created_at) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING))) AS at
       FROM pgtopic.group_log_$topic(($1).versions, ($1).types, ($1).regex, ($1).group_id, ($1).delay_floor, ($1).delay_at, ($1).delay_id)
@@ -39,19 +39,20 @@ BEGIN
       WHERE first_at IS NOT NULL),
     due AS MATERIALIZED (
       SELECT m.* FROM span, LATERAL (
-        SELECT id, bytes, deliver_at, is_pending, (($1).ordered AND key IS NOT NULL) OR may_be_cancelled AS may_wait
+        SELECT id, bytes, deliver_at, expires_at, is_pending, (($1).ordered AND key IS NOT NULL) OR may_be_cancelled AS may_wait
         FROM pgtopic.group_log_$topic(($1).versions, ($1).types, ($1).regex, ($1).group_id, ($1).delay_floor, after_at, after_id)
         WHERE is_ahead AND id > ($1).delay_floor AND deliver_at <= until ORDER BY deliver_at, id LIMIT $3) m),
     -- If there may be more that are due, the line ends with the last of them.
     cut AS (SELECT max(deliver_at) AS at FROM due HAVING count(*) = $3),
-    step AS (
-      SELECT *, takes AND id <= greatest(($1).claimed, max(id) FILTER (WHERE is_row) OVER upto) AS is_taken
+    reached AS (
+      SELECT *, takes AND id <= greatest(($1).claimed, max(id) FILTER (WHERE is_row) OVER upto) AS is_reached
       FROM (
-        SELECT at, true AS is_row, id, bytes, may_wait, wanted AND NOT (is_pending AND deliver_at > at) AS takes
+        SELECT at, true AS is_row, id, bytes, expires_at, may_wait, wanted AND NOT (is_pending AND deliver_at > at) AS takes
         FROM row WHERE (at >= (TABLE cut)) IS NOT TRUE
         UNION ALL
-        SELECT deliver_at, false, id, bytes, may_wait, is_pending FROM due) both_kinds
+        SELECT deliver_at, false, id, bytes, expires_at, may_wait, is_pending FROM due) both_kinds
       WINDOW upto AS (ORDER BY at, is_row, id ROWS UNBOUNDED PRECEDING)),
+    step AS (SELECT *, is_reached AND (expires_at <= ($1).now) IS NOT TRUE AS is_taken FROM reached),
     passed AS (
       SELECT * FROM (
         SELECT *, count(*) FILTER (WHERE is_taken) OVER upto - is_taken::integer AS count_before,
@@ -60,6 +61,7 @@ BEGIN
       WHERE count_before < ($1).room AND bytes_before < ($1).room_bytes)
     SELECT coalesce(range_agg(int8range(id, id + 1)) FILTER (WHERE is_taken), '{}') AS ids,
       coalesce(array_agg(id ORDER BY count_before) FILTER (WHERE is_taken), '{}') AS merged_ids,
+      range_agg(int8range(id, id + 1)) FILTER (WHERE is_reached AND NOT is_taken) AS expired,
       coalesce(sum(bytes) FILTER (WHERE is_taken), 0) AS bytes, bool_or(may_wait AND is_taken) IS TRUE AS may_wait,
       CASE WHEN count(*) FILTER (WHERE is_row) = (SELECT count(*) FROM row) THEN $2
         ELSE greatest(($1).claimed, max(id) FILTER (WHERE is_row)) END AS claimed,
@@ -72,6 +74,7 @@ BEGIN
     || v_taken.merged_ids;
   claim.is_reordered := true;
   claim.new := claim.new + v_taken.ids;
+  claim.expired := pgtopic.union_ids(claim.expired, v_taken.expired);
   claim.room := claim.room - cardinality(v_taken.merged_ids);
   claim.room_bytes := claim.room_bytes - v_taken.bytes;
   claim.may_wait := claim.may_wait OR v_taken.may_wait;

@@ -1,11 +1,12 @@
 -- The indexes that each partition of a log has by itself, so that they can be built one at a time, beside traffic.
 
--- They hold only messages that have a delay. One finds those of a key that can be cancelled, and the other those that
--- fall due. A compacted topic takes no delays.
+-- They hold only messages that have a delay or a priority, which a compacted topic does not take. They find those of a
+-- key that can be cancelled, those that fall due, and those of a lane.
 CREATE FUNCTION pgtopic.partition_indexes(p_compacted boolean) RETURNS SETOF text LANGUAGE sql IMMUTABLE AS $fn$
   SELECT unnest(ARRAY[
     '(key, id, deliver_at) WHERE key IS NOT NULL AND deliver_at IS NOT NULL AND cancelled IS NULL',
-    '(deliver_at, id) WHERE deliver_at > created_at AND cancelled IS NULL'])
+    '(deliver_at, id) WHERE deliver_at > created_at AND cancelled IS NULL',
+    '(priority, id) WHERE priority IS NOT NULL'])
   WHERE NOT p_compacted
 $fn$;
 

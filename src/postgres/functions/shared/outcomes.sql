@@ -65,17 +65,19 @@ BEGIN
           WHERE id = message_id AND $3 IS NOT NULL))),
     forgotten AS (DELETE FROM pgtopic.passed_$topic WHERE group_id = $1 AND NOT (ids + delayed_ids) && $4),
     cut AS (
-      UPDATE pgtopic.passed_$topic SET ids = ids * $4, delayed_ids = delayed_ids * $4,
+      UPDATE pgtopic.passed_$topic SET ids = ids * $4, low_ids = low_ids * $4, delayed_ids = delayed_ids * $4,
         delay_at = CASE reason WHEN 'bindings' THEN least(delay_at, $3) ELSE delay_at END
       WHERE group_id = $1 AND (ids + delayed_ids) && $4)
-    INSERT INTO pgtopic.passed_$topic (group_id, reason, ids, delayed_ids, delay_at, delay_id)
-    SELECT $1, 'seek',
-      $4 * (int8multirange(int8range(claimed, NULL, '()')) + (SELECT coalesce(range_agg(message_ids), '{}') FROM open)
+    INSERT INTO pgtopic.passed_$topic (group_id, reason, ids, low_ids, delayed_ids, delay_at, delay_id)
+    SELECT $1, 'seek', ids, CASE WHEN low_from IS NOT NULL THEN ids + $4 * int8multirange(int8range(low_from, NULL)) END,
+      $4 * int8multirange(int8range(delay_floor, NULL, '()')), delay_at, delay_id
+    FROM c, LATERAL (
+      SELECT $4 * (int8multirange(int8range(claimed, NULL, '()')) - pgtopic.high_taken_ids($topic, $1)
+        + (SELECT coalesce(range_agg(message_ids), '{}') FROM open)
         + (SELECT coalesce(range_agg(int8range(message_id, message_id + 1)), '{}') FROM pgtopic.delivery_$topic
            WHERE group_id = $1 AND state <> 'dead')
-        - (SELECT coalesce(range_agg(done), '{}') FROM open)),
-      $4 * int8multirange(int8range(delay_floor, NULL, '()')), delay_at, delay_id
-    FROM c WHERE $3 IS NULL
+        - (SELECT coalesce(range_agg(done), '{}') FROM open)) AS ids OFFSET 0) abandoned
+    WHERE $3 IS NULL
   $$) USING p_group_id, p_claimed, p_rewind_at, int8multirange(int8range(0, p_claimed, '(]'));
 END $fn$;
 
@@ -88,9 +90,11 @@ DECLARE
 BEGIN
   EXECUTE pgtopic.for_topic(p_topic_id, $$
     SELECT EXISTS (SELECT FROM pgtopic.outcome_$topic WHERE message_id > $1) OR EXISTS (SELECT FROM pgtopic.passed_$topic)
+      OR EXISTS (SELECT FROM pgtopic.expired_$topic)
   $$) INTO v_has_any USING p_after;
   IF NOT v_has_any THEN RETURN; END IF;
   PERFORM pgtopic.refresh_log(p_topic_id);
+  IF p_after = p_floor THEN PERFORM pgtopic.forget_expired_removed(p_topic_id, p_position); END IF;
   EXECUTE pgtopic.for_topic(p_topic_id, $$
     WITH next AS MATERIALIZED (
       SELECT DISTINCT message_id FROM pgtopic.outcome_$topic WHERE message_id > $1

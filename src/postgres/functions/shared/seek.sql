@@ -49,13 +49,15 @@ BEGIN
     deliveries AS (DELETE FROM pgtopic.delivery_$topic WHERE group_id = $1 AND $3 IS NULL AND state <> 'dead')
     UPDATE pgtopic.cursor_$topic SET claimed = $2, committed = least(committed, $2), shift = shift + greatest(claimed - $2, 0),
       gap_id = NULL, gap_since = NULL, gap_holders = NULL,
+      high_passed = NULL, high_taken = nullif(high_taken * int8multirange(int8range(0, $2, '[]')), '{}'),
+      low_from = CASE WHEN $3 IS NOT NULL AND low_from <= $2 THEN low_from END,
       delay_floor = CASE WHEN $3 IS NULL THEN $2 ELSE least(delay_floor, $2) END,
       delay_at = least(delay_at, coalesce($3, '-infinity')),
       delay_id = CASE WHEN $3 < delay_at THEN 9007199254740991 ELSE delay_id END,
       next_due_at = CASE WHEN $3 < delay_at THEN least(next_due_at, $3) WHEN $3 IS NOT NULL THEN next_due_at END
     WHERE group_id = $1
   $$) USING p_group_id, p_claimed, v_rewind_at;
-  PERFORM pgtopic.close_skipped(p_topic_id, p_group_id, p_claimed);
+  PERFORM pgtopic.close_skipped(p_topic_id, p_group_id, p_claimed), pgtopic.forget_expired_after(p_topic_id, p_group_id, p_claimed);
 
   -- The rows of messages that will come from the log again. No lease is left, so a key that has no ready row gets one.
   EXECUTE pgtopic.for_topic(p_topic_id, $$

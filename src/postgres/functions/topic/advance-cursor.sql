@@ -15,6 +15,11 @@ BEGIN
     delay_at = coalesce(claim.delay_at, delay_at), delay_id = coalesce(claim.delay_id, delay_id),
     ready_from = coalesce(least(claim.now, claim.first_ready_at), ready_from),
     next_due_at = CASE WHEN claim.now IS NULL THEN next_due_at ELSE claim.next_due_at END,
+    high_passed = CASE WHEN claim.now IS NULL THEN high_passed ELSE claim.high_passed END,
+    high_gap_id = CASE WHEN claim.now IS NULL THEN high_gap_id ELSE claim.high_gap_id END,
+    high_gap_holders = CASE WHEN claim.now IS NULL THEN high_gap_holders ELSE claim.high_gap_holders END,
+    low_from = CASE WHEN claim.now IS NULL THEN low_from ELSE claim.low_from END,
+    expired = CASE WHEN claim.expired IS NULL THEN expired ELSE coalesce(expired, 0) + pgtopic.count_ids(claim.expired) END,
     -- A gap that the cursor has passed is forgotten.
     gap_id = CASE WHEN claim.now IS NULL THEN gap_id WHEN claim.gap_id > claim.claimed THEN claim.gap_id END,
     gap_since = CASE WHEN claim.now IS NULL THEN gap_since WHEN claim.gap_id > claim.claimed THEN claim.gap_since END,

@@ -11,6 +11,7 @@ DECLARE
   claim pgtopic.claim_state := pgtopic.new_claim($topic, $partition_size, p_group, p_request);
   v_declaration text;
   v_has_many_partitions boolean;
+  v_high_from bigint;
   v_run record;
   v_token uuid;
   v_row tid;
@@ -19,11 +20,12 @@ BEGIN
   -- statements, whose snapshots include what the lock's previous holder did.
   SELECT declaration, group_id, versions, types, regex, paused, claimed, claimed, committed, final_id, gap_id, gap_since,
     gap_holders, clock_at, clock_peak, limits, rate_window, by_tenant, retries_turn, delay_at, delay_id, delay_floor,
-    next_due_at, shift, shift, leases, ready_from, cancelled_span
+    next_due_at, shift, shift, leases, ready_from, cancelled_span, high_passed, high_gap_id, high_gap_holders, low_from
   INTO v_declaration, claim.group_id, claim.versions, claim.types, claim.regex, claim.paused, claim.claimed_before,
     claim.claimed, claim.committed, claim.final_id, claim.gap_id, claim.gap_since, claim.gap_holders, claim.clock_at,
     claim.clock_peak, claim.limits, claim.rate_window, claim.by_tenant, claim.retries_turn, claim.delay_at, claim.delay_id,
-    claim.delay_floor, claim.next_due_at, claim.shift, claim.place_base, claim.leases, claim.ready_from, claim.cancelled_span
+    claim.delay_floor, claim.next_due_at, claim.shift, claim.place_base, claim.leases, claim.ready_from,
+    claim.cancelled_span, claim.high_passed, claim.high_gap_id, claim.high_gap_holders, claim.low_from
   FROM pgtopic.cursor_$topic
   WHERE group_id = (SELECT id FROM pgtopic.consumer_group WHERE topic_id = $topic AND name = p_group)
   ORDER BY epoch DESC LIMIT 1 FOR UPDATE;
@@ -47,31 +49,52 @@ BEGIN
       SELECT FROM pgtopic.worker_instance WHERE id = claim.instance AND waiting_for IS NULL
         AND heartbeat_at > claim.now - claim.instance_ms / 3 * interval '1 ms'),
     -- A generic plan locks every partition. Past this many, it is cheaper to plan each read of the log anew.
-    EXISTS (SELECT FROM pg_inherits WHERE inhparent = 'pgtopic.message_log_$topic'::regclass OFFSET 16)
-  INTO claim.has_fresh, claim.retry_at, claim.delayed_at, claim.due_at, claim.first_ready_at, claim.next_expiry, claim.in_flight,
-    claim.has_large_lease, claim.needs_heartbeat, v_has_many_partitions
+    EXISTS (SELECT FROM pg_inherits WHERE inhparent = 'pgtopic.message_log_$topic'::regclass OFFSET 16),
+    (SELECT first_id FROM pgtopic.job_options_$topic ORDER BY first_id LIMIT 1)
+  INTO claim.has_fresh, claim.retry_at, claim.high_at, claim.low_at, claim.delayed_at, claim.due_at, claim.first_ready_at,
+    claim.next_expiry, claim.in_flight, claim.has_large_lease, claim.needs_heartbeat, v_has_many_partitions, claim.options_from
   FROM pgtopic.next_due_$topic(claim.group_id, claim.now, claim.ready_from, NULL) due, (
     SELECT min(expires_at) FILTER (WHERE token <> ALL (claim.own_leases)),
       coalesce(sum(pgtopic.count_ids(message_ids)) FILTER (WHERE claim.limits IS NOT NULL), 0),
       bool_or(upper(message_ids) - lower(message_ids) >= 256
         AND EXISTS (SELECT FROM pgtopic.key_lease_$topic WHERE group_id = l.group_id AND token = l.token))
     FROM pgtopic.lease_$topic l WHERE group_id = claim.group_id AND token = ANY (claim.leases)) leases;
+  IF claim.options_from IS NOT NULL THEN
+    -- The high lane also has work if it keeps reading many messages that it has passed. Only its index has this order.
+    v_high_from := pgtopic.high_from(claim);
+    IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_custom_plan', true); END IF;
+    SELECT count(*) > pgtopic.most_high_reread() OR bool_or(is_new) IS TRUE,
+      CASE WHEN count(*) <= pgtopic.most_high_reread() AND bool_and(can_run) FILTER (WHERE is_new)
+        THEN range_agg(int8range(id, id + 1)) FILTER (WHERE is_new) END,
+      sum(bytes) FILTER (WHERE is_new), EXISTS (
+        SELECT FROM pgtopic.delivery_$topic
+        WHERE group_id + 0 = claim.group_id AND state <> 'dead' AND expires_at BETWEEN claim.ready_from AND claim.now)
+    INTO claim.has_high, claim.high_ids, claim.high_bytes, claim.has_expired FROM (
+      SELECT id, bytes, (id <@ claim.high_passed) IS NOT TRUE AS is_new,
+        wanted AND deliver_at IS NULL AND (expires_at <= claim.now) IS NOT TRUE AS can_run
+      FROM pgtopic.group_log_$topic(claim.versions, claim.types, claim.regex)
+      WHERE priority IS NOT NULL AND (priority, id) >= (1, v_high_from) AND id >= v_high_from
+      ORDER BY priority, id LIMIT pgtopic.most_high_reread() + 1) m;
+    IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_generic_plan', true); END IF;
+  END IF;
   claim := pgtopic.before_new_rows(claim);
 
   IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_custom_plan', true); END IF;
   IF claim.takes_new THEN
     -- Usually the next rows follow the cursor without a gap and are all wanted now, and one pass shows it. With
     -- bindings they seldom are, so the pass only looks whether there are any.
-    SELECT count(*) FILTER (WHERE in_run AND wanted AND deliver_at IS NULL) AS rows, coalesce(sum(bytes) FILTER (WHERE in_run), 0) AS bytes,
+    SELECT count(*) FILTER (WHERE in_run AND wanted AND deliver_at IS NULL AND is_plain) AS rows,
+      coalesce(sum(bytes) FILTER (WHERE in_run), 0) AS bytes,
       bool_or(in_run AND claim.ordered AND key IS NOT NULL) IS TRUE AS may_wait, max(id) AS last_id
     INTO v_run FROM (
-      SELECT bytes, key, deliver_at, wanted, id, id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL AS in_run
+      SELECT bytes, key, deliver_at, wanted, id, id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL AS in_run,
+        priority IS NULL AND (expires_at <= claim.now) IS NOT TRUE AS is_plain
       FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL) WHERE id >= claim.claimed
       ORDER BY id LIMIT CASE WHEN claim.regex IS NULL THEN claim.room ELSE 0 END + 2) m;
     claim := pgtopic.take_new_rows(claim, v_run.rows, v_run.bytes::bigint, v_run.may_wait, v_run.last_id);
   END IF;
 
-  IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant THEN
+  IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant OR claim.options_from IS NOT NULL THEN
     claim := pgtopic.after_new_rows(claim);
     SELECT due_at INTO claim.due_at
     FROM pgtopic.next_due_$topic(claim.group_id, claim.now, claim.ready_from, CASE WHEN claim.awaits_cancel THEN claim.now END);
@@ -80,7 +103,8 @@ BEGIN
 
   IF NOT isempty(claim.due + claim.new) THEN
     -- Each message is a JSON array, which ends early when the rest has default values:
-    --   [id, version, created at, payload, key, attempt, rank, routing key, headers, name, tenant]
+    --   [id, version, created at, payload, key, attempt, rank, routing key, headers, name, tenant, cancelled, deliver at,
+    --    priority, expires at]
     -- A row holds up to 64. One string for the whole claim would be copied several times, each into fresh memory.
     RETURN QUERY SELECT part.messages
     FROM unnest(claim.due + claim.new) span, generate_series(lower(span), upper(span) - 1, 64) start, LATERAL (
@@ -88,17 +112,19 @@ BEGIN
         '[', id, ',', schema_version, ',', (date_part('epoch', created_at) * 1000)::bigint, ',', payload,
         CASE
           WHEN compaction_rank <> 0 OR routing_key IS NOT NULL OR headers IS NOT NULL OR attempt <> 1
-            OR name IS NOT NULL OR tenant IS NOT NULL THEN concat(
+            OR name IS NOT NULL OR tenant IS NOT NULL OR priority IS NOT NULL OR expires_at IS NOT NULL THEN concat(
             ',', coalesce(to_json(key), 'null'), ',', attempt, ',', compaction_rank,
             ',', coalesce(to_json(routing_key), 'null'), ',', coalesce(headers, 'null'),
-            ',', coalesce(to_json(name), 'null'), ',' || to_json(tenant), ']')
+            ',', coalesce(to_json(name), 'null'),
+            CASE WHEN priority IS NULL AND expires_at IS NULL THEN ',' || to_json(tenant) ELSE concat(
+              ',', coalesce(to_json(tenant), 'null'), ',false,null,', coalesce(priority, 0),
+              ',' || (date_part('epoch', expires_at) * 1000)::bigint) END, ']')
           WHEN key IS NOT NULL THEN concat(',', to_json(key), ']')
           ELSE ']'
         END), ',') AS messages
       FROM (
-        SELECT *, CASE WHEN id <@ claim.due
-          THEN (SELECT attempts + 1 FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id = id)
-          ELSE 1 END AS attempt
+        SELECT *, coalesce(CASE WHEN id <@ claim.due
+          THEN (SELECT attempts + 1 FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id = id) END, 1) AS attempt
         FROM pgtopic.message_log_$topic
         -- The last two bounds let a custom plan leave out the other partitions.
         WHERE id >= start AND id < least(start + 64, upper(span))

@@ -7,7 +7,7 @@ CREATE FUNCTION pgtopic.park_$topic(INOUT claim pgtopic.claim_state, p_mode text
 BEGIN
   WITH message AS MATERIALIZED (
     SELECT m.* FROM unnest(claim.new) span, LATERAL (
-      SELECT id, schema_version, name, tenant, bytes, deliver_at, may_be_cancelled OR cancelled AS is_in_doubt,
+      SELECT id, schema_version, name, tenant, bytes, deliver_at, priority, expires_at, may_be_cancelled OR cancelled AS is_in_doubt,
         CASE WHEN claim.ordered THEN key END AS key,
         claim.place_base + coalesce(((SELECT pgtopic.index_ids(claim.merged_ids)) -> id::text)::bigint, id) AS place
       FROM pgtopic.group_log_$topic(NULL, NULL, NULL)
@@ -31,7 +31,7 @@ BEGIN
       AND (SELECT true FROM pgtopic.delivery_$topic WHERE group_id + 0 = claim.group_id AND held AND key = message.key LIMIT 1)),
   judged AS (
     SELECT *, CASE
-      -- The clock has stepped back, or an earlier release stored it in a compacted topic.
+      -- It has a priority, or the clock has stepped back, or an earlier release stored it in a compacted topic.
       WHEN deliver_at > claim.now THEN 'delayed'
       WHEN is_in_doubt AND id <@ (
         SELECT cancelled + locked
@@ -51,10 +51,11 @@ BEGIN
     SELECT *, CASE WHEN key IS NULL OR place = min(place) OVER (PARTITION BY key) THEN 'ready' ELSE 'waiting' END
     FROM judged WHERE p_mode = 'all' AND state IS NULL),
   parked AS (
-    INSERT INTO pgtopic.delivery_$topic (group_id, message_id, schema_version, name, tenant, bytes, key, state, queue, due_at, shift)
+    INSERT INTO pgtopic.delivery_$topic (group_id, message_id, schema_version, name, tenant, bytes, key, state, queue, due_at, shift,
+      priority, expires_at)
     SELECT claim.group_id, id, schema_version, name, tenant, bytes, key, new_state,
       CASE new_state WHEN 'ready' THEN 'tenant' ELSE 'fresh' END, CASE new_state WHEN 'delayed' THEN greatest(deliver_at, claim.now) ELSE claim.now END,
-      place - id
+      place - id, coalesce(priority, 0), expires_at
     FROM placed
     RETURNING message_id, state)
   SELECT claim.new - coalesce(range_agg(int8range(message_id, message_id + 1)), '{}'),

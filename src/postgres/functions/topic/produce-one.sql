@@ -26,8 +26,7 @@ BEGIN
   IF v_id IS NULL THEN
     RETURN pgtopic.produce_$topic(p_batch_key, p_notify, p_name, p_version, p_payload, ARRAY[p_key],
       ARRAY[p_routing_key], ARRAY[p_tenant], ARRAY[p_headers], ARRAY[p_rank], ARRAY[p_delay_ms], ARRAY[p_deliver_at],
-      nullif(ARRAY[p_idempotency_key], '{NULL}'), NULL, NULL, NULL, 1, false, NULL, NULL, NULL,
-      p_expects => nullif(ARRAY[p_expect], '{NULL}'), p_appends => '{1}');
+      nullif(ARRAY[p_idempotency_key], '{NULL}'), p_expects => nullif(ARRAY[p_expect], '{NULL}'), p_appends => '{1}');
   END IF;
 
   v_now := pgtopic.now();

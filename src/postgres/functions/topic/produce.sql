@@ -16,9 +16,10 @@
 CREATE FUNCTION pgtopic.produce_$topic(
   p_batch_key bytea, p_notify boolean, p_name text, p_version bigint, p_payloads text, p_keys text[],
   p_routing_keys text[], p_tenants text[], p_headers text[], p_ranks bigint[], p_delays_ms bigint[],
-  p_deliver_at timestamptz[], p_idempotency_keys text[], p_fingerprints text[], p_replaces boolean[],
-  p_max_delays_ms bigint[], p_count integer, p_may_repeat boolean, p_names text[], p_versions bigint[], p_lock_wait_ms integer,
-  p_expects bigint[] DEFAULT NULL, p_appends integer[] DEFAULT NULL
+  p_deliver_at timestamptz[], p_idempotency_keys text[], p_fingerprints text[] = NULL, p_replaces boolean[] = NULL,
+  p_max_delays_ms bigint[] = NULL, p_count integer = 1, p_may_repeat boolean = false, p_names text[] = NULL,
+  p_versions bigint[] = NULL, p_lock_wait_ms integer = NULL, p_expects bigint[] = NULL, p_appends integer[] = NULL,
+  p_priorities smallint[] = NULL, p_expires_in_ms bigint[] = NULL, p_expires_at timestamptz[] = NULL
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$
@@ -110,16 +111,25 @@ BEGIN
     END IF;
 
     INSERT INTO pgtopic.message_log_$topic
-      (id, name, schema_version, payload, key, routing_key, tenant, headers, compaction_rank, created_at, deliver_at, bytes)
+      (id, name, schema_version, payload, key, routing_key, tenant, headers, compaction_rank, created_at, deliver_at, bytes,
+        priority, expires_at)
     SELECT id, CASE WHEN p_versions IS NULL THEN p_name ELSE name END, coalesce(version, p_version),
       payload::json, key, routing_key, tenant, headers::json, coalesce(rank, 0), v_now,
-      coalesce(deliver_at, v_now + delay_ms * interval '1 ms'), octet_length(payload) + coalesce(octet_length(headers), 0)
+      coalesce(deliver_at, v_now + delay_ms * interval '1 ms'), octet_length(payload) + coalesce(octet_length(headers), 0),
+      priority, coalesce(expires_at, greatest(v_now, deliver_at, v_now + delay_ms * interval '1 ms') + expires_in_ms * interval '1 ms')
     FROM (
       SELECT unnest(v_ids) AS id, unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_keys) AS key,
         unnest(p_routing_keys) AS routing_key, unnest(p_headers) AS headers, unnest(p_ranks) AS rank,
         unnest(p_delays_ms) AS delay_ms, unnest(p_deliver_at) AS deliver_at, unnest(p_tenants) AS tenant,
-        unnest(p_names) AS name, unnest(p_versions) AS version) batch
+        unnest(p_names) AS name, unnest(p_versions) AS version, unnest(p_priorities) AS priority,
+        unnest(p_expires_in_ms) AS expires_in_ms, unnest(p_expires_at) AS expires_at) batch
     WHERE id IS NOT NULL;
+
+    -- Two producers never write the same id, so neither waits for the other.
+    IF num_nonnulls(p_priorities, p_expires_in_ms, p_expires_at) > 0 THEN
+      INSERT INTO pgtopic.job_options_$topic SELECT min(id) FROM unnest(v_ids) id
+      HAVING min(id) < coalesce((SELECT first_id FROM pgtopic.job_options_$topic ORDER BY first_id LIMIT 1), 9007199254740992);
+    END IF;
 
     -- The highest version becomes its key's head, then the highest rank, then the highest id.
     IF $compacted THEN

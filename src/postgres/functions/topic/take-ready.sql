@@ -14,18 +14,18 @@ DECLARE
   v_taken int8multirange;
 BEGIN
   WITH ready AS MATERIALIZED (
-    (SELECT ctid AS row_id, message_id, shift, key, bytes, expiries, bulk_expiry FROM pgtopic.delivery_$topic
+    (SELECT ctid AS row_id, message_id, shift, key, bytes, expiries, bulk_expiry, priority FROM pgtopic.delivery_$topic
      WHERE group_id = claim.group_id AND state = 'ready' AND queue = p_queue
-       AND due_at BETWEEN claim.ready_from AND CASE p_queue WHEN 'retry' THEN claim.now ELSE 'infinity' END
+       AND due_at BETWEEN claim.ready_from AND CASE p_queue WHEN 'fresh' THEN 'infinity' ELSE claim.now END
      ORDER BY due_at, message_id LIMIT p_max)
     UNION ALL
     SELECT d.* FROM unnest(p_ids) span, LATERAL (
-      SELECT ctid, message_id, shift, key, bytes, expiries, bulk_expiry FROM pgtopic.delivery_$topic
+      SELECT ctid, message_id, shift, key, bytes, expiries, bulk_expiry, priority FROM pgtopic.delivery_$topic
       WHERE group_id = claim.group_id AND message_id >= lower(span) AND message_id < upper(span) OFFSET 0) d),
   candidate AS (
-    SELECT message_id, shift, key, bytes, expiries, bulk_expiry FROM ready WHERE key IS NULL
+    SELECT message_id, shift, key, bytes, expiries, bulk_expiry, priority FROM ready WHERE key IS NULL
     UNION ALL
-    SELECT next.message_id, next.shift, ready.key, next.bytes, next.expiries, next.bulk_expiry FROM ready, LATERAL (
+    SELECT next.message_id, next.shift, ready.key, next.bytes, next.expiries, next.bulk_expiry, ready.priority FROM ready, LATERAL (
       SELECT message_id, shift, bytes, expiries, bulk_expiry,
         bool_and(queue <> 'retry' OR due_at <= claim.now) OVER (ORDER BY message_id + shift ROWS UNBOUNDED PRECEDING) AS is_due
       FROM pgtopic.delivery_$topic WHERE group_id + 0 = claim.group_id AND key = ready.key AND state IN ('ready', 'waiting')
@@ -36,7 +36,7 @@ BEGIN
     SELECT *, row_number() OVER upto AS place, sum(bytes) OVER upto - bytes AS bytes_before,
       max(expiries) OVER upto >= 2 AS suspect, first_value(expiries) OVER upto >= 2 AS suspect_leads,
       CASE WHEN bool_or(expiries >= 2 AND bulk_expiry IS NULL) OVER upto THEN 1 ELSE 32 END AS most_suspects
-    FROM candidate WINDOW upto AS (ORDER BY message_id + shift ROWS UNBOUNDED PRECEDING)),
+    FROM candidate WINDOW upto AS (ORDER BY priority DESC, message_id + shift ROWS UNBOUNDED PRECEDING)),
   taken AS (
     SELECT * FROM ranked WHERE bytes_before < claim.room_bytes
       AND (NOT suspect OR (suspect_leads AND place <= most_suspects AND v_is_first AND claim.own_leases = '{}'))),
@@ -46,7 +46,7 @@ BEGIN
       SELECT row_id FROM ready WHERE message_id IN (SELECT message_id FROM taken) OR key IN (SELECT key FROM taken))))
   SELECT coalesce(range_agg(int8range(message_id, message_id + 1)), '{}'),
     claim.keys || array_agg(DISTINCT key) FILTER (WHERE key IS NOT NULL),
-    claim.due_order || array_agg(message_id ORDER BY place), claim.is_reordered OR min(shift) <> max(shift),
+    claim.due_order || array_agg(message_id ORDER BY place), claim.is_reordered OR min(shift) <> max(shift) OR bool_or(priority <> 0),
     claim.room - count(*), claim.room_bytes - coalesce(sum(bytes), 0),
     bool_or(suspect) IS TRUE, v_is_first AND count(*) = 0 AND EXISTS (SELECT FROM ranked WHERE suspect)
   INTO v_taken, claim.keys, claim.due_order, claim.is_reordered, claim.room, claim.room_bytes, claim.isolated, claim.wants_isolation
