@@ -46,6 +46,7 @@ onServer("the command line", (test) => {
     await shell.ok(["topic", "register", "old", "--retention", "7d", "--compacted", "--drop-unsettled"]);
     const altered = await shell.json(["topic", "alter", "old", "--retention", "none"]);
     assert.deepEqual([altered.retention, altered.compacted, altered.dropUnsettled], [null, true, true]);
+    assert.equal((await shell.json(["topic", "register", "carts", "--index-keys"])).indexKeys, true);
     await shell.ok(["produce", "old"], jsonLines([{ version: 3, payload: 1, key: "k" }]));
     await shell.ok(["topic", "rename", "old", "new"]);
 

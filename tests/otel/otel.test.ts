@@ -44,6 +44,15 @@ onEach("tracing", (test) => {
     );
   });
 
+  test("an append has a span, which its messages carry", async (f) => {
+    const { client, spans } = await traced(f);
+    const topic = client.topic(defineTopic("histories", { types: [V1], indexKeys: true }));
+    await topic.register();
+    await topic.append("a", [{ type: V1, payload: 1 }], { expect: null });
+    const [[span], { messages }] = [await spans("send histories"), await topic.load("a")];
+    assert.ok(messages[0].headers.traceparent.includes(span.spanContext().spanId));
+  });
+
   test("one trace runs from the producer's caller, through the headers, into the handler", async (f) => {
     const { client, tracer, spans } = await traced(f);
     await tracer.startActiveSpan("request", async (span) => {

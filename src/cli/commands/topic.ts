@@ -18,12 +18,12 @@ type SettingOptions = Omit<TopicSettings, "retention"> & { retention?: number | 
 const SETTINGS: Columns<Omit<Topic, "id">> = {
   name: (topic) => topic.name,
   compacted: (topic) => topic.compacted,
-  "index keys": (topic) => topic.indexKeys,
   retention: (topic) => topic.retention === null ? "none" : formatDuration(topic.retention),
   "drop unsettled": (topic) => topic.dropUnsettled,
   "idempotency ttl": (topic) => formatDuration(topic.idempotencyKeyTtl),
   "delivery log": (topic) => topic.deliveryLog,
   "partition size": (topic) => topic.partitionSize,
+  "index keys": (topic) => topic.indexKeys,
 };
 const TOPIC: Columns<Topic> = { id: (topic) => topic.id, ...SETTINGS };
 

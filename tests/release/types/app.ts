@@ -104,3 +104,13 @@ await harness.runUntilIdle(runs satisfies ConsumerRun[]);
 const crossed = [{ consumer, handler: typed }, { consumer: payments, handler: typed }];
 // @ts-expect-error The second handler takes another type.
 await harness.runUntilIdle(crossed);
+
+const { messages, lastId } = await docs.load("d", { after: null });
+for (const message of messages) {
+  if (message.name === "Edited" && message.version === 2) message.payload.lines satisfies string[];
+}
+await docs.append("d", [{ type: Edited, payload: { text: "" }, delay: "1h" }], { expect: lastId });
+// @ts-expect-error Each payload goes with its own type.
+await docs.append("d", [{ type: Created, payload: { text: "" } }]);
+// @ts-expect-error The key is the append's.
+await docs.append("d", [{ type: Edited, payload: { text: "" }, key: "e" }]);
