@@ -9,7 +9,7 @@ import type { StoredMessage } from "../model/message.ts";
 import { describeType, type MessageType, validate, type Validated } from "../model/message-type.ts";
 import type { History, TopicStore } from "../model/store.ts";
 import { type BatchOptions, checkTx, type ProducerHost } from "../produce/producer.ts";
-import { integer, lazily, options } from "../util/checks.ts";
+import { flag, integer, lazily, options } from "../util/checks.ts";
 import { isThenable } from "../util/kinds.ts";
 import { quote } from "../util/text.ts";
 import type { TypedMessage } from "./payload.ts";
@@ -29,6 +29,8 @@ export interface LoadOptions {
 export interface AppendOptions {
   /** The `lastId` that the key must have: `null` if it must have no message. Left out, the append has no condition. */
   expect?: number | null;
+  /** With false, it wakes no consumer or follower, and they find the messages when they next look. */
+  notify?: boolean;
 }
 
 /** These need a topic with `indexKeys`. */
@@ -58,7 +60,11 @@ interface Parts {
 const schemas = lazily(() => {
   const id = v.optional(v.nullable(integer(1)));
   const tx = v.optional(v.unknown());
-  return { key: keyText(), load: options({ after: id, tx }), append: options({ expect: id, tx }) };
+  return {
+    key: keyText(),
+    load: options({ after: id, tx }),
+    append: options({ expect: id, notify: v.optional(flag()), tx }),
+  };
 });
 
 export function histories({ host: { lifetime }, topic, name, types, produceBatch }: Parts): Histories {
@@ -108,7 +114,7 @@ export function histories({ host: { lifetime }, topic, name, types, produceBatch
     async append(key, messages, given = {}): Promise<{ lastId: number | null }> {
       lifetime.assertOpen();
       check(schemas().key, key, "key");
-      const { expect, tx } = check(schemas().append, given, "append options");
+      const { expect, notify, tx } = check(schemas().append, given, "append options");
       // A lastId that went missing on its way here must not turn the check off.
       if (expect === undefined && "expect" in given) {
         throw invalidArgument(
@@ -122,7 +128,7 @@ export function histories({ host: { lifetime }, topic, name, types, produceBatch
         return { lastId };
       }
       const keyed = Array.isArray(messages) ? messages.map((message) => withKey(message, key)) : messages;
-      const results = await produceBatch(keyed, { tx: given.tx }, { number: appends++, expect });
+      const results = await produceBatch(keyed, { tx: given.tx }, { number: appends++, expect, notify });
       return { lastId: lastIdAfter(name, key, expect, results) };
     },
   };

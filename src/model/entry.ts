@@ -61,6 +61,8 @@ export interface Condition {
   number: number;
   /** The id of the key's newest message, or `null` for none. Any will do if it is left out. */
   expect?: number | null | undefined;
+  /** A statement leaves out its notification if this is false for all its entries. */
+  notify?: boolean | undefined;
 }
 
 /** What a store gives for each entry whose condition failed. Its `id` is the key's newest, or 0. */

@@ -35,19 +35,27 @@ const REMEMBERED_RUNS = 1000;
 
 export interface HandlerHost extends ActivationHost {
   cancelTimer(id: number): Promise<unknown>;
-  onEnded(journal: Journal): void;
+  track(journal: Journal): () => void;
 }
 
 type Wake = Message & Entry & { key: string };
 
 export function createHandler(host: HandlerHost): (message: Message, context: HandlerContext) => Promise<void> {
-  /** Spares a load for each of many reports that one replay has dealt with. */
+  /** Spares a load for each of many signals or reports that one replay has dealt with. */
   const rested = new Map<string, History["rested"]>();
 
   async function handle(wake: Wake, context: HandlerContext): Promise<void> {
-    if (wake.key === null || isDealtWith(wake, rested.get(wake.key))) return;
+    const known = rested.get(wake.key);
+    // After a restore, a new message can have an old id.
+    if (wake.key === null || (isDealtWith(wake, known) && wake.createdAt.getTime() <= known!.at)) return;
     const journal = host.open(wake.key);
     const takenAt = context.now().getTime();
+    await resume(wake, journal, takenAt, context).finally(host.track(journal));
+    if (journal.history.end) await tidyUp(wake, journal, takenAt);
+    remember(journal, context.now().getTime());
+  }
+
+  async function resume(wake: Wake, journal: Journal, takenAt: number, context: HandlerContext): Promise<void> {
     if (wake.name === "started") {
       // If the run has more messages, the append of `running` will say so.
       journal.history.apply(wake, journal.lastId = wake.id, NaN);
@@ -78,15 +86,11 @@ export function createHandler(host: HandlerHost): (message: Message, context: Ha
       const waitedMs = takenAt - (wake.name === "timer" ? wake.payload.until : wake.createdAt.getTime());
       throw new RetryLater(Math.min(60_000, Math.max(250, waitedMs / 2)), { cause: history.unlisted });
     }
-
-    if (journal.history.end) await tidyUp(wake, journal, takenAt);
-    if (journal.history.reported.size > 1) remember(wake.key, journal.history);
   }
 
   /** The message stays unsettled until this is done, so a crash repeats it. A cancel has a message of its own. */
   async function tidyUp(wake: Wake, journal: Journal, now: number): Promise<void> {
     const { end, timers } = journal.history;
-    host.onEnded(journal);
     if (end!.state === "cancelled" ? wake.name !== "cancel" : wake.id > end!.id) return;
     await Promise.all([
       reportToParent(host.open, journal),
@@ -95,9 +99,9 @@ export function createHandler(host: HandlerHost): (message: Message, context: Ha
     ]);
   }
 
-  function remember(key: string, history: History): void {
+  function remember({ key, history }: Journal, now: number): void {
     rested.delete(key);
-    rested.set(key, history.end ? { id: history.end.id, at: 0 } : history.rested);
+    rested.set(key, history.end ? { id: history.end.id, at: now } : history.rested);
     if (rested.size > REMEMBERED_RUNS) rested.delete(rested.keys().next().value!);
   }
 

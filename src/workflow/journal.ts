@@ -3,7 +3,7 @@ import type { TypedTopic } from "../../mod.ts";
 import type { TransactionLike } from "../model/database.ts";
 import { hasCode } from "../model/errors.ts";
 import { History } from "./history.ts";
-import { type Entry, TYPES } from "./messages.ts";
+import { type Entry, TYPES, WAKING } from "./messages.ts";
 
 export class Journal {
   readonly key: string;
@@ -35,8 +35,10 @@ export class Journal {
     const messages = entries.map(({ name, payload }) => (
       { type: TYPES[name], payload, ...name === "timer" && { deliverAt: new Date(payload.until) } }
     ));
+    const notify = entries.some(({ name }) => name === "ended" || WAKING.includes(name));
     try {
-      this.lastId = (await this.#topic.append(this.key, messages, { expect: this.lastId, tx: this.#tx })).lastId;
+      this.lastId =
+        (await this.#topic.append(this.key, messages, { expect: this.lastId, notify, tx: this.#tx })).lastId;
     } catch (error) {
       if (hasCode(error, "KEY_CONFLICT")) return false;
       throw error;

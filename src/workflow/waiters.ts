@@ -8,11 +8,21 @@ import { nextPollAt } from "./ticks.ts";
 /** Resolves once its position is fixed. */
 export type FollowEnds = (signal: AbortSignal) => Promise<AsyncIterable<StoredMessage>>;
 
-type Listener = (local?: Journal) => void;
+/** How long a new run has to reach this process's own worker. It is several claims' worth. */
+const LOCAL_GRACE_MS = 50;
 
+interface Waiter {
+  readonly alarm: Alarm;
+  /** The run as this process's worker has ended it. */
+  ended?: Journal;
+}
+
+/** A run that this process's own worker ends costs its waiters one load, and no follower. */
 export class Waiters {
   readonly #followEnds: FollowEnds;
-  readonly #listeners = new Map<string | null, Set<Listener>>();
+  readonly #waiters = new Map<string | null, Set<Waiter>>();
+  /** The runs that this process's worker is at. */
+  readonly #local = new Set<string>();
   #following: { stop: AbortController; started: Promise<unknown> } | undefined;
 
   constructor(followEnds: FollowEnds) {
@@ -20,42 +30,44 @@ export class Waiters {
   }
 
   get isBusy(): boolean {
-    return this.#listeners.size > 0;
+    return this.#waiters.size + this.#local.size > 0;
   }
 
-  /** With `local`, this process has the run's history, and nobody need load it. */
-  notify(key: string | null, local?: Journal): void {
-    for (const listener of this.#listeners.get(key) ?? []) listener(local);
+  /** The worker calls this as it takes a run, and the returned function as it lets go. */
+  track(journal: Journal): () => void {
+    this.#local.add(journal.key);
+    return () => {
+      this.#local.delete(journal.key);
+      for (const waiter of this.#waiters.get(journal.key) ?? []) {
+        if (journal.history.end) waiter.ended = journal;
+        waiter.alarm.ring();
+      }
+    };
   }
 
-  /**
-   * Gives the history once the run has ended, or at the timeout. For `graceMs` it relies on this process's own worker,
-   * which spares a quick run the follower's statements.
-   */
-  async wait(journal: Journal, timeoutMs: number, graceMs: number, signal?: AbortSignal): Promise<History> {
+  /** Gives the history once the run has ended, or at the timeout. */
+  async wait(journal: Journal, timeoutMs: number, hasWorker: boolean, signal?: AbortSignal): Promise<History> {
     const { key } = journal;
-    const [graceEndsAt, deadline] = [performance.now() + graceMs, performance.now() + timeoutMs];
-    const alarm = new Alarm();
-    let local: Journal | undefined;
-    const listener: Listener = (own) => (local = own, alarm.ring());
-    this.#listeners.set(key, (this.#listeners.get(key) ?? new Set()).add(listener));
-    const forget = onAbort(signal, alarm.ring);
+    const deadline = performance.now() + timeoutMs;
+    const waiter: Waiter = { alarm: new Alarm() };
+    this.#waiters.set(key, (this.#waiters.get(key) ?? new Set()).add(waiter));
+    const forget = onAbort(signal, waiter.alarm.ring);
     try {
-      for (let isFirst = true;; isFirst = false) {
+      // A follower can miss an end that was being committed as it began, so the waiters poll as well.
+      for (let lookAt = performance.now() + (hasWorker ? LOCAL_GRACE_MS : 0);; lookAt = nextPollAt()) {
         await journal.refresh();
         const { history } = journal;
         if (history.end || !history.exists || performance.now() >= deadline) return history;
-        // A follower can miss an end that was being committed as it began, so the waiters poll as well.
-        await alarm.wait(Math.min(deadline, isFirst ? graceEndsAt : nextPollAt()) - performance.now());
+        await waiter.alarm.wait(Math.min(deadline, this.#local.has(key) ? nextPollAt() : lookAt) - performance.now());
         signal?.throwIfAborted();
-        if (local && local.lastId! >= journal.lastId!) return local.history;
-        await this.#follow();
+        if (waiter.ended && waiter.ended.lastId! >= journal.lastId!) return waiter.ended.history;
+        if (!this.#local.has(key)) await this.#follow();
       }
     } finally {
       forget();
-      const listeners = this.#listeners.get(key)!;
-      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(key);
-      if (!this.isBusy) this.#stop();
+      const others = this.#waiters.get(key)!;
+      if (others.delete(waiter) && others.size === 0) this.#waiters.delete(key);
+      if (this.#waiters.size === 0) this.#stop();
     }
   }
 
@@ -66,7 +78,7 @@ export class Waiters {
     const started = this.#followEnds(stop.signal);
     const following = this.#following = { stop, started: started.catch(() => {}) };
     void started.then(async (ends) => {
-      for await (const { key } of ends) this.notify(key);
+      for await (const { key } of ends) this.#waiters.get(key)?.forEach(({ alarm }) => alarm.ring());
     }).catch(() => {}).then(() => this.#following === following && this.#stop());
     return following.started;
   }

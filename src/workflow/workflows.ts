@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { type Client, defineTopic, type Topic, type TypedGroup, type TypedTopic } from "../../mod.ts";
 import { check, nameText } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
-import { PgTopicError } from "../model/errors.ts";
+import { invalidArgument, PgTopicError } from "../model/errors.ts";
 import { abortSignal, anyText, duration, list, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import { perRequest } from "../util/per-request.ts";
@@ -65,12 +65,10 @@ export interface Workflows {
 }
 
 const GROUP = "workflows";
-/** A few times what a run of a few quick steps takes. */
-const LOCAL_GRACE_MS = 25;
 
-/** Does no I/O. List every version that still has runs. */
+/** Does no I/O. List every version that still has runs. On a remote client, `register` and `group` are refused. */
 export function createWorkflows(
-  client: Pick<Client, "topic" | "topics">,
+  client: Client | { topic(definition: never): object; topics: Pick<Client["topics"], "tail"> },
   workflows: readonly Workflow[],
   given: WorkflowsOptions = {},
 ): Workflows {
@@ -84,7 +82,7 @@ export function createWorkflows(
     "workflows options",
   );
   const definition = defineTopic(name, { types: Object.values(TYPES), indexKeys: true, retention });
-  const topic = client.topic(definition) as TypedTopic;
+  const topic = (client as Client).topic(definition) as TypedTopic;
   const open = (key: string, tx?: unknown): Journal => new Journal(topic, key, tx as TransactionLike | undefined);
   const waiters = perRequest(
     () => new Waiters((signal) => client.topics.tail(name, { name: "ended", signal })),
@@ -102,6 +100,11 @@ export function createWorkflows(
     return open(runKey((catalog.find(workflow?.name, workflow?.version) ?? checkWorkflow(workflow)).name, id), tx);
   }
 
+  function assertDirect(call: string): void {
+    if (typeof topic.group === "function") return;
+    throw invalidArgument(`flows.${call} needs the database`, "Call it where the client is not a remote one.");
+  }
+
   async function load(journal: Journal): Promise<Journal> {
     await journal.refresh();
     assertExists(journal.key, journal.history);
@@ -109,7 +112,10 @@ export function createWorkflows(
   }
 
   return {
-    register: () => topic.register(),
+    async register(): Promise<Topic> {
+      assertDirect("register");
+      return await topic.register();
+    },
 
     async start(chosen, value, given = {}): Promise<{ id: string; duplicate: boolean }> {
       const { id = crypto.randomUUID(), tx } = check(schemas.start, given, "start options");
@@ -140,7 +146,7 @@ export function createWorkflows(
       const { timeout, signal } = check(schemas.waitFor, given, "waitFor options");
       const journal = journalOf(workflow, id);
       signal?.throwIfAborted();
-      const history = await waiters().wait(journal, timeout, hasGroup ? LOCAL_GRACE_MS : 0, signal);
+      const history = await waiters().wait(journal, timeout, hasGroup, signal);
       assertExists(journal.key, history);
       return history.status() as RunStatus<never>;
     },
@@ -149,6 +155,7 @@ export function createWorkflows(
     retry: async (workflow, id) => await (await load(journalOf(workflow, id))).update(retrying),
 
     group(given = {}): TypedGroup {
+      assertDirect("group");
       const fields = Object.fromEntries([...CONSUMER_OPTIONS, "retry", "timeout"].map((field) => [field, anything]));
       const { retry, timeout, ...own } = check(options(fields), given, "workflow group options");
       const handler = createHandler({
@@ -156,8 +163,8 @@ export function createWorkflows(
         open,
         stepDefaults: stepPolicy({ retry, timeout }, DEFAULT_POLICY, "workflow group options"),
         turn: sharedTurns(),
-        cancelTimer: (id) => client.topics.cancel(name, { id }),
-        onEnded: (journal) => waiters().notify(journal.key, journal),
+        cancelTimer: (id) => (client as Client).topics.cancel(name, { id }),
+        track: (journal) => waiters().track(journal),
       });
       hasGroup = true;
       return topic.group(

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { defineTopic } from "pgtopic";
+import { systemNames } from "../../src/postgres/names.ts";
 import { serving } from "../http/serving.ts";
 import { onEach, onServer, range, rejectsWith, until } from "../support/fixture.ts";
 import { openTransaction } from "../support/transactions.ts";
@@ -23,6 +24,19 @@ onEach("A key's history in SQL", (test) => {
       /undone/,
     );
     assert.deepEqual(await carts.load("a"), { messages: [], lastId: null });
+  });
+
+  test("is announced, unless all the appends of a statement ask for no notification", async (fixture) => {
+    const [carts, heard] = [fixture.client.topic(Carts), []];
+    const { id } = await carts.register();
+    const { channel } = systemNames(fixture.schema);
+    const unlisten = await fixture.database.listen(channel, (payload) => heard.push(payload), () => {});
+    await carts.append("a", adds(1), { notify: false });
+    await Promise.all([carts.append("a", adds(2), { notify: false }), carts.append("b", adds(3))]);
+    await fixture.run(`SELECT pg_notify('${channel}', 'end')`);
+    await until(() => heard.includes("end"));
+    await unlisten();
+    assert.deepEqual(heard, [`${id}`, "end"]);
   });
 
   test("moves with pgtopic.produce", async ({ client, run }) => {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { createRemoteClient } from "pgtopic/remote";
 import { createWorkflows } from "pgtopic/workflow";
+import { serving } from "../http/serving.ts";
 import { gate, onEach, range, rejectsWith, sleep, until } from "../support/fixture.ts";
 import { counter, define } from "./rig.ts";
 
@@ -40,6 +42,20 @@ onEach("Workflows in real time", (test) => {
     const closed = rejectsWith(flows.waitFor(Flow, "r"), "CLIENT_CLOSED");
     await fixture.close();
     await closed;
+  });
+
+  test("are started, signalled and awaited through a remote client", async (fixture) => {
+    const Flow = define("flow", (_, run) => run.waitFor("go", { timeout: "1h" }));
+    await serve(fixture, [Flow]);
+    const { router } = serving(fixture.newClient());
+    const remote = createRemoteClient({ url: "http://localhost", token: "all", fetch: router.request });
+    const flows = createWorkflows(remote, [Flow]);
+    const { id } = await flows.start(Flow, null);
+    const waiting = flows.waitFor(Flow, id);
+    await flows.signal(Flow, id, "go", 7);
+    assert.equal((await waiting).result, 7);
+    for (const call of [flows.register, flows.group]) await rejectsWith(call, "INVALID_ARGUMENT", /remote/);
+    await remote.close();
   });
 
   test("see a signal, a timer, a child and a cancel while a long step runs", async (fixture) => {

@@ -198,6 +198,24 @@ onEachHarness("A run", (test) => {
     assert.deepEqual(await messages("flow/erased"), []);
   });
 
+  test("is loaded once for many signals that came together, and not at all if it is new", async (open) => {
+    const harness = await open();
+    let loads = 0;
+    const topic = (definition) => {
+      const own = harness.client.topic(definition);
+      return { ...own, load: (...args) => (loads++, own.load(...args)) };
+    };
+    const flows = createWorkflows(harness.client, [Approval]);
+    const worker = harness.client.worker([createWorkflows({ ...harness.client, topic }, [Approval]).group()]);
+    await flows.register();
+    await flows.start(Approval, 11, { id: "r" });
+    await worker.drain();
+    assert.equal(loads, 0);
+    await Promise.all(range(10).map(() => flows.signal(Approval, "r", "approved", "")));
+    await worker.drain();
+    assert.equal(loads, 1);
+  });
+
   test("ends the same when every message is delivered twice", async (open) => {
     const calls = counter();
     const Child = define("child", (_, run) => run.step("b", calls.of("b")));

@@ -224,7 +224,7 @@ onEachHarness("A workflow's steps", (test) => {
 it("Bad definitions and options are refused", async () => {
   const body = () => {};
   const Flow = define("flow", body);
-  const client = { topic: () => ({}) };
+  const client = { topic: () => ({ group: body }) };
   for (
     const [call, pattern] of [
       [() => defineWorkflow({ name: "a/b", version: 1 }, body), /no slash/],

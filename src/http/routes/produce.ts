@@ -51,7 +51,12 @@ export const messageSchema: () => Schema<unknown, Incoming> = /* @__PURE__ */ la
     expiresIn: nullish(duration()),
     expiresAt: nullish(time()),
     tombstone: nullish(v.pipe(flag(), forRemote())),
-    condition: nullish(v.pipe(options({ number: wholeNumber(), expect: v.nullish(wholeNumber(1)) }), forRemote())),
+    condition: nullish(
+      v.pipe(
+        options({ number: wholeNumber(), expect: v.nullish(wholeNumber(1)), notify: v.optional(flag()) }),
+        forRemote(),
+      ),
+    ),
   })
 );
 

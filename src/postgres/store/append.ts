@@ -196,7 +196,7 @@ function produceCall(
   const { names: n } = topic;
   const [first] = entries as [Entry];
   const { name, version } = first.type;
-  const common = [batchKey, notify, name, version];
+  const common = [batchKey, notify && entries.some(({ condition }) => condition?.notify !== false), name, version];
   const locks = locksKeys(topic, entries);
   const locksOtherwise = topic.compacted || first.options.replace || first.options.idempotencyKey !== undefined;
   if (entries.length === 1 && !mayRepeat && !locksOtherwise && JOB_COLUMNS.every((get) => get(first) === undefined)) {

@@ -4,6 +4,7 @@ import { createClient } from "pgtopic";
 import { neonAdapter } from "pgtopic/neon";
 import { createRemoteClient, defineMessage, type RemoteClient } from "pgtopic/remote";
 import { webhook } from "pgtopic/webhook";
+import { createWorkflows, defineWorkflow } from "pgtopic/workflow";
 
 const V1 = defineMessage({ version: 1 });
 const numbers = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -12,6 +13,19 @@ export type Given = Record<
   "task" | "topic" | "router" | "token" | "hook" | "secret" | "neonUrl" | "neonEndpoint",
   string
 >;
+
+const Double = defineWorkflow({ name: "double", version: 1 }, (n: number, run) => run.step("double", () => n * 2));
+const Sum = defineWorkflow({ name: "sum", version: 1 }, async (n: number, run) => {
+  const [doubled, one] = await Promise.all([run.child("child", Double, n), run.step("one", () => 1)]);
+  return doubled + one;
+});
+
+function openWorkflows(neonUrl: string) {
+  const client = createClient(neonAdapter(neon(neonUrl)));
+  const flows = createWorkflows(client, [Sum, Double]);
+  return { flows, worker: client.worker([flows.group()]) };
+}
+let workflows: ReturnType<typeof openWorkflows> | undefined;
 
 const tasks: Record<string, (remote: RemoteClient, given: Given) => Promise<unknown>> = {
   async consume(remote, { topic }) {
@@ -43,6 +57,18 @@ const tasks: Record<string, (remote: RemoteClient, given: Given) => Promise<unkn
     const client = createClient(neonAdapter(neon(neonUrl)));
     await client.producer(topic, V1).produceBatch(numbers(50).map((payload) => ({ payload })));
     return await client.consumer(topic, V1, { group: "g" }).drain(() => {});
+  },
+
+  /** Overlapping requests share the worker, and may each do some of the others' work. */
+  async workflow(_remote, { neonUrl, neonEndpoint }) {
+    neonConfig.fetchEndpoint = neonEndpoint;
+    const { flows, worker } = workflows ??= openWorkflows(neonUrl);
+    const { id } = await flows.start(Sum, 20);
+    for (;;) {
+      await worker.drain();
+      const { result, error } = await flows.waitFor(Sum, id, { timeout: 100 });
+      if (result ?? error) return result ?? error;
+    }
   },
 };
 

@@ -97,6 +97,12 @@ export function clientsOn(...args: Parameters<typeof start>) {
     });
   }
 
+  it("workflows run under drain, in requests that overlap", LIMIT, async () => {
+    await client.topics.register("workflows", { indexKeys: true });
+    const runs = await Promise.all(range(3).map((n) => rig.run("workflow", `workflow-${n}`)));
+    assert.deepEqual(runs.map(({ result }) => result), [41, 41, 41]);
+  });
+
   it("Neon's driver produces and drains", LIMIT, async () => {
     const { result, group } = await rig.run("neon");
     assert.deepEqual([result.handled, group.committed], [50, 50]);

@@ -1,8 +1,10 @@
 import type { Client } from "pgtopic";
+import type { RemoteClient } from "pgtopic/remote";
 import { createWorkflows, defineWorkflow } from "pgtopic/workflow";
 import * as v from "valibot";
 
-declare const client: Client;
+declare const client: Client<{ native: true }>;
+declare const remote: RemoteClient;
 
 const Invoice = defineWorkflow({ name: "invoice", version: 1 }, (input: { pages: number[] }) => input.pages.length);
 const Checkout = defineWorkflow({
@@ -37,5 +39,5 @@ await flows.signal(Invoice, "id", "any", 1);
 // @ts-expect-error The payload does not fit.
 await flows.signal(Checkout, "id", "approved", { by: 1 });
 export const result: { at: string; pages: number } | undefined = (await flows.waitFor(Checkout, "id")).result;
-await flows.cancel(Checkout, "id");
+await createWorkflows(remote, [Checkout]).cancel(Checkout, "id");
 client.worker([flows.group({ concurrency: 64, retry: { attempts: 3 } })]);
