@@ -24,6 +24,10 @@ export const MUTATIONS = {
     edits: [[sql("topic/as-owner"), "IF v_drawn BETWEEN p_id AND v_known THEN", "IF true THEN"]],
     checks: [suite("stale-partitions")],
   },
+  "partition-plan": {
+    edits: [[sql("topic/claim"), "claim.types, NULL, p_log => 'pgtopic.message_log_$topic')", "claim.types, NULL)"]],
+    checks: [suite("partition-race")],
+  },
   "partition-probe": {
     edits: [[sql("topic/draw-ids"), "IF NOT p_can_fail THEN", "IF false THEN"]],
     checks: [suite("stale-partitions")],

@@ -1,6 +1,7 @@
 /** SQL that several of the library's queries share. Arguments are SQL expressions. */
 import { LIMITS } from "../model/limits.ts";
 import type { TopicNames } from "./names.ts";
+import { literal } from "./sql.ts";
 import type { TopicShape } from "./topic-shape.ts";
 
 /** The ids in an `int8multirange`, as an array in ascending order. */
@@ -33,7 +34,7 @@ export function leasedIdsOf(n: TopicNames, group: string): string {
  */
 export function groupLog(n: TopicNames, regex = "c.regex"): string {
   return `${n.groupLog}(c.versions, c.types, ${regex}, c.group_id, c.delay_floor, c.delay_at, c.delay_id,
-    c.claimed, c.high_passed, c.low_from)`;
+    c.claimed, c.high_passed, c.low_from, ${literal(n.messageLog)})`;
 }
 
 /** The highest id up to which the group with that cursor has read every lane. */

@@ -72,7 +72,7 @@ BEGIN
     INTO claim.has_high, claim.high_ids, claim.high_bytes, claim.has_expired FROM (
       SELECT id, bytes, (id <@ claim.high_passed) IS NOT TRUE AS is_new,
         wanted AND deliver_at IS NULL AND (expires_at <= claim.now) IS NOT TRUE AS can_run
-      FROM pgtopic.group_log_$topic(claim.versions, claim.types, claim.regex)
+      FROM pgtopic.group_log_$topic(claim.versions, claim.types, claim.regex, p_log => 'pgtopic.message_log_$topic')
       WHERE priority IS NOT NULL AND (priority, id) >= (1, v_high_from) AND id >= v_high_from
       ORDER BY priority, id LIMIT pgtopic.most_high_reread() + 1) m;
     IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_generic_plan', true); END IF;
@@ -89,7 +89,7 @@ BEGIN
     INTO v_run FROM (
       SELECT bytes, key, deliver_at, wanted, id, id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL AS in_run,
         priority IS NULL AND (expires_at <= claim.now) IS NOT TRUE AS is_plain
-      FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL) WHERE id >= claim.claimed
+      FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL, p_log => 'pgtopic.message_log_$topic') WHERE id >= claim.claimed
       ORDER BY id LIMIT CASE WHEN claim.regex IS NULL THEN claim.room ELSE 0 END + 2) m;
     claim := pgtopic.take_new_rows(claim, v_run.rows, v_run.bytes::bigint, v_run.may_wait, v_run.last_id);
   END IF;

@@ -10,7 +10,7 @@ BEGIN
       SELECT id, schema_version, name, tenant, bytes, deliver_at, priority, expires_at, may_be_cancelled OR cancelled AS is_in_doubt,
         CASE WHEN claim.ordered THEN key END AS key,
         claim.place_base + coalesce(((SELECT pgtopic.index_ids(claim.merged_ids)) -> id::text)::bigint, id) AS place
-      FROM pgtopic.group_log_$topic(NULL, NULL, NULL)
+      FROM pgtopic.group_log_$topic(NULL, NULL, NULL, p_log => 'pgtopic.message_log_$topic')
       WHERE id >= lower(span) AND id < upper(span) AND id >= lower(claim.new) AND id < upper(claim.new) ORDER BY id) m),
   busy AS (
     SELECT unnest(keys) AS key FROM pgtopic.key_lease_$topic WHERE group_id = claim.group_id AND token = ANY (claim.leases)

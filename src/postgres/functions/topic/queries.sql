@@ -8,10 +8,14 @@
 -- its type waits for a replay instead. One that may_be_cancelled is or was locked, and has to be looked at again.
 --
 -- Given the positions by id, is_unread is whether the group has yet to deal with a row, in whichever lane.
+--
+-- A statement whose plan is kept must name the log as p_log. Otherwise Postgres learns only from the finished plan that
+-- it reads the log, and if a partition commits during the planning, it keeps that plan without the partition.
 CREATE FUNCTION pgtopic.group_log_$topic(
   p_versions bigint[], p_types jsonb, p_regex text, p_group_id bigint DEFAULT NULL, p_delay_floor bigint DEFAULT NULL,
   p_delay_at timestamptz DEFAULT NULL, p_delay_id bigint DEFAULT NULL,
-  p_claimed bigint DEFAULT NULL, p_high_passed int8multirange DEFAULT NULL, p_low_from bigint DEFAULT NULL
+  p_claimed bigint DEFAULT NULL, p_high_passed int8multirange DEFAULT NULL, p_low_from bigint DEFAULT NULL,
+  p_log regclass DEFAULT NULL
 ) RETURNS TABLE (
   id bigint, name text, schema_version bigint, key text, tenant text, bytes integer, created_at timestamptz,
   deliver_at timestamptz, cancelled boolean, listed boolean, bound boolean, is_current boolean, eligible boolean,

@@ -56,6 +56,6 @@ BEGIN
   -- Since its row was written, a message may have been superseded, cancelled or removed, or its type unlisted.
   SELECT claim.due + v_taken, claim.unwanted + v_taken - coalesce(range_agg(int8range(m.id, m.id + 1)), '{}')
   INTO claim.due, claim.unwanted FROM unnest(v_taken) span, LATERAL (
-    SELECT id FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL)
+    SELECT id FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL, p_log => 'pgtopic.message_log_$topic')
     WHERE id >= lower(span) AND id < upper(span) AND id >= lower(v_taken) AND id < upper(v_taken) AND wanted OFFSET 0) m;
 END $fn$;
