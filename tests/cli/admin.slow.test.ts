@@ -46,7 +46,6 @@ onServer("the command line", (test) => {
     await shell.ok(["topic", "register", "old", "--retention", "7d", "--compacted", "--drop-unsettled"]);
     const altered = await shell.json(["topic", "alter", "old", "--retention", "none"]);
     assert.deepEqual([altered.retention, altered.compacted, altered.dropUnsettled], [null, true, true]);
-    assert.equal((await shell.json(["topic", "register", "carts", "--index-keys"])).indexKeys, true);
     await shell.ok(["produce", "old"], jsonLines([{ version: 3, payload: 1, key: "k" }]));
     await shell.ok(["topic", "rename", "old", "new"]);
 
@@ -64,6 +63,7 @@ onServer("the command line", (test) => {
     assert.match((await shell.run(["topic", "register", "old"])).stderr, /renamed to "new"\nhint: .* --reuse-name/);
     assert.match(await shell.ok(["topic", "register", "old", "--reuse-name", "--sql"]), /p_reuse_name => true/);
     assert.equal((await shell.json(["topic", "register", "old", "--reuse-name"])).id, 2);
+    assert.equal((await shell.json(["topic", "register", "carts", "--index-keys"])).indexKeys, true);
   });
 
   test("destroys nothing without --yes, and no messages without --force", async ({ schema, client }) => {
