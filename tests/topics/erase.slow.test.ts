@@ -145,6 +145,31 @@ onEach("erase", (test) => {
     await topic.append("shared", [{ type: V1, payload: "next" }], { expect: 2 });
   });
 
+  test("of urgent, low and expiring messages leaves each lane and each tenant going", async (fixture) => {
+    const { client } = fixture;
+    const kinds = [{ priority: "high" }, { priority: "low" }, { expiresIn: "1h" }];
+    const some = (payload: string) => kinds.map((kind) => ({ payload, tenant: "a", ...kind }));
+    await stored(fixture, some(SECRET));
+    const groups = { plain: {}, fair: { limits: { tenant: { inFlight: 1 } } } };
+    for (const [group, options] of Object.entries(groups)) {
+      await client.consumer("t", V1, { group, retry: { backoff: "1m" }, ...options }).drain(failOnSecret);
+    }
+    await client.producer("t", V1).produceBatch([...some(SECRET), ...some("other").slice(1)]);
+    // This leaves them all in the tenant's queue.
+    const fair = client.consumer("t", V1, { group: "fair", ...groups.fair });
+    await fair.settle((await fair.pull({ max: 1 })).lease!, {});
+
+    assert.deepEqual([await client.topics.erase("t", { ids: range(6, 1) }), await traces(fixture)], [6, []]);
+    await fixture.advance(HOUR / 2);
+    for (const [group, options] of Object.entries({ ...groups, late: {} })) {
+      assert.deepEqual(await drained(fixture, { group, ...options }), ["other", "other"]);
+    }
+    assert.deepEqual(
+      (await client.groups.list("t")).map(({ lag, committed }) => [lag, committed]),
+      Array(3).fill([0, 8]),
+    );
+  });
+
   test("on a compacted topic takes every value of a key, and brings no older one back", async (fixture) => {
     const { client } = fixture;
     const values = [secret, { payload: "old", key: "a" }, secret, { payload: "new", key: "a" }];
