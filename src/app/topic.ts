@@ -36,7 +36,7 @@ export interface TypedTopic<
   >(
     name: string,
     options: GroupOptions & { transactional?: Transactional; tombstones?: Tombstones; results: true | object },
-    handlers: Given,
+    handlers: Given & NoInfer<NoOtherNames<Given, Type>>,
   ): TypedGroup<ReceivedBy<Type, Tombstones>, ResultOf<Given>>;
   group<Transactional extends boolean = false, Tombstones extends boolean = false>(
     name: string,
@@ -44,6 +44,10 @@ export interface TypedTopic<
     handlers: HandlersOf<Type, Native, Transactional, NoInfer<Tombstones>>,
   ): TypedGroup<ReceivedBy<Type, Tombstones>>;
 }
+
+/** An inferred type is not checked for extra properties, and a misspelt name would be one. */
+type NoOtherNames<Given, Type> = Given extends (...args: never[]) => unknown ? unknown
+  : Record<Exclude<keyof Given, "batch" | ReceivedBy<Type, false>["name"]>, never>;
 
 type HandlersOf<Type, Native, Transactional, Tombstones> = Handlers<
   ReceivedBy<Type, Tombstones>,

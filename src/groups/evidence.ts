@@ -30,6 +30,8 @@ export function selectEvidence(
   const { names: n } = topic;
   // It keeps the older partitions out of the plan.
   const lowest = Math.min(...ids);
+  // Without a list whose length it has to guess, the server keeps the plan, which costs five times the execution.
+  const chosen = ids.length === 1 ? "(SELECT ($1::bigint[])[1])" : "unnest($1::bigint[])";
   const detail = (sql: string, otherwise = "NULL"): string => group === undefined ? sql : otherwise;
   const heldBy =
     `(SELECT message_id FROM ${n.delivery} WHERE group_id + 0 = d.group_id AND key = d.key AND held AND state = 'dead' LIMIT 1)`;
@@ -94,7 +96,7 @@ export function selectEvidence(
              FROM ${groupLog(n, "CASE WHEN passed.regexes IS NULL THEN c.regex ELSE passed.regexes[1] END")}
              WHERE id = m.id AND id >= $3::bigint LIMIT 1) seen
          WHERE g.topic_id = ${topic.id} AND ($2 IS NULL OR g.name = $2) ORDER BY g.name) evidence) AS groups
-     FROM ${n.now} clock (at), unnest($1::bigint[]) chosen (id),
+     FROM ${n.now} clock (at), ${chosen} chosen (id),
        LATERAL (SELECT * FROM ${n.messageLog} WHERE id = chosen.id AND id >= $3::bigint LIMIT 1) m`,
     [ids, group, lowest],
     lowest - 1,

@@ -60,8 +60,8 @@ const LINGER_MS = 100;
 const MAX_REST_MS = 25;
 /** How long a consumer that has just been started has to create its group. */
 const NEW_GROUP_MS = 1000;
-/** With many more, the planner's estimate would make the server compile the statement. */
-const IDS_PER_STATEMENT = 1000;
+/** At 3,000 the planner's estimate for a small log reaches the cost at which the server compiles a statement. */
+const IDS_PER_STATEMENT = 500;
 
 export function createWaitFor(host: Host): WaitFor {
   const watches = perRequest(() => new Map<string, GroupWatch>(), (running) => running.size);

@@ -24,7 +24,7 @@ export async function repairSequences(context: Context): Promise<RepairedSequenc
       // The usual check for a stale list of partitions goes by the sequence, which is in doubt here.
       const refresh = `SELECT ${n.schema}.invalidate_log(${id})::text`;
       repaired.push(...await repair(context, n.messageLog, n.messageIds, `${n.schema}.id_state(${id})`, refresh));
-      repaired.push(...await repairIdentity(context, n.bindingLog));
+      for (const table of [n.bindingLog, n.passed]) repaired.push(...await repairIdentity(context, table));
     });
   }
   return repaired;

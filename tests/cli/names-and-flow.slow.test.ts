@@ -74,6 +74,15 @@ onServer("names and flow control on the command line", (test) => {
     ]]);
   });
 
+  test("waits for a group's message, and cancels one for it", async (fixture) => {
+    const { shell, client } = await withTopic(fixture, [{}, { key: "a" }]);
+    await client.consumer("t", V1, { group: "g", results: true }).drain(() => ({ pages: 3 }), { max: 1 });
+    assert.deepEqual(await shell.json(["group", "wait", "t", "g", "1"]), { state: "done", result: { pages: 3 } });
+    assert.deepEqual(await shell.json(["group", "cancel", "t", "g", "--key", "a"]), { cancelled: 1 });
+    const { code, stdout } = await shell.run(["group", "wait", "t", "g", "2", "--timeout", "0s"]);
+    assert.deepEqual([code, stdout], [1, "cancelled\n"]);
+  });
+
   test("produces a named dead letter again, and names whole messages with --name", async (fixture) => {
     const { shell, client } = await withTopic(fixture, [{ ...Paid, tenant: "acme" }]);
     await client.consumer("t", Paid, { group: "g" }).drain(() => Promise.reject(new PermanentError("Bad")));

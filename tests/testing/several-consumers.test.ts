@@ -33,6 +33,20 @@ onEachHarness("runUntilIdle over several consumers", (test) => {
     });
   }
 
+  test("keeps results, also when it delivers twice", async (open) => {
+    const { harness, orders } = await openShop(open);
+    const { id } = await orders.produce("order");
+    const consumer = (group: string) => harness.client.consumer("orders", V1, { group, results: true });
+    await harness.runUntilIdle([
+      { consumer: consumer("one"), handler: () => 1 },
+      { consumer: consumer("batch"), handler: { batch: () => [2] } },
+    ], { twice: true });
+    const outcomes = await Promise.all(
+      ["one", "batch"].map((group) => harness.client.groups.waitFor("orders", group, id)),
+    );
+    assert.deepEqual(outcomes.map(({ result }) => result), [1, 2]);
+  });
+
   test("ends at until, and handles each schedule tick at its time", async (open) => {
     const { harness, orders, minute, seen, mailer, billing } = await openShop(open);
     await harness.client.schedules.register("s", { cron: "30 * * * *", topic: "mail", type: V1, payload: "tick" });

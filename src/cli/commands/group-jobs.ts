@@ -14,7 +14,7 @@ export function addJobs(group: Command): void {
     "pgtopic group wait renders pdf 1042 --timeout 2m",
   )
     .argument("<id>", "the message's id", wholeNumber(1))
-    .option("--timeout <duration>", "then report its state as it is; 0 asks once (default: 30s)", duration)
+    .option("--timeout <duration>", "then report its state as it is; 0s asks once (default: 30s)", duration)
     .action(
       withSession(
         async ({ client, print, stop }, topic: string, name: string, id: number, { timeout }: WaitOptions) => {

@@ -95,6 +95,17 @@ async function finishOrders({ client, billing, europe, archive, column, setClock
   await setClock("2026-03-02T12:30:00Z");
   assert.deepEqual(await drained(billing("5m")), ["5/1"]);
 
+  const outcome = (id: number) =>
+    client.groups.waitFor("orders", "billing", id).then(({ state }) => state, ({ code }) => code);
+  assert.deepEqual(await Promise.all([1, 2, 4, 5, 6, 10].map(outcome)), [
+    "OUTCOME_NOT_FOUND",
+    "done",
+    "dead",
+    "done",
+    "done",
+    "done",
+  ]);
+
   const dead = await client.deadLetters.list("orders", "billing");
   assertRows(dead, [{ id: 4, payload: "poison", attempt: 1, failedAt: NOON }]);
   assert.match(dead[0]!.error, /No such account/);

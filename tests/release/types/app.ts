@@ -114,3 +114,21 @@ await docs.append("d", [{ type: Edited, payload: { text: "" }, delay: "1h" }], {
 await docs.append("d", [{ type: Created, payload: { text: "" } }]);
 // @ts-expect-error The key is the append's.
 await docs.append("d", [{ type: Edited, payload: { text: "" }, key: "e" }]);
+const jobs = docs.group("jobs", { results: { keepFor: "1h" }, transactional: true }, {
+  Created: async ({ payload }, { tx, progress }) => {
+    progress(await tx.query("SELECT"));
+    return { title: payload.title, at: new Date() };
+  },
+  Edited: () => 7,
+});
+const outcome = await jobs.waitFor(1, { timeout: "10s" });
+if (outcome.state === "done") outcome.result satisfies { title: string; at: string } | number;
+// @ts-expect-error Only a message that is done has a result.
+outcome.result satisfies object | number;
+(await docs.group("g", { results: true }, { batch: (all) => all.map(({ id }) => id) }).waitFor(1)).result?.toFixed();
+(await docs.group("g", { results: true }, ({ id }) => `${id}`).waitFor(1)).result?.length;
+// @ts-expect-error Without results, nothing is known of one.
+(await docs.group("g", {}, ({ id }) => `${id}`).waitFor(1)).result?.length;
+// @ts-expect-error The topic has no such name.
+docs.group("g", { results: true }, { Created: () => {}, Paid: () => {} });
+client.worker([jobs]);
