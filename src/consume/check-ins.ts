@@ -12,6 +12,8 @@ export class CheckIns {
   readonly #leases: ReadonlySet<OpenLease>;
   readonly #intervalMs: number;
   readonly #onCancel: (job: Job) => void;
+  /** On a single connection, a call would only wait for the handler's transaction. */
+  readonly #canSend: boolean;
   /** The jobs whose latest progress has not been sent. */
   readonly #progressed = new Set<Job>();
   /** A lease that was last checked before `at` may have a cancelled message, and is checked `waitMs` later. */
@@ -25,10 +27,11 @@ export class CheckIns {
     this.#leases = leases;
     this.#intervalMs = intervalMs;
     this.#onCancel = onCancel;
+    this.#canSend = !member.settings.transactional || member.group.transactions!.pool.size > 1;
   }
 
   onProgress(job: Job): void {
-    if (!this.#progressed.has(job) && this.#progressed.add(job).size === 1) this.plan();
+    if (this.#canSend && !this.#progressed.has(job) && this.#progressed.add(job).size === 1) this.plan();
   }
 
   /** A message has been cancelled, or a notification of that may have been missed. */
@@ -39,8 +42,9 @@ export class CheckIns {
 
   /** Call it when a lease starts to run. */
   plan(): void {
+    if (this.#isSending || !this.#canSend) return;
     const at = this.#dueAt();
-    if (this.#isSending || at >= (this.#timer?.at ?? Infinity)) return;
+    if (at >= (this.#timer?.at ?? Infinity)) return;
     this.close();
     this.#timer = { at, cancel: after(at - performance.now(), () => void this.#send()) };
   }
@@ -50,10 +54,7 @@ export class CheckIns {
     this.#timer = undefined;
   }
 
-  /** On a single connection, a call would only wait for the handler's transaction. */
   #running(): OpenLease[] {
-    const { settings, group } = this.#member;
-    if (settings.transactional && group.transactions!.pool.size === 1) return [];
     return [...this.#leases].filter((lease) => lease.isRunning && !lease.outcomes.finished);
   }
 

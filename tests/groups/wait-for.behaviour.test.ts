@@ -205,6 +205,23 @@ onEach("cancelling for a group", (test) => {
     assert.deepEqual([state, attempts, result], ["cancelled", [], undefined]);
   });
 
+  test("takes a message of any priority, but not one that has expired", async ({ client, advance }) => {
+    await client.topics.register("t");
+    const consumer = client.consumer("t", V1, { group: "g" });
+    await consumer.pull();
+    const priorities = ["low", "low", "normal", "normal", "high", "high"] as const;
+    await client.producer("t", V1).produceBatch([...priorities.map((priority) => ({ payload: 0, priority })), {
+      payload: 0,
+      expiresIn: "1m",
+    }]);
+    await advance(DAY);
+    const counts = await Promise.all([1, 3, 5, 7].map((id) => client.groups.cancel("t", "g", { id })));
+    const seen: number[] = [];
+    await consumer.drain(({ id }) => seen.push(id));
+    assert.deepEqual([counts, seen.sort()], [[1, 1, 1, 0], [2, 4, 6]]);
+    assert.equal(await states(client, ...range(7, 1)), "cancelled done cancelled done cancelled done expired");
+  });
+
   test("stands however the lease ends", async (fixture) => {
     const { client, advance } = fixture;
     await fill(fixture, 4);

@@ -17,6 +17,7 @@ takeDetour({
       "a running consumer wakes when the clock passes",
       "is woken by a produce",
       "a paused group gets nothing",
+      "aborts a running handler, whose key waits",
     ],
   },
 });
