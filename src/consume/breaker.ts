@@ -10,8 +10,6 @@ import { logFields, type Member } from "./member.ts";
 import type { BreakerSettings } from "./options.ts";
 
 const MAX_REMEMBERED_FAILURES = 10_000;
-/** A probe is chosen among this many messages. */
-const PROBE_CHOICES = 1000;
 
 export class Breaker {
   readonly #member: Member;
@@ -33,7 +31,6 @@ export class Breaker {
   #probe: Claim | undefined;
   /** How many have been sent since it opened. */
   #probes = 0;
-  #hasLimits = false;
 
   constructor(member: Member, settings: BreakerSettings) {
     this.#member = member;
@@ -56,27 +53,18 @@ export class Breaker {
     if (this.#probe && performance.now() > this.#probe.sentAt + settings.timeout + settings.lease) {
       this.#probe = undefined;
     }
-    const max = this.#probeIsDue && request.max > 0 ? this.#hasLimits ? 1 : PROBE_CHOICES : 0;
+    const max = this.#probeIsDue && request.max > 0 ? 1 : 0;
     if (max > 0) this.#pauseMs = 0;
     this.#probeIsDue = false;
     this.#reported = true;
     const breakerOpenMs = this.#settings.probeEvery + settings.lease + 2 * settings.pollInterval;
-    const claim = await group.claim({ ...request, max, breakerOpenMs });
+    const claim = await group.claim({ ...request, max, breakerOpenMs, probe: max > 0 ? this.#probes : undefined });
     if (!this.#open) return claim;
-    this.#hasLimits = claim.hasLimits;
-    if (claim.token !== null) this.#probe = this.#narrow(claim);
+    if (claim.token !== null) {
+      this.#probe = claim;
+      this.#probes++;
+    }
     return this.#probe ? Object.assign(claim, waiting(null)) : this.#awaitProbe(claim);
-  }
-
-  /**
-   * Keeps one message, which is the first of its key. Messages that always fail come in runs, so the newest goes first,
-   * and steps of the golden ratio then spread the probes evenly.
-   */
-  #narrow(claim: Claim): Claim {
-    const keys = new Set<string>();
-    const free = claim.takeMessages().filter(({ key }) => key === null || keys.size < keys.add(key).size);
-    const chosen = free.at(-1 - Math.floor(this.#probes++ * 0.618 % 1 * free.length))!;
-    return Object.assign(claim, { takeMessages: () => [chosen] });
   }
 
   #awaitProbe(claim: Claim): Claim {

@@ -43,6 +43,8 @@ export interface ClaimRequest {
   capacity?: Capacity | undefined;
   /** How long to show that the caller's breaker is open. 0 says that it has closed. */
   breakerOpenMs?: number | undefined;
+  /** With `max: 1`, asks for a message from anywhere in the backlog. It counts the open breaker's earlier probes. */
+  probe?: number | undefined;
   /**
    * Given by a caller that will claim again soon. The claim then takes no new messages if it would have to park many
    * behind a large lease. It is 0, or the `blockedBy` of a lease that the caller has stopped waiting for.

@@ -52,16 +52,37 @@ onEachHarness("on the harness's clock", (test) => {
     assert.equal((await client.groups.list("t"))[0].dead, 4);
   });
 
-  for (const [before, after] of [[100, 0], [100, 30]]) {
-    test(`probes find 20 healthy messages between ${before} and ${after} that always fail`, async (open) => {
-      const { harness, client, calls, call, consumer } = await openOutage(open, 0, 0, { breaker: {} });
+  const RUNS: Record<string, [before: number, after: number, Partial<ConsumerOptions>?, ((n: number) => object)?]> = {
+    "with keys": [100, 0],
+    "on both sides": [100, 30],
+    "with no keys": [3000, 0, {}, () => ({})],
+    "under a rate": [100, 0, { limits: { rate: { max: 30, per: "1s" }, inFlight: 4 } }],
+    "in one tenant": [100, 0, { limits: { tenant: { inFlight: 4 } } }, () => ({ tenant: "a" })],
+    "in many tenants": [100, 0, { limits: { tenant: {} } }, (n) => ({ tenant: `t${n}` })],
+    "of a higher priority": [100, 0, {}, (n) => ({ priority: n < 100 ? "high" : "low" })],
+  };
+  for (const [title, [before, after, options, fields = (n: number) => ({ key: `k${n}` })]] of Object.entries(RUNS)) {
+    test(`probes find 20 healthy messages behind ${before} that always fail, ${title}`, async (open) => {
+      const { harness, client, calls, call, consumer } = await openOutage(open, 0, 0, { breaker: {}, ...options });
       const payloads = [...Array(before).fill("poison"), ...Array(20).fill("healthy"), ...Array(after).fill("poison")];
-      await client.producer("t", V1).produceBatch(payloads.map((payload, n) => ({ payload, key: `k${n}` })));
-      await harness.runUntilIdle(consumer, call, { until: "30s" });
+      await client.producer("t", V1).produceBatch(payloads.map((payload, n) => ({ payload, ...fields(n) })));
+      await harness.runUntilIdle(consumer, call, { until: "21s" });
       const first = calls.findIndex(({ id }) => payloads[id - 1] === "healthy");
       assert.ok(first >= 20 && first < 26, `The first healthy one was call ${first}`);
     });
   }
+
+  test("a probe keeps its key's order, and counts as one towards a drain's max", async (open) => {
+    const { harness, client, calls, call, consumer } = await openOutage(open, 0, 5, { breaker: { failures: 2 } });
+    await client.producer("t", V1).produceBatch(range(12).map((payload) => ({ payload, key: `k${payload % 4}` })));
+    await consumer.drain(call);
+    await harness.clock.advance("5s");
+    calls.length = 0;
+    assert.equal((await consumer.drain(call, { max: 3 })).handled, 3);
+    await harness.runUntilIdle(consumer, call);
+    const byKey = range(4).map((key) => calls.map(({ id }) => id).filter((id) => (id - 1) % 4 === key));
+    assert.deepEqual(byKey, range(4).map((key) => [key + 1, key + 5, key + 9]));
+  });
 
   test("one key's failures and permanent ones do not open it", async (open) => {
     const { harness, client, consumer } = await openOutage(open, 3, 0, {

@@ -57,9 +57,6 @@ export class OutcomeRecord<Lease = unknown> {
     this.#jobs = messages.map((message, position) => (
       { lease, id: message.id, position, key: ordered ? message.key : null, message, state: "unstarted" }
     ));
-    const leavesSomeOut = messages.length < this.#unfinished;
-    this.#unstarted = this.#unfinished = messages.length;
-    if (leavesSomeOut) this.#listener.onFinish?.(false);
   }
 
   get jobs(): readonly JobOf<Lease>[] {

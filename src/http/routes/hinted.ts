@@ -35,6 +35,7 @@ const schemas = /* @__PURE__ */ lazily(() => {
     v.pipe(v.string(), v.check(isReport, "must be JSON text")),
   ));
   const reports = nullish(options({ keepFor: duration(1), results: byId, progress: byId }));
+  const integer = v.pipe(wholeNumber(0), v.maxValue(2 ** 31 - 1, "is too large"));
   const request = {
     max: count,
     maxBytes: nullish(wholeNumber(1)),
@@ -44,7 +45,8 @@ const schemas = /* @__PURE__ */ lazily(() => {
     presence: nullish(v.object({ id: text(), ttlMs: ms, joined: flag() })),
     capacity: nullish(v.object({ free: count, ahead: count })),
     breakerOpenMs: nullish(ms),
-    backOff: nullish(v.pipe(wholeNumber(0), v.maxValue(2 ** 31 - 1, "is too large"))),
+    probe: nullish(integer),
+    backOff: nullish(integer),
   } satisfies Record<keyof ClaimRequest, unknown>;
   return {
     token,

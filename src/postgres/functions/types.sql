@@ -20,6 +20,8 @@ CREATE TYPE pgtopic.claim_state AS (
   ahead integer,
   -- Unless null, how long to show the caller's breaker as open.
   breaker_ms bigint,
+  -- Unless null, the claim is a probe of that breaker, and this many came before it.
+  probe integer,
   -- For find_blocking_lease.
   back_off integer,
 
@@ -117,8 +119,11 @@ CREATE TYPE pgtopic.claim_state AS (
   awaits_cancel boolean,
   -- A key may have one message in the lease, because the caller could not start a second one now.
   one_per_key boolean,
-  -- The room that tenants share, whether any still waits, and when the next can be served.
-  tenant_room integer,
+  -- Every new message gets a delivery row, and lease_room is then filled from the rows: for tenants, or for a probe.
+  parks_all boolean,
+  lease_room integer,
+  probe_id bigint,
+  -- The rows that join tenants' queues, whether any tenant still waits, and when the next can be served.
   queued int8multirange,
   tenants_wait boolean,
   tenant_due_at timestamptz,

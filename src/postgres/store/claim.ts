@@ -93,6 +93,7 @@ function requestJson({ context, settings, hasStatedLimits }: GroupHandle, reques
     free: request.capacity?.free,
     ahead: request.capacity?.ahead,
     breaker_ms: request.breakerOpenMs,
+    probe: request.probe,
     back_off: request.backOff,
   });
 }

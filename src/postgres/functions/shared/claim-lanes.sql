@@ -65,7 +65,7 @@ BEGIN
     OR claim.proven_id IS NOT NULL OR (claim.next_due_at <= claim.now AND claim.at_gap IS NOT TRUE);
   IF claim.low_waits OR (claim.low_from IS NULL AND (claim.low_at <= claim.now) IS NOT TRUE) THEN RETURN; END IF;
   claim.due_order := NULL;
-  claim := pgtopic.take_lane(claim, -1, claim.low_at <= claim.now AND NOT claim.by_tenant, claim.low_from IS NOT NULL);
+  claim := pgtopic.take_lane(claim, -1, claim.low_at <= claim.now AND NOT claim.parks_all, claim.low_from IS NOT NULL);
   IF cardinality(claim.due_order) > 0 THEN
     claim.last_order := ARRAY(
       SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(claim.new) span WHERE claim.merged_ids IS NULL) || claim.due_order;
@@ -131,8 +131,8 @@ BEGIN
     claim.is_behind := v_scan.next_id IS NOT NULL;
     claim.more := claim.more OR claim.is_behind;
   END IF;
-  -- Filling the tenants' queues takes none of the cursor's room.
-  IF claim.by_tenant THEN claim.room := v_before.room; END IF;
+  -- Parking takes none of the cursor's room.
+  IF claim.parks_all THEN claim.room := v_before.room; END IF;
 END $fn$;
 
 CREATE FUNCTION pgtopic.lease_from_lane(INOUT claim pgtopic.claim_state, p_ids int8multirange, p_may_wait boolean) LANGUAGE plpgsql AS $fn$
@@ -140,10 +140,10 @@ DECLARE
   v_parking pgtopic.claim_state := claim;
 BEGIN
   claim.committed := least(claim.committed, lower(p_ids) - 1);
-  IF claim.by_tenant THEN claim.queued := pgtopic.union_ids(claim.queued, p_ids); END IF;
-  IF claim.by_tenant OR p_may_wait THEN
+  IF claim.parks_all THEN claim.queued := pgtopic.union_ids(claim.queued, p_ids); END IF;
+  IF claim.parks_all OR p_may_wait THEN
     v_parking.new := p_ids;
-    p_ids := (pgtopic.park_new(v_parking, CASE WHEN claim.by_tenant THEN 'all' ELSE 'needed' END)).new;
+    p_ids := (pgtopic.park_new(v_parking, CASE WHEN claim.parks_all THEN 'all' ELSE 'needed' END)).new;
   END IF;
   claim.due := claim.due + p_ids;
   claim.due_order := claim.due_order || ARRAY(SELECT generate_series(lower(span), upper(span) - 1) FROM unnest(p_ids) span);

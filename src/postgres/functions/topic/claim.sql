@@ -94,7 +94,7 @@ BEGIN
     claim := pgtopic.take_new_rows(claim, v_run.rows, v_run.bytes::bigint, v_run.may_wait, v_run.last_id);
   END IF;
 
-  IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant OR claim.options_from IS NOT NULL THEN
+  IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant OR claim.parks_all OR claim.options_from IS NOT NULL THEN
     claim := pgtopic.after_new_rows(claim);
     SELECT due_at INTO claim.due_at
     FROM pgtopic.next_due_$topic(claim.group_id, claim.now, claim.ready_from, CASE WHEN claim.awaits_cancel THEN claim.now END);

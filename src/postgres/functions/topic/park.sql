@@ -1,6 +1,6 @@
 -- Parks the claim's new messages that cannot run yet. One becomes a delivery row if a cancel has it locked, or if its key is
 -- leased, held or has rows outside this lease. In p_mode 'needed' that is all. In 'run', none is parked after the first
--- that can run. In 'all', those that can run join their tenants' queues.
+-- that can run. In 'all', those that can run become ready rows.
 --
 -- Every claim of keyed messages runs this statement, and planning it would take longer than running it.
 CREATE FUNCTION pgtopic.park_$topic(INOUT claim pgtopic.claim_state, p_mode text) LANGUAGE plpgsql AS $fn$
@@ -54,7 +54,8 @@ BEGIN
     INSERT INTO pgtopic.delivery_$topic (group_id, message_id, schema_version, name, tenant, bytes, key, state, queue, due_at, shift,
       priority, expires_at)
     SELECT claim.group_id, id, schema_version, name, tenant, bytes, key, new_state,
-      CASE new_state WHEN 'ready' THEN 'tenant' ELSE 'fresh' END, CASE new_state WHEN 'delayed' THEN greatest(deliver_at, claim.now) ELSE claim.now END,
+      CASE WHEN new_state <> 'ready' THEN 'fresh' WHEN claim.by_tenant THEN 'tenant' ELSE pgtopic.queue_of(priority, false) END,
+      CASE new_state WHEN 'delayed' THEN greatest(deliver_at, claim.now) ELSE claim.now END,
       place - id, coalesce(priority, 0), expires_at
     FROM placed
     RETURNING message_id, state)

@@ -95,7 +95,11 @@ BEGIN
             ORDER BY due_at LIMIT 1) lower_lane
           WHERE claim.options_from IS NOT NULL ORDER BY lane DESC LIMIT 1) END AS priority_left,
         pgtopic.rate_charged(rate_window, rate, claim.now, count) AS rate_window
-      FROM offered, LATERAL (SELECT coalesce(suspects[:1], row_ids, '{}') AS ids) own, cardinality(ids) count
+      FROM offered, LATERAL (
+        SELECT coalesce(suspects[:1], CASE WHEN claim.probe_id IS NOT NULL AND cardinality(row_ids) = 1 THEN (
+          SELECT ARRAY[ctid] FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id = claim.probe_id
+            AND (queue, coalesce(tenant, ''), priority) IS NOT DISTINCT FROM ('tenant', offered.name, offered.priority)) END,
+          row_ids, '{}') AS ids OFFSET 0) own, cardinality(ids) count
       WHERE in_line < ALL (SELECT in_line FROM offered WHERE suspects IS NOT NULL)
         OR (in_line = 1 AND round = 1 AND claim.own_leases = '{}')),
     moved AS (
