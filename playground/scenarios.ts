@@ -25,6 +25,8 @@ import * as debounce from "./scenarios/23-debounce.ts";
 import * as remoteAndWebhook from "./scenarios/24-remote-and-webhook.ts";
 import * as histories from "./scenarios/25-histories.ts";
 import * as erasure from "./scenarios/26-erasure.ts";
+import * as priority from "./scenarios/27-priority.ts";
+import * as expiry from "./scenarios/28-expiry.ts";
 import * as results from "./scenarios/29-results-and-waiting.ts";
 import * as cancelling from "./scenarios/30-cancelling-a-job.ts";
 import * as workflow from "./scenarios/31-workflow.ts";
@@ -57,6 +59,8 @@ export const scenarios: ReadonlyMap<string, Scenario> = new Map<string, Scenario
   ["24", remoteAndWebhook],
   ["25", histories],
   ["26", erasure],
+  ["27", priority],
+  ["28", expiry],
   ["29", results],
   ["30", cancelling],
   ["31", workflow],

@@ -223,6 +223,38 @@ export const MUTATIONS = {
     edits: [[sql("shared/outcomes"), "WHERE id <@ (TABLE kept)", "WHERE true"]],
     checks: [suite("groups/jobs")],
   },
+  "high-gap-rule": {
+    edits: [[sql("shared/claim-lanes"), "THEN claim.final_id ELSE", "THEN pgtopic.last_drawn_id(claim.topic_id) ELSE"]],
+    checks: [suite("consume/priority"), chaos("cut-connections", /VIOLATION: lost in a lane.*/)],
+  },
+  "high-once": {
+    edits: [[sql("shared/claim-lanes"), "OR (p_id <@ p_high_passed) IS TRUE", ""]],
+    checks: [
+      suite("consume/priority"),
+      suite("simulation/lanes"),
+      chaos("cut-connections", /VIOLATION: delivered by two.*/),
+    ],
+  },
+  "high-redeclared": {
+    edits: [[sql("shared/claim-lanes"), "IF passed IS NULL THEN RETURN;", "IF true THEN RETURN;"]],
+    checks: [suite("consume/priority")],
+  },
+  "low-retention": {
+    edits: [["src/postgres/fragments.ts", "${cursor}.low_from - 1", "NULL"]],
+    checks: [suite("consume/priority")],
+  },
+  "expired-unread": {
+    edits: [[sql("shared/claim-scan"), " AND (expires_at <= ($1).now) IS NOT TRUE", ""]],
+    checks: [suite("consume/expiry"), suite("simulation/lanes")],
+  },
+  "expired-retry": {
+    edits: [[sql("shared/claim-stages"), "claim := pgtopic.drop_expired(claim);", "claim.has_expired := false;"]],
+    checks: [suite("consume/expiry"), suite("simulation/lanes")],
+  },
+  "expired-in-lease": {
+    edits: [["src/consume/lease/open-lease.ts", "!this.#hasExpired(job, now) &&", ""]],
+    checks: [suite("consume/expiry")],
+  },
   "dead-hold": {
     edits: [[sql("shared/settle-stages"), "nullif(($1).holds_keys AND", "nullif(false AND"]],
     checks: [suite("store/limits"), simulation, chaos("cut-connections", /VIOLATION: out of key order.*in holding.*/)],

@@ -11,6 +11,7 @@ import { failOnSecrets, produceAndErase } from "./erasures.ts";
 import { produceHealthy } from "./failing-keys.ts";
 import { consumeFlow, produceFlow } from "./flow.ts";
 import { requestJobs, runJobs } from "./jobs.ts";
+import { consumeLanes, produceLanes } from "./lanes.ts";
 import { operate } from "./operators.ts";
 import { QUERY_TIMEOUT_MS } from "./plan.ts";
 import { produce } from "./producers.ts";
@@ -53,6 +54,7 @@ if (role === "consumer") {
     failOnSecrets(client, options.directory, stop.signal),
     runWorkflows(client, stop.signal),
     runJobs(client, stop.signal),
+    consumeLanes(client, stop.signal),
   ]);
 } else if (role === "operator") {
   await Promise.all([
@@ -62,6 +64,7 @@ if (role === "consumer") {
     startRuns(client, options.directory, stop.signal),
     requestJobs(client, options.directory, stop.signal),
     produceHealthy(client, options.directory, stop.signal),
+    options.site === "east" && produceLanes(newClient(true), options.directory, stop.signal),
     options.site === "west" && produceFlow(newClient(true), options.directory, stop.signal),
   ]);
 } else await produce(client, options, stop.signal);

@@ -10,6 +10,7 @@ import { keptHaveArrived } from "./erasures.ts";
 import { EXIT_CODES, Violation } from "./failures.ts";
 import { FAULTS, type Rig } from "./faults.ts";
 import { createFleet } from "./fleet.ts";
+import { lanesAreDrained } from "./lanes.ts";
 import { readLedger } from "./ledger.ts";
 import { options } from "./options.ts";
 import { PRODUCER_ROLES, sleep } from "./plan.ts";
@@ -85,6 +86,7 @@ async function drain({ cluster, fleet, watch }: Rig) {
   await watch.flowCaughtUp();
   await watch.until("the messages beside erased ones have arrived", () => keptHaveArrived(directory));
   await watch.until("every workflow has ended", () => runsHaveEnded(cluster));
+  await watch.until("every lane is drained", () => lanesAreDrained(cluster));
   await watch.until("the consumers have stopped", fleet.stop(["consumer"]));
   return true;
 }

@@ -7,6 +7,7 @@ import { ERASURES } from "./erasures.ts";
 import { addFailingKeys } from "./failing-keys.ts";
 import { FLOW_TABLES } from "./flow-verdict.ts";
 import { JOB_TABLES, Jobs } from "./jobs.ts";
+import { LANE_TABLES, LANES } from "./lanes.ts";
 import { FLOW, PARTITION_SIZE, RENAMED_TOPICS, TOPIC } from "./plan.ts";
 import { flowsOf } from "./workflows.ts";
 
@@ -23,7 +24,9 @@ export async function createSchema(cluster: Cluster) {
   await client.topic(Histories).register();
   await flowsOf(client).register();
   await client.topic(Jobs).register();
+  await client.topics.register(LANES, { partitionSize: 2000 });
   await client.close();
+  await sql.unsafe(LANE_TABLES);
   await sql.unsafe(JOB_TABLES);
   await sql.unsafe(FLOW_TABLES);
   await sql`CREATE TABLE effect (by_group text, by_site text, id bigint)`;

@@ -5,6 +5,7 @@ import { judgeErasures, readSecrets } from "./erasures.ts";
 import { judgeFlow, readFlowTables } from "./flow-verdict.ts";
 import { judgeJobs, readJobs } from "./jobs.ts";
 import { checkKeyOrder } from "./key-order.ts";
+import { judgeLanes, readLaneEffects } from "./lanes.ts";
 import { readBatches, readLedger } from "./ledger.ts";
 import { isSampled, LEDGER_GROUPS, PRODUCERS, TRANSACTIONAL_GROUPS } from "./plan.ts";
 import { judgeRuns, readRuns } from "./workflows.ts";
@@ -18,6 +19,7 @@ export async function readTables(cluster: Cluster) {
     outbox: new Set<string>(outbox.map(({ batch }) => batch)),
     secrets: await readSecrets(cluster),
     steps: await readSteps(cluster),
+    lanes: await readLaneEffects(cluster),
     jobs: await readJobs(cluster),
     flow: await readFlowTables(cluster),
     runs: await readRuns(cluster),
@@ -98,6 +100,7 @@ export function judge({ directory, serverLog, tables, drained }: Evidence) {
   checkKeyOrder(readLedger(directory, "ordered"), numberOf, report);
   if (tables) judgeErasures(directory, tables.secrets, report);
   if (tables) judgeAppends(directory, tables.steps, report);
+  if (tables) judgeLanes(directory, tables.lanes, drained, report);
   if (tables) judgeJobs(directory, tables.jobs, report);
   if (tables) judgeFlow(directory, tables.flow, drained, report);
   if (tables) judgeRuns(directory, tables.runs, report);

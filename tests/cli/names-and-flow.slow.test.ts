@@ -50,6 +50,15 @@ onServer("names and flow control on the command line", (test) => {
     assert.match(await shell.ok(["topic", "history", "t"]), /dana +erase \(2 messages\)/);
   });
 
+  test("an export keeps priorities and expiries", async (fixture) => {
+    const { shell, client } = await withTopic(fixture, [{ priority: "low", expiresIn: "1h" }]);
+    await shell.ok(["produce", "t"], await shell.ok(["tail", "t", "--no-follow"]));
+    const [original, copy] = await client.topics.read("t");
+    assert.deepEqual([copy!.priority, copy!.expiresAt], ["low", original!.expiresAt ?? "a time"]);
+    const { stderr } = await shell.run(["produce", "t"], '{"version":1,"payload":1,"expiresAt":"soon"}');
+    assert.match(stderr, /"expiresAt" is "soon", which is not a time/);
+  });
+
   test("cancels and replaces, and an export leaves the cancelled out of a copy", async (fixture) => {
     const later = (key: string, options = {}) => ({ key, delay: "1h", ...options });
     const messages = [

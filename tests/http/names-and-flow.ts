@@ -84,6 +84,24 @@ export function namesAndFlow(test: Test) {
     await fails("400 INVALID_ARGUMENT", /needs a key/, `POST ${topic}/messages`, message(0, { replace: true }));
   });
 
+  test("takes a priority and an expiry", async ({ ok, fails, topic }) => {
+    const [past, future] = ["2001-01-01T00:00:00.000Z", "2100-01-01T00:00:00.000Z"];
+    const options = [{ priority: "low", expiresIn: "1h" }, { expiresAt: past }, { priority: null }, {
+      priority: "high",
+      expiresAt: future,
+    }];
+    await ok(`POST ${topic}/messages`, options.map((each) => message(0, each)));
+    const { messages } = await ok(`POST ${topic}/groups/g/pull`, { versions: [1] });
+    assert.deepEqual([ids(messages), messages[0].priority, messages[0].expiresAt], [[4, 3, 1], "high", future]);
+    assert.equal((await ok(`GET ${topic}/groups`))[0].expired, 1);
+    await fails(
+      "400 INVALID_ARGUMENT",
+      /takes no priority/,
+      `POST ${topic}/messages`,
+      message(0, { key: "k", priority: "low" }),
+    );
+  });
+
   test("keeps a group to its limits, and holds a dead letter's key", async ({ ok, fails, topic }) => {
     const group = `${topic}/groups/g`;
     const pull = (options = {}) => ok(`POST ${group}/pull`, { versions: [1], onDead: "hold", ...options });

@@ -60,7 +60,7 @@ onCluster("a relay", (test) => {
       };
       await r.client.producer("out", types[n % 3]).produce({ n, text: "\0\ud800\n", origin: 1 }, options);
     }
-    await r.client.producer("out", V1).produce(null);
+    await r.client.producer("out", V1).produce(null, { priority: "high", expiresIn: "1h" });
     for (const topic of ["kv-out", "kv-in"]) await r.client.topics.register(topic, { compacted: true });
     const values = await openStream(r.connection, `${r.stream.name}-kv`, { partitions: 1 });
     r.send();

@@ -33,6 +33,16 @@ onEach("schedules", (test) => {
     assert.equal(await neededAfter("10:20"), "11:20");
   });
 
+  test("a tick has its schedule's priority, and its own expiry", async (f) => {
+    await scheduled(f, "2031-01-01T09:30Z", { priority: "low", expiresIn: "5m" });
+    await runAt(f, "2031-01-01T10:00Z");
+    const [[message], [schedule]] = [await f.client.topics.read("t"), await f.client.schedules.list()];
+    assert.deepEqual([message!.priority, message!.expiresAt], ["low", new Date("2031-01-01T10:05Z")]);
+    assert.deepEqual([schedule!.priority, schedule!.expiresIn], ["low", 300_000]);
+    const keyed = { cron: "@daily", topic: "t", type: V1, payload: 0, key: "k", priority: "high" } as const;
+    await assert.rejects(f.client.schedules.register("keyed", keyed), /takes no priority/);
+  });
+
   test("a tick is produced once, by the database's clock, and after downtime only the newest", async (f) => {
     const payload = { text: "nul \0 and \ud83d" };
     await scheduled(f, "2031-01-01T09:30Z", { payload, key: "k", routingKey: "a.b", headers: { own: "1" } });

@@ -41,6 +41,7 @@ export interface Row {
   routingKey: string | null;
   tenant: string | null;
   cancelled: boolean;
+  priority: "high" | "low" | null;
   /** JSON, cut short if it is long. */
   payload: string;
   /** On a compacted topic, the id of its key's winner. */
@@ -79,6 +80,8 @@ export type Mark =
   | "other-version"
   | "unbound"
   | "cancelled"
+  /** The message has expired, where `expired` is its lease. */
+  | "stale"
   | "superseded"
   /** The cursor was put beyond it, or it went by between two frames. */
   | "passed";

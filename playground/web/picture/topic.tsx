@@ -118,7 +118,12 @@ function KeyLane({ name, topic, columns }: { name: string | null; topic: TopicFr
 function Card({ row, topic }: { row: Row; topic: TopicFrame }): VNode {
   const state = !topic.compacted ? "plain" : row.head === row.id ? "winner" : "lost";
   const note = {
-    plain: [row.key === null ? "" : `key ${row.key}`, row.routingKey, row.tenant && `tenant ${row.tenant}`].filter(
+    plain: [
+      row.key === null ? "" : `key ${row.key}`,
+      row.routingKey,
+      row.tenant && `tenant ${row.tenant}`,
+      row.priority && `${row.priority} priority`,
+    ].filter(
       Boolean,
     ).join(" · "),
     winner: row.removed ? "" : "★ current",

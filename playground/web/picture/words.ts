@@ -14,6 +14,7 @@ export function markWords(mark: Mark, row: Row): [word: string, detail?: string]
     "waiting": ["waits", "for its key"],
     "limited": ["waits", "for its turn"],
     "cancelled": ["cancelled"],
+    "stale": ["expired"],
     "dead": ["✗ dead"],
     "discarded": ["discarded"],
     "other-version": ["skipped", `it is ${typeName(row)}`],

@@ -38,7 +38,7 @@ async function readRows(db: Queryable, topicId: number, before: readonly Row[]):
   const rows = await selectJson<Row>(
     db,
     `SELECT id, name, schema_version AS version, compaction_rank AS rank, key, routing_key AS "routingKey",
-       tenant, cancelled IS TRUE AS cancelled,
+       tenant, cancelled IS TRUE AS cancelled, CASE priority WHEN 1 THEN 'high' WHEN -1 THEN 'low' END AS priority,
        left(payload::text, 200) AS payload,
        (SELECT head_id FROM ${SCHEMA}.compaction_head_${topicId} h WHERE h.key = m.key) AS head
      FROM ${SCHEMA}.message_log_${topicId} m ORDER BY id DESC LIMIT ${MAX_ROWS}`,
@@ -51,12 +51,13 @@ async function readRows(db: Queryable, topicId: number, before: readonly Row[]):
 
 async function readGroups(db: Queryable, topic: TopicFrame, before: readonly GroupFrame[]): Promise<GroupFrame[]> {
   const own = (table: string): string => `${SCHEMA}.${table}_${topic.id}`;
-  const log = `${own("group_log")}(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id)`;
+  const log = `${own("group_log")}(c.versions, c.types, c.regex, c.group_id, c.delay_floor, c.delay_at, c.delay_id,
+    c.claimed, c.high_passed, c.low_from)`;
   type Seen = { id: number; open: Mark | null; skip: Mark | null };
   const groups = await selectJson<Omit<GroupFrame, "marks"> & { seen: Seen[] }>(
     db,
     `SELECT g.id, g.name, c.claimed, c.paused,
-       least(c.committed, (SELECT min(id) - 1 FROM ${log} WHERE is_pending)) AS committed,
+       least(c.committed, c.low_from - 1, (SELECT min(id) - 1 FROM ${log} WHERE is_pending)) AS committed,
        CASE WHEN c.types IS DISTINCT FROM '"any"' THEN ARRAY(
          SELECT listed FROM (
            SELECT NULL AS name, unnest(c.versions) AS version
@@ -75,9 +76,10 @@ async function readGroups(db: Queryable, topic: TopicFrame, before: readonly Gro
              (SELECT CASE WHEN state IN ('dead', 'waiting') THEN state WHEN state = 'ready' AND queue = 'tenant' THEN 'limited'
                 WHEN due_at <= ${SCHEMA}.now() THEN 'due' WHEN state = 'delayed' THEN state ELSE 'retry' END
               FROM ${own("delivery")} WHERE group_id = g.id AND message_id = m.id),
-             CASE WHEN is_pending THEN CASE WHEN deliver_at > ${SCHEMA}.now() THEN 'delayed' ELSE 'due' END END),
+             (SELECT 'stale' FROM ${own("expired")} WHERE group_id = g.id AND m.id <@ ids),
+             CASE WHEN is_pending OR is_unread THEN CASE WHEN deliver_at > ${SCHEMA}.now() THEN 'delayed' ELSE 'due' END END),
            'skip', CASE WHEN NOT listed THEN 'other-version' WHEN NOT bound THEN 'unbound' WHEN NOT is_current THEN 'superseded' END)
-         FROM ${log} m WHERE m.id BETWEEN ${topic.rows[0]?.id ?? 0} AND c.claimed) AS seen
+         FROM ${log} m WHERE m.id >= ${topic.rows[0]?.id ?? 0} AND (m.id <= c.claimed OR NOT is_unread)) AS seen
      FROM ${own("cursor")} c JOIN ${SCHEMA}.consumer_group g ON g.id = c.group_id ORDER BY g.id`,
   );
   return groups.map(({ seen, ...group }) => {

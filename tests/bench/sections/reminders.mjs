@@ -11,6 +11,8 @@ export function snapshot(sized) {
     limited: side("limited", { limits }),
     tenants: side("with tenant limits", { limits: { tenant: limits }, options: { tenant: "tenant" } }),
     debounced: side("debounced", { debounce: true }),
+    low: side("low", { options: { priority: "low" } }),
+    urgent: side("high, expiring and retried once", { options: { priority: "high", expiresIn: "1h" }, retry: true }),
     retried: side("keyed and retried once", { options: { key: "key" }, retry: true }),
   };
   return [{
