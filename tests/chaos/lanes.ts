@@ -31,7 +31,7 @@ export async function produceLanes(client: Client, directory: string, stop: Abor
     }));
     const fresh = (await withRetry(() => producer.produceBatch(burst))).filter((_, n) => !burst[n].expiresAt);
     record(...[...fresh, ...await late].map(({ id }) => `ack ${id}`));
-    await sleep(1500);
+    await sleep(3000);
   }
 }
 
