@@ -9,7 +9,7 @@ import { openTransaction } from "../support/transactions.ts";
 import { runOnce } from "../support/upkeep.ts";
 
 const TOPIC = "payments";
-const ALL = ["delivery_log_3", "message_log_3_p0", "message_log_3_p0"];
+const ALL = ["delivery_log_3", "message_log_3_p0", "message_log_3_p0", "message_log_3_p0"];
 
 /** The dump of 0.1.0, which had none of them, migrated after one topic's logs have grown beyond 1 MiB. */
 async function openLargeTopic(backend: Backend) {
@@ -35,7 +35,7 @@ async function openLargeTopic(backend: Backend) {
     indexed: (state: "valid" | "invalid") =>
       column(`SELECT relname::text FROM pg_index JOIN pg_class t ON t.oid = indrelid
         WHERE relnamespace = '${schema}'::regnamespace AND indisvalid = ${state === "valid"}
-          AND pg_get_indexdef(indexrelid) ~ '_log_3.*\\((message_id|key, id, deliver_at|deliver_at, id)\\)' ORDER BY 1`),
+          AND pg_get_indexdef(indexrelid) ~ '_log_3.*\\((message_id|key, id, deliver_at|deliver_at, id|priority, id)\\)' ORDER BY 1`),
     isPlanned: async () => (await client.upkeep.workers()).some(({ kind }) => kind === "indexes"),
   };
 }
@@ -59,7 +59,7 @@ for (const backend of backends) {
     assert.deepEqual([await indexed("valid"), await isPlanned()], [[], true]);
     await assertRightResults(client, "before");
 
-    assert.equal(await runOnce({ client }, "indexes"), 3);
+    assert.equal(await runOnce({ client }, "indexes"), ALL.length);
     assert.deepEqual([await indexed("valid"), await isPlanned()], [ALL, false]);
     await assertRightResults(client, "after");
   });
