@@ -79,6 +79,8 @@ export interface Evidence {
   /** Why the group would not receive it, by its present types and the bindings with which it passed it. */
   unwanted: "type" | "binding" | "superseded" | null;
   superseded: boolean;
+  /** The group listed its type when it decided about it, or replayed it. */
+  wasListed: boolean;
   /** The group has had that declaration for as long as it could have read the message. */
   sameDeclaration: boolean;
   /** The group remembers passing it while it did not list its type. */
@@ -186,7 +188,7 @@ function judgeSetAside(id: number, row: NonNullable<Evidence["delivery"]>, { pau
 }
 
 function judgePassed(evidence: Evidence): Verdict {
-  const { attempts, remembered, unwanted, superseded, sameDeclaration, passedBy, outcomes } = evidence;
+  const { attempts, remembered, unwanted, superseded, wasListed, sameDeclaration, passedBy, outcomes } = evidence;
   if ("discarded" in outcomes) return ["passed", "discarded", "It died, and has since been discarded."];
   if (passedBy === "start") return ["passed", "start", "It lies before the group's start."];
   if (passedBy === "seek") return ["passed", "seek", "A seek abandoned it."];
@@ -197,8 +199,9 @@ function judgePassed(evidence: Evidence): Verdict {
     const since = unwanted === null ? " It does now, so a replay of skipped messages delivers it." : "";
     return ["skipped", "type", `The group did not list its type when it passed.${since}`];
   }
-  if (unwanted === "binding" ? sameDeclaration || remembered || !passedBy : unwanted === "type" && sameDeclaration) {
-    return ["skipped", unwanted, `It was not delivered: ${UNWANTED[unwanted!]}.`];
+  const why = unwanted === "binding" ? unwanted : wasListed ? null : "type";
+  if (why && (!passedBy || sameDeclaration || remembered)) {
+    return ["skipped", why, `It was not delivered: ${UNWANTED[why]}.`];
   }
   if (passedBy) {
     return ["passed", "upgrade", "An earlier release passed it, and did not record whether it was handled."];

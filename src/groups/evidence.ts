@@ -60,6 +60,8 @@ export function selectEvidence(
   const takesDelays = !topic.compacted;
   const isBeyond = `(${takesDelays} AND m.deliver_at > m.created_at AND m.priority IS NULL
     AND (m.deliver_at, m.id) > (p.delay_at, p.delay_id)) IS TRUE`;
+  const wasDeclared = `reason = 'declared' AND ${isAmong} AND NOT ${isBeyond}`;
+  const lists = (of: string): string => `${n.schema}.lists(${of}.versions, ${of}.types, m.name, m.schema_version)`;
   // Read once for all groups, because an upgraded delivery log has no index on the id until upkeep has built it.
   const history =
     `WITH history AS MATERIALIZED (SELECT ctid AS place, * FROM ${n.deliveryLog} WHERE message_id = ANY ($1::bigint[]))`;
@@ -80,17 +82,21 @@ export function selectEvidence(
            CASE WHEN m.deliver_at > clock.at THEN m.deliver_at END AS "deliverAt",
            (SELECT lease FROM (${lease}) lease) AS lease,
            (SELECT delivery FROM (${delivery}) delivery) AS delivery,
+           passed.replayed OR ${wasTaken} OR coalesce(passed.listings[1], ${lists("c")}) AS "wasListed",
            passed.by AS "passedBy", m.id <@ g.expired_results AS "resultMayHaveExpired",
            (SELECT coalesce(json_object_agg(kind, CASE WHEN (expires_at <= clock.at) IS NOT TRUE THEN coalesce(value, '') END), '{}')
             FROM ${n.outcome} WHERE message_id = m.id AND group_id = c.group_id) AS outcomes,
            ${detail(attempts, "'[]'::json")} AS attempts
          FROM ${n.consumerGroup} g JOIN ${cursors(topic)} c ON c.group_id = g.id,
            LATERAL (
-             SELECT min(reason) FILTER (WHERE reason <> 'bindings' AND (${isAmong} OR (m.id <@ delayed_ids AND ${isBeyond}))) AS by,
-               array_agg(regex ORDER BY p.id) FILTER (WHERE reason = 'bindings' AND ${isAmong} AND NOT ${isBeyond}) AS regexes
+             SELECT min(reason) FILTER (WHERE reason IN ('start', 'seek', 'upgrade')
+                 AND (${isAmong} OR (m.id <@ delayed_ids AND ${isBeyond}))) AS by,
+               bool_or(reason = 'replay' AND m.id <@ ids) IS TRUE AS replayed,
+               array_agg(regex ORDER BY p.id) FILTER (WHERE ${wasDeclared}) AS regexes,
+               array_agg(${lists("p")} ORDER BY p.id) FILTER (WHERE ${wasDeclared}) AS listings
              FROM ${n.passed} p WHERE group_id = c.group_id) passed,
            LATERAL (
-             SELECT CASE WHEN ${wasTaken} THEN NULL WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type'
+             SELECT CASE WHEN ${wasTaken} OR (passed.replayed AND is_current) THEN NULL WHEN NOT bound THEN 'binding' WHEN NOT listed THEN 'type'
                  WHEN NOT is_current THEN 'superseded' END AS unwanted,
                NOT is_current AS superseded, is_pending AS pending, ${wasTaken} OR NOT is_unread AS reached
              FROM ${groupLog(n, "CASE WHEN passed.regexes IS NULL THEN c.regex ELSE passed.regexes[1] END")}

@@ -15,7 +15,7 @@ export function stateOf({ state, reason }: DeliveryStatus, { lease }: Evidence):
     case "handled":
       return "done";
     case "passed":
-      // A type that the group no longer lists was listed when it passed, or the skip would be remembered.
+      // A type that the group no longer lists was listed when it passed.
       return reason === "discarded" ? "dead" : reason === null || reason === "type" ? "done" : "skipped";
     default:
       return state;

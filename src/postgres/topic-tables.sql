@@ -328,13 +328,16 @@ CREATE TABLE pgtopic.passed_$topic (
   -- start     they lie before the group's start
   -- seek      a seek abandoned them
   -- upgrade   an earlier release passed them, and did not record how
-  -- bindings  the group had the bindings in regex, unless an earlier row says otherwise
+  -- declared  the group had these versions, types and regex, unless an earlier row says otherwise
+  -- replay    they were skipped, and then replayed
   reason text NOT NULL,
   ids int8multirange NOT NULL,
   -- The cursor's position among delayed messages. Of delayed_ids, a seek abandoned the delayed ones beyond it.
   delayed_ids int8multirange NOT NULL DEFAULT '{}',
   delay_at timestamptz,
   delay_id bigint,
+  versions bigint[],
+  types jsonb,
   regex text,
   -- Unless null, it stands in for ids where low messages are concerned.
   low_ids int8multirange,

@@ -76,6 +76,22 @@ onEach("waitFor", (test) => {
     assert.equal(await states(client, ...range(8, 1)), "done skipped skipped done done done skipped done");
   });
 
+  test("judges a delayed message by the types that were listed when it fell due", async ({ client, advance }) => {
+    await client.topics.register("t");
+    const drain = (types, bindings) => client.consumer("t", types, { group: "g", bindings }).drain(() => {});
+    await client.producer("t", V2).produce(0, { delay: "1h" });
+    await drain([V1], ["eu"]);
+    await drain([V1], ["#"]);
+    await advance(DAY);
+    await client.producer("t", V2).produce(0);
+    await drain([V1], ["#"]);
+    await drain([V1, V2], ["#"]);
+    assert.equal(await states(client, 1, 2), "skipped skipped");
+    await client.groups.replaySkipped("t", "g");
+    await drain([V1, V2], ["#"]);
+    assert.equal(await states(client, 1, 2), "skipped done");
+  });
+
   test("refuses what it cannot know, and ends with its signal or its client", async (fixture) => {
     const { client, newClient } = fixture;
     await fill(fixture, 1);
@@ -220,6 +236,18 @@ onEach("cancelling for a group", (test) => {
     await consumer.drain(({ id }) => seen.push(id));
     assert.deepEqual([counts, seen.sort()], [[1, 1, 1, 0], [2, 4, 6]]);
     assert.equal(await states(client, ...range(7, 1)), "cancelled done cancelled done cancelled done expired");
+  });
+
+  test("uses none of a group's or a tenant's rate", async ({ client }) => {
+    await client.topics.register("t");
+    const rate = { max: 1, per: "1h" } as const;
+    for (const [group, limits] of [["a", { rate }], ["b", { tenant: { rate } }]] as const) {
+      const consumer = client.consumer("t", V1, { group, limits, start: "latest" });
+      await consumer.pull();
+      await client.producer("t", V1).produceBatch([..."xxxy"].map((key) => ({ payload: key, key, tenant: "acme" })));
+      assert.equal(await client.groups.cancel("t", group, { key: "x" }), 3);
+      assert.deepEqual((await consumer.pull()).messages.map(({ key }) => key), ["y"]);
+    }
   });
 
   test("stands however the lease ends", async (fixture) => {

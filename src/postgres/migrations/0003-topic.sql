@@ -102,6 +102,8 @@ CREATE TABLE pgtopic.passed_$topic (
   delayed_ids int8multirange NOT NULL DEFAULT '{}',
   delay_at timestamptz,
   delay_id bigint,
+  versions bigint[],
+  types jsonb,
   regex text,
   low_ids int8multirange,
   PRIMARY KEY (group_id, id)

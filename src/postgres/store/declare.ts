@@ -86,10 +86,11 @@ function changeGroup(
       WHERE group_id = $7::bigint AND declaration = $8 AND claimed = $9::bigint
       RETURNING group_id AS id, delay_at, delay_id, ${n.schema}.close_skipped(${topic.id}, group_id, claimed)),
     passed AS (
-      INSERT INTO ${n.passed} (group_id, reason, ids, low_ids, delay_at, delay_id, regex)
-      SELECT id, 'bindings', int8multirange(int8range(0, claimed, '(]')),
-        CASE WHEN low_from IS NOT NULL THEN int8multirange(int8range(0, low_from)) END, declared.delay_at, declared.delay_id, regex
-      FROM declared JOIN ${n.cursor} ON group_id = id WHERE regex IS DISTINCT FROM $5 AND claimed > 0),
+      INSERT INTO ${n.passed} (group_id, reason, ids, low_ids, delay_at, delay_id, versions, types, regex)
+      SELECT id, 'declared', int8multirange(int8range(0, claimed, '(]')),
+        CASE WHEN low_from IS NOT NULL THEN int8multirange(int8range(0, low_from)) END,
+        declared.delay_at, declared.delay_id, versions, types, regex
+      FROM declared JOIN ${n.cursor} ON group_id = id WHERE claimed > 0),
     unbound AS (DELETE FROM ${n.binding} WHERE group_id = (SELECT id FROM declared) AND pattern <> ALL ($4::text[]))`;
   return write(context, tx, topic, request, sql, [cursor.groupId, cursor.declaration, cursor.claimed]);
 }

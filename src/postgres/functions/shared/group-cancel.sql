@@ -35,7 +35,7 @@ BEGIN
   settle.done := settle.done + (settle.cancelled_ids * settle.message_ids - settle.keep);
 END $fn$;
 
--- The last stage of a claim that may have taken cancelled messages. They count as skipped, and a key that has no other
+-- The stage of a claim that may have taken cancelled messages. They count as skipped, and a key that has no other
 -- message in the lease is free again.
 CREATE FUNCTION pgtopic.drop_cancelled(INOUT claim pgtopic.claim_state) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $fn$

@@ -66,7 +66,7 @@ BEGIN
     forgotten AS (DELETE FROM pgtopic.passed_$topic WHERE group_id = $1 AND NOT (ids + delayed_ids) && $4),
     cut AS (
       UPDATE pgtopic.passed_$topic SET ids = ids * $4, low_ids = low_ids * $4, delayed_ids = delayed_ids * $4,
-        delay_at = CASE reason WHEN 'bindings' THEN least(delay_at, $3) ELSE delay_at END
+        delay_at = CASE reason WHEN 'declared' THEN least(delay_at, $3) ELSE delay_at END
       WHERE group_id = $1 AND (ids + delayed_ids) && $4)
     INSERT INTO pgtopic.passed_$topic (group_id, reason, ids, low_ids, delayed_ids, delay_at, delay_id)
     SELECT $1, 'seek', ids, CASE WHEN low_from IS NOT NULL THEN ids + $4 * int8multirange(int8range(low_from, NULL)) END,
