@@ -60,6 +60,8 @@ export class Group {
   claimed: number;
   skipped = 0;
   paused = false;
+  /** Messages from before and after a seek back may share a pull in any order, except within a key. */
+  hasSoughtBack = false;
   readonly owed = new Map<number, Owed>();
   /** By token. An expired lease stays until a claim takes it over. */
   readonly leases = new Map<string, Lease>();
@@ -357,6 +359,7 @@ export class Group {
 
     if (this.leases.size > 0) log.reach("a seek voids a lease");
     for (const token of this.leases.keys()) this.#end(token, () => {});
+    this.hasSoughtBack ||= idBefore < claimed;
     this.claimed = idBefore;
     this.#floor = isBack ? Math.min(this.#floor, idBefore) : idBefore;
     this.#remembered.endStretches(idBefore);
