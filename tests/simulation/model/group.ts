@@ -60,8 +60,8 @@ export class Group {
   claimed: number;
   skipped = 0;
   paused = false;
-  /** Messages from before and after a seek back may share a pull in any order, except within a key. */
-  hasSoughtBack = false;
+  /** After a seek back or a new declaration, a claim looks for delayed messages, and need not give id order. */
+  hasSoughtDelays = false;
   readonly owed = new Map<number, Owed>();
   /** By token. An expired lease stays until a claim takes it over. */
   readonly leases = new Map<string, Lease>();
@@ -195,6 +195,7 @@ export class Group {
   /** The delayed messages that fall due after this time are judged anew. */
   #expectAfter(time: number): void {
     this.expectsFrom = -Infinity;
+    this.hasSoughtDelays = true;
     for (const row of this.#delayed().filter(({ dueAt }) => dueAt > time)) {
       if (this.#takesLater(row)) this.#owe(row, false);
       else {
@@ -359,7 +360,6 @@ export class Group {
 
     if (this.leases.size > 0) log.reach("a seek voids a lease");
     for (const token of this.leases.keys()) this.#end(token, () => {});
-    this.hasSoughtBack ||= idBefore < claimed;
     this.claimed = idBefore;
     this.#floor = isBack ? Math.min(this.#floor, idBefore) : idBefore;
     this.#remembered.endStretches(idBefore);

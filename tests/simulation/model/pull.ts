@@ -39,8 +39,8 @@ export function judgePull(group: Group, seen: Seen): void {
   assert.ok(ids.length <= seen.max, "a pull must keep to its max");
   const isAscending = ids.every((id, index) => index === 0 || id > ids[index - 1]!);
   assert.ok(
-    isAscending || log.hasDelays || group.hasSoughtBack,
-    "without delays or seeks, a pull's messages must be in id order",
+    isAscending || log.hasDelays || group.hasSoughtDelays,
+    "without delays, a pull's messages must be in id order",
   );
   const refusedIds = seen.deadIds.filter((id) => group.owed.get(id)?.state !== "dead");
   const taken = [...ids, ...refusedIds].map((id) => {
