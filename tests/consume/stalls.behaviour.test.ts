@@ -181,3 +181,21 @@ onEach("a blocked event loop", (test) => {
     assert.deepEqual([line?.level, line?.fields.leaseMs, await progress(fixture)], ["warn", 500, [0, 0]]);
   });
 });
+
+onEach("successes that come after their lease was taken over", (test) => {
+  test("leave no hole in a key's second run", async (fixture) => {
+    await fillKeys(fixture, "kkk");
+    const [reached, finish] = [gate(), gate()];
+    const slow = fixture.client.consumer("t", V1, { ...options, lease: "1h" })
+      .drain({ batch: () => (reached.open(), finish.opened) }, { max: 3 });
+    await reached.opened;
+    await fixture.advance(2 * 3_600_000);
+    const other = fixture.client.consumer("t", V1, options);
+    const { lease, messages } = await other.pull({ max: 1 });
+    assert.deepEqual(messages.map(({ id }) => id), [1]);
+    await other.settle(lease!, { done: [1] });
+    finish.open();
+    await slow;
+    assert.deepEqual((await other.pull()).messages.map(({ id }) => id), [2, 3]);
+  });
+});
