@@ -34,6 +34,7 @@ CREATE TYPE pgtopic.claim_state AS (
   types jsonb,
   regex text,
   paused boolean,
+  -- Skipped rows after this id have yet to be remembered.
   claimed_before bigint,
   committed bigint,
   final_id bigint,

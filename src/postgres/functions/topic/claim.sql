@@ -81,17 +81,18 @@ BEGIN
 
   IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_custom_plan', true); END IF;
   IF claim.takes_new THEN
-    -- Usually the next rows follow the cursor without a gap and are all wanted now, and one pass shows it. With
-    -- bindings they seldom are, so the pass only looks whether there are any.
-    SELECT count(*) FILTER (WHERE in_run AND wanted AND deliver_at IS NULL AND is_plain) AS rows,
-      coalesce(sum(bytes) FILTER (WHERE in_run), 0) AS bytes,
-      bool_or(in_run AND claim.ordered AND key IS NOT NULL) IS TRUE AS may_wait, max(id) AS last_id
+    -- Usually the next rows follow the cursor without a gap and are wanted now or of other types, and one pass shows
+    -- it. With bindings they seldom are, so the pass only looks whether there are any.
+    SELECT count(*) FILTER (WHERE in_run AND wanted) AS rows, coalesce(sum(bytes) FILTER (WHERE in_run AND wanted), 0) AS bytes,
+      bool_or(in_run AND wanted AND claim.ordered AND key IS NOT NULL) IS TRUE AS may_wait, max(id) AS last_id,
+      jsonb_agg(jsonb_build_array(id, name, schema_version)) FILTER (WHERE in_run AND NOT wanted AND eligible) AS unlisted
     INTO v_run FROM (
-      SELECT bytes, key, deliver_at, wanted, id, id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL AS in_run,
-        priority IS NULL AND (expires_at <= claim.now) IS NOT TRUE AS is_plain
+      SELECT bytes, key, wanted, id, name, schema_version, NOT $compacted AND eligible AS eligible,
+        id > claim.claimed AND id <= claim.claimed + claim.room AND claim.regex IS NULL
+          AND deliver_at IS NULL AND priority IS NULL AND (expires_at <= claim.now) IS NOT TRUE AS in_run
       FROM pgtopic.group_log_$topic(claim.versions, claim.types, NULL, p_log => 'pgtopic.message_log_$topic') WHERE id >= claim.claimed
       ORDER BY id LIMIT CASE WHEN claim.regex IS NULL THEN claim.room ELSE 0 END + 2) m;
-    claim := pgtopic.take_new_rows(claim, v_run.rows, v_run.bytes::bigint, v_run.may_wait, v_run.last_id);
+    claim := pgtopic.take_new_rows(claim, v_run.rows, v_run.bytes::bigint, v_run.may_wait, v_run.last_id, v_run.unlisted);
   END IF;
 
   IF claim.may_wait OR claim.skipped > 0 OR claim.due_at <= claim.now OR claim.by_tenant OR claim.parks_all OR claim.options_from IS NOT NULL THEN
