@@ -42,7 +42,7 @@ describe("the benchmark", () => {
   });
 
   it("judges medians against the better peer, whichever way is better", () => {
-    const values = { pgtopic: [1, 40, 900], "pg-boss": [10], "graphile-worker": [20], sql: [50] };
+    const values = { pgtopic: [1, 40, 900], "pg-boss": [10], "graphile-worker": [20], bullmq: [15], sql: [50] };
     assert.deepEqual(verdicts(rowOf("drain", values)), [["graphile-worker", 2, false], ["sql", 0.8, true]]);
     assert.deepEqual(verdicts(rowOf("wal", values)), [["pg-boss", 4, false]]);
   });
