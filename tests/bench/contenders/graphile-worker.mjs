@@ -2,8 +2,14 @@
 
 import { Logger, makeWorkerUtils, run } from "graphile-worker";
 import { Pool } from "pg";
+import postgres from "postgres";
 
-const WORKER = { concurrentJobs: 24, localQueue: { size: 2000 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 };
+const WORKER = {
+  concurrentJobs: 24,
+  localQueue: { size: 2000 },
+  completeJobBatchDelay: 0,
+  failJobBatchDelay: 0,
+};
 
 // Its SQL function, which is much faster than `addJobs` because the jobs are not sent back.
 const ADD_JOBS = `
@@ -18,23 +24,48 @@ const logger = new Logger(() => (level, message) => {
 export async function open({ url, poolSize, query }) {
   // One pool for all runners, so that the measured one starts with open connections, as the other contenders do.
   const pgPool = new Pool({ connectionString: url, max: poolSize });
-  pgPool.on("error", console.error).on("connect", (client) => client.on("error", console.error));
+  pgPool.on("error", console.error).on(
+    "connect",
+    (client) => client.on("error", console.error),
+  );
   const utils = await makeWorkerUtils({ pgPool, logger });
   await utils.migrate();
 
-  function queue(name, { groups = 1 } = {}) {
-    const tasks = Array.from({ length: groups }, (_, index) => `${name}_${index}`);
+  const sql = postgres(url, { max: poolSize, prepare: true });
+
+  function queue(name, { groups = 1, asSql = false } = {}) {
+    const tasks = Array.from(
+      { length: groups },
+      (_, index) => `${name}_${index}`,
+    );
     const jobs = `graphile_worker._private_jobs WHERE task_id IN (
-      SELECT id FROM graphile_worker._private_tasks WHERE identifier IN (${tasks.map((task) => `'${task}'`)}))`;
+      SELECT id FROM graphile_worker._private_tasks WHERE identifier IN (${
+      tasks.map((task) => `'${task}'`)
+    }))`;
 
     return {
-      produce: (payload) => utils.addJob(tasks[0], payload),
+      produce: asSql
+        ? (payload) =>
+          sql`SELECT id FROM graphile_worker.add_job(${tasks[0]}, ${
+            JSON.stringify(payload)
+          }::text::json)`
+        : (payload) => utils.addJob(tasks[0], payload),
       produceBatch(messages) {
-        const lines = messages.map(({ payload }) => JSON.stringify(payload)).join("\n");
-        return Promise.all(tasks.map((task) => pgPool.query({ name: "add", text: ADD_JOBS, values: [task, lines] })));
+        const lines = messages.map(({ payload }) => JSON.stringify(payload))
+          .join("\n");
+        return Promise.all(
+          tasks.map((task) =>
+            pgPool.query({ name: "add", text: ADD_JOBS, values: [task, lines] })
+          ),
+        );
       },
       async consume(handlers) {
-        const taskList = Object.fromEntries(tasks.map((task, index) => [task, (payload) => handlers[index](payload)]));
+        const taskList = Object.fromEntries(
+          tasks.map((
+            task,
+            index,
+          ) => [task, (payload) => handlers[index](payload)]),
+        );
         const runner = await run({
           pgPool,
           logger,
@@ -45,8 +76,10 @@ export async function open({ url, poolSize, query }) {
         });
         return () => runner.stop();
       },
-      isSettled: async () => (await query(`SELECT 1 FROM ${jobs} LIMIT 1`)).length === 0,
-      stored: async () => (await query(`SELECT count(*)::int AS count FROM ${jobs}`))[0].count,
+      isSettled: async () =>
+        (await query(`SELECT 1 FROM ${jobs} LIMIT 1`)).length === 0,
+      stored: async () =>
+        (await query(`SELECT count(*)::int AS count FROM ${jobs}`))[0].count,
     };
   }
 

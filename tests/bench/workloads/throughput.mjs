@@ -11,7 +11,10 @@ export async function backlog(trial) {
   async function pass(count) {
     const queue = await rig.queue();
     // No checkpoint falls between the two stages, where it would add a full image of each page that a drain updates.
-    const produce = await withWal(rig, () => rig.produce(queue, count, options));
+    const produce = await withWal(
+      rig,
+      () => rig.produce(queue, count, options),
+    );
     await rig.analyze();
     const drain = await withWal(rig, () => rig.drain(queue, count, { keys }));
     return {
@@ -36,17 +39,21 @@ export async function callers(trial) {
   const rig = await openRig(trial);
 
   async function pass(callerCount, durationMs) {
-    const queue = await rig.queue();
+    const queue = await rig.queue(trial.params.queue);
     let sent = 0;
     const ms = await rig.time(`${callerCount}-callers`, async () => {
       const end = performance.now() + durationMs;
       await Promise.all(Array.from({ length: callerCount }, async () => {
-        do await queue.produce(payload(sent++)); while (performance.now() < end);
+        do await queue.produce(payload(sent++)); while (
+          performance.now() < end
+        );
       }));
     });
     const stored = await queue.stored();
     if (stored !== sent) {
-      throw new Error(`${sent} messages were acknowledged, but ${stored} are stored`);
+      throw new Error(
+        `${sent} messages were acknowledged, but ${stored} are stored`,
+      );
     }
     return perSecond(sent, ms);
   }
