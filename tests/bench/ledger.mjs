@@ -15,19 +15,20 @@ export class Ledger {
 
   /** It never throws, since a contender would take that for a failed attempt and carry on. */
   record = ({ n }) => {
-    if (this.#seen[n] !== 0) {
-      return this.#fail(`Message ${n} was handled twice, or should not have been delivered`);
-    }
+    if (this.#seen[n] !== 0) return this.#fail(`Message ${n} was handled twice, or should not have been delivered`);
     this.#seen[n] = 1;
     if (this.#lastOfKey) {
       const key = n % this.#lastOfKey.length;
-      if (this.#lastOfKey[key] > n) {
-        this.#fail(`Message ${n} was handled after a later one of its key`);
-      }
+      if (this.#lastOfKey[key] > n) this.#fail(`Message ${n} was handled after a later one of its key`);
       this.#lastOfKey[key] = n;
     }
     if (--this.#left === 0) this.#complete.resolve();
   };
+
+  /** For messages that were never sent. */
+  excuse(count) {
+    if ((this.#left -= count) === 0) this.#complete.resolve();
+  }
 
   /** Resolves when every message has been handled, or at the first fault. */
   get complete() {
@@ -36,9 +37,7 @@ export class Ledger {
 
   check() {
     if (this.#fault) throw new Error(this.#fault);
-    if (this.#left > 0) {
-      throw new Error(`${this.#left} of ${this.#seen.length} messages were never handled`);
-    }
+    if (this.#left > 0) throw new Error(`${this.#left} of ${this.#seen.length} messages were never handled`);
   }
 
   #fail(fault) {

@@ -16,11 +16,11 @@ import { runCase } from "./run-case.mjs";
 import { buildPgtopic, cache, chooseNode, describeEnvironment, installPeers, PEERS_NODE, runsPeers } from "./setup.mjs";
 
 // Otherwise a checkpoint would fall into some runs and not into others.
-const SETTINGS = { max_wal_size: "8GB", checkpoint_timeout: "1h" };
+const RARE_CHECKPOINTS = { max_wal_size: "8GB", checkpoint_timeout: "1h" };
 
 export async function main(args) {
   const options = parseOptions(args);
-  const cases = defineCases(options.scale);
+  const cases = defineCases(options.scale, options.smoke);
   if (options.help) return console.log(USAGE);
   if (options.list) return console.log(list(cases));
   if (options.report) return writeReport(options.out, options.page);
@@ -38,9 +38,7 @@ export async function main(args) {
       selected = selectCases(cases, options.names, options.only.filter((name) => !PEERS.includes(name)));
     }
   }
-  if (selected.length === 0) {
-    throw new Error("None of these contenders takes part in these cases.");
-  }
+  if (selected.length === 0) throw new Error("None of these contenders takes part in these cases.");
   const withTesting = selected.some(({ section }) => section === "harness");
   await buildPgtopic(root, "pgtopic", withTesting);
   if (options.baseline) {
@@ -55,7 +53,7 @@ export async function main(args) {
   const saves = !profiles && !options.baseline;
   mkdirSync(profiles ?? options.out, { recursive: true });
 
-  const server = await startPostgres({ settings: SETTINGS });
+  const server = await startPostgres();
   const sql = postgres(server.url, { max: 1 });
   const [{ server_version: version }] = await sql`SHOW server_version`;
   const environment = describeEnvironment({ node, driver: options.driver, postgres: version.split(" ")[0] });
@@ -77,6 +75,7 @@ export async function main(args) {
   const rows = [];
   const comparisons = [];
   for (const each of selected) {
+    await setCheckpoints(sql, each.defaultCheckpoints);
     const samples = await runCase(bench, each, options.runs ?? SECTIONS[each.section].runs);
     const own = toRows(each, samples, { scale: options.scale, date: new Date().toISOString(), environment });
     if (each.fixedRate && bench.sideBySide) own[0]?.notes.push("The contenders ran at the same time, on one server.");
@@ -100,6 +99,13 @@ export async function main(args) {
   }
   if (skipped) console.error(skipped);
   if (problems.length > 0) throw new Error(problems.join("\n"));
+}
+
+async function setCheckpoints(sql, toDefaults) {
+  for (const [name, value] of Object.entries(RARE_CHECKPOINTS)) {
+    await sql.unsafe(`ALTER SYSTEM SET ${name} = ${toDefaults ? "DEFAULT" : `'${value}'`}`);
+  }
+  await sql`SELECT pg_reload_conf()`;
 }
 
 function list(cases) {

@@ -18,7 +18,7 @@ Sections: ${Object.keys(SECTIONS).join(", ")}.
   --side-by-side    run the vacuum case's contenders at the same time
   --profile         write CPU profiles of pgtopic's measured stages, and save no figures
   --baseline DIR    compare pgtopic with the checkout in DIR, in the same rounds, and save no figures
-  --out DIR         where results.json, tables.md and chart.svg go. Default tests/bench/.cache/results
+  --out DIR         where results.json, tables.md and the charts go. Default tests/bench/.cache/results
   --page FILE       also put the tables between this page's <!-- bench:SECTION --> and <!-- /bench --> marks
   --report          measure nothing, and write the tables and the chart again from results.json
   --smoke           check in a few seconds, with no peers, that the benchmark works`;
@@ -35,6 +35,7 @@ const SMOKE = {
     "round-trips",
     "poll",
     "register",
+    "sustained",
   ],
   values: { only: "pgtopic,sql", runs: "1", scale: "0.01", out: join(cache, "smoke") },
 };
@@ -61,18 +62,10 @@ export function parseOptions(args) {
     out: resolve(values.out ?? join(cache, "results")),
   };
   const { only, runs = 1, scale, driver, baseline } = options;
-  if (!only.every((name) => CONTENDERS.includes(name))) {
-    throw new Error(`--only takes ${CONTENDERS.join(", ")}.`);
-  }
-  if (!Number.isInteger(runs) || runs < 1) {
-    throw new Error("--runs takes a whole number, 1 or more.");
-  }
-  if (!Number.isFinite(scale) || scale <= 0) {
-    throw new Error("--scale takes a number above 0.");
-  }
-  if (!["postgres", "pg"].includes(driver)) {
-    throw new Error("--driver takes postgres or pg.");
-  }
+  if (!only.every((name) => CONTENDERS.includes(name))) throw new Error(`--only takes ${CONTENDERS.join(", ")}.`);
+  if (!Number.isInteger(runs) || runs < 1) throw new Error("--runs takes a whole number, 1 or more.");
+  if (!Number.isFinite(scale) || scale <= 0) throw new Error("--scale takes a number above 0.");
+  if (!["postgres", "pg"].includes(driver)) throw new Error("--driver takes postgres or pg.");
   if (baseline && !existsSync(join(baseline, "deno.json"))) {
     throw new Error(`--baseline takes a checkout of pgtopic, but ${baseline} has no deno.json.`);
   }

@@ -33,9 +33,7 @@ export async function openRig(trial, clientOptions) {
     for (;; await sleep(1)) {
       const askedAt = performance.now();
       // A server answers as of the query's start, so a slow check costs nothing. On PGlite the query waits its turn.
-      if (await queue.isSettled()) {
-        return pglite ? performance.now() : askedAt;
-      }
+      if (await queue.isSettled()) return pglite ? performance.now() : askedAt;
     }
   }
 
@@ -68,6 +66,8 @@ export async function openRig(trial, clientOptions) {
 
     /** Gives the planner the statistics that autovacuum would have gathered on a backlog of some age. */
     analyze: () => query("ANALYZE"),
+
+    databaseSize: async () => Number((await query("SELECT pg_database_size(current_database()) AS size"))[0].size),
 
     walPosition: async () => Number((await query("SELECT pg_current_wal_insert_lsn() - '0/0' AS at"))[0].at),
 

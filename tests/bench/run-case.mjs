@@ -9,7 +9,7 @@ import { pgliteSnapshot } from "../../tools/pglite-snapshot.mjs";
 let databases = 0;
 
 /** Resolves to each side's metrics, one entry for each run. A side that fails is reported, and has no entry at all. */
-export async function runCase(bench, { name, sides, workload, params, database, fixedRate }, runs) {
+export async function runCase(bench, { name, sides, workload, params, database, fixedRate, extraMs = 0 }, runs) {
   const pgliteDump = database === "pglite" ? await pgliteSnapshot() : undefined;
   const samples = Object.fromEntries(sides.map(({ id }) => [id, []]));
 
@@ -23,6 +23,7 @@ export async function runCase(bench, { name, sides, workload, params, database, 
       profile: contender === "pgtopic" && bench.profiles ? join(bench.profiles, `${name}-${id}`) : undefined,
       pgliteDump,
       baseline: side.baseline,
+      timeoutMs: bench.timeoutMs + extraMs,
     };
     try {
       return await (database ? inProcess(bench, trial) : onNewDatabase(bench, trial));
@@ -60,7 +61,8 @@ async function onNewDatabase(bench, trial) {
   }
 }
 
-async function inProcess({ node, timeoutMs }, trial) {
+async function inProcess({ node }, trial) {
+  const { timeoutMs } = trial;
   const child = fork(new URL("trial.mjs", import.meta.url), {
     execPath: node,
     // The condition chooses the build in package.json, also for the processes that a workload forks.

@@ -3,53 +3,23 @@
 import { CONTENDERS } from "../rows.mjs";
 import { median } from "../statistics.mjs";
 import { formatNumber, ratiosOf } from "./results.mjs";
+import { LINE, MUTED, page, text } from "./svg.mjs";
 
-const [MARGIN, PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, LINE] = [20, 420, 151, 106, 236, 19];
-const COLUMNS = 2;
-
-// It paints its own background, so it stays legible where the page's theme differs from the system's.
-const STYLE = `
-  svg { font: 12px system-ui, sans-serif; }
-  .page { fill: #ffffff; } text { fill: #1f2328; } .muted { fill: #59636e; } .title { font-size: 13px; font-weight: 600; }
-  rect { fill: #8c959f; } .pgtopic { fill: #0969da; } .sql { fill: #d1d9e0; } path { stroke: #1f2328; }
-  @media (prefers-color-scheme: dark) {
-    .page { fill: #0d1117; } text { fill: #f0f6fc; } .muted { fill: #9198a1; }
-    rect { fill: #768390; } .pgtopic { fill: #4493f8; } .sql { fill: #3d444d; } path { stroke: #f0f6fc; }
-  }`;
-
-const escape = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
-const text = (x, y, content, attributes = "") => `<text x="${x}" y="${y}"${attributes}>${escape(content)}</text>`;
-const MUTED = ' class="muted"';
+const [PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH] = [151, 106, 236];
 
 export function chart(rows) {
-  const footer = [
-    "Bars are medians, and the lines on them run from the lowest run to the highest. Each panel has its own scale.",
-    ...new Set(
-      rows.flatMap((
-        { scale, environment: { hardware, versions } },
-      ) => [
-        hardware,
-        Object.entries(versions).map((entry) => entry.join(" ")).join(", "),
-        ...scale === 1 ? [] : [`Not at full size: scale ${scale}`],
-      ]),
-    ),
-  ];
-  const footerTop = MARGIN + Math.ceil(rows.length / COLUMNS) * PANEL_HEIGHT +
-    4;
-  const [width, height] = [2 * MARGIN + COLUMNS * PANEL_WIDTH, footerTop + footer.length * LINE];
-  return [
-    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img">`,
-    "<title>pgtopic against pg-boss, graphile-worker, BullMQ and bare SQL</title>",
-    `<style>${STYLE}\n</style>`,
-    `<rect class="page" width="${width}" height="${height}" rx="6"/>`,
-    ...rows.flatMap(panel),
-    ...footer.map((line, index) => text(MARGIN, footerTop + index * LINE, line, MUTED)),
-    "</svg>\n",
-  ].join("\n");
+  return page({
+    title: "pgtopic against pg-boss, graphile-worker, BullMQ and bare SQL",
+    panels: rows.map(panel),
+    panelHeight: PANEL_HEIGHT,
+    notes: [
+      "Bars are medians, and the lines on them run from the lowest run to the highest. Each panel has its own scale.",
+    ],
+    rows,
+  });
 }
 
-function panel(row, index) {
-  const [left, top] = [MARGIN + index % COLUMNS * PANEL_WIDTH, MARGIN + Math.floor(index / COLUMNS) * PANEL_HEIGHT];
+function panel(row) {
   const largest = Math.max(...row.sides.flatMap((side) => side.values));
   const x = (value) => Math.round(LABEL_WIDTH + value / largest * BAR_WIDTH);
   const [first] = ratiosOf(row);
@@ -66,10 +36,8 @@ function panel(row, index) {
       ];
     });
   return [
-    `<g transform="translate(${left} ${top})">`,
     text(0, 12, row.title, ' class="title"'),
     text(0, 28, `${row.unit}, ${row.lower ? "lower" : "higher"} is better${ratio}`, MUTED),
     ...bars,
-    "</g>",
   ];
 }

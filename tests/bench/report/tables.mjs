@@ -1,7 +1,7 @@
 import { SECTIONS } from "../cases.mjs";
 import { CONTENDERS } from "../rows.mjs";
 import { median } from "../statistics.mjs";
-import { formatNumber, LABELS, ratiosOf } from "./results.mjs";
+import { formatNumber, formatShort, LABELS, ratiosOf } from "./results.mjs";
 
 /** Each section's table with its goals and notes. It is aligned, to read well in a terminal. */
 export function markdown(rows) {
@@ -68,7 +68,7 @@ function baselineCells(rows) {
 export function figure(side) {
   if (!side) return "";
   const [middle, low, high] = [median(side.values), Math.min(...side.values), Math.max(...side.values)]
-    .map((value) => value >= 10_000 ? `${formatNumber(value / 1000)}k` : formatNumber(value));
+    .map(formatShort);
   return side.values.length === 1 ? middle : `${middle} (${low}–${high})`;
 }
 
@@ -76,9 +76,7 @@ function goals(row) {
   const verdict = (met) => met === undefined ? "" : met ? " met" : " **missed**";
   const subject = row.sides.find(({ id }) => id === row.subject);
   if (row.floor !== undefined) return `≥ ${row.floor}${verdict(subject && median(subject.values) >= row.floor)}`;
-  if (row.limit !== undefined) {
-    return `≤ ${row.limit}${verdict(subject && median(subject.values) <= row.limit)}`;
-  }
+  if (row.limit !== undefined) return `≤ ${row.limit}${verdict(subject && median(subject.values) <= row.limit)}`;
   return ratiosOf(row).filter(({ goal }) => goal !== undefined)
     .map(({ goal, met }) => `${row.lower ? "≤" : "≥"} ${formatNumber(goal)}×${verdict(met)}`).join("; ");
 }

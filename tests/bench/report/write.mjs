@@ -3,13 +3,17 @@ import { join } from "node:path";
 import { chart } from "./chart.mjs";
 import { readRows } from "./results.mjs";
 import { environmentsOf, figuresOf, markdown } from "./tables.mjs";
+import { timeline } from "./timeline.mjs";
 
-/** From the directory's results.json, makes chart.svg, and fills the marked parts of `page` or else makes tables.md. */
+/** From the directory's results.json, makes the charts, and fills the marked parts of `page` or else makes tables.md. */
 export function writeReport(directory, page) {
   const rows = readRows(join(directory, "results.json"));
   if (rows.length === 0) throw new Error(`${directory} has no results. Run the benchmark with this --out first.`);
   const headline = rows.filter((row) => row.section === "headline");
   if (headline.length > 0) writeFileSync(join(directory, "chart.svg"), chart(headline));
+  for (const row of rows) {
+    if (row.series) writeFileSync(join(directory, `${row.section}.svg`), timeline(row));
+  }
   if (page) fillPage(page, rows);
   else writeFileSync(join(directory, "tables.md"), markdown(rows));
 }
