@@ -50,4 +50,4 @@ export function page({ title, panels, panelHeight, notes, rows }) {
   ].join("\n");
 }
 
-const wrap = (line) => line.match(/.{1,125}$|\S.{0,124}(?<=[,.])(?= )|\S.*/g).map((part) => part.trim());
+const wrap = (line) => line.match(/\S.{0,124}$|\S.{0,124}(?<=[,.])(?= )|\S.*/g) ?? [];
