@@ -8,6 +8,7 @@ import { harness } from "./sections/harness.mjs";
 import { headline } from "./sections/headline.mjs";
 import { histories } from "./sections/histories.mjs";
 import { http } from "./sections/http.mjs";
+import { interfaces } from "./sections/interfaces.mjs";
 import { lanes } from "./sections/lanes.mjs";
 import { nats } from "./sections/nats.mjs";
 import { network } from "./sections/network.mjs";
@@ -35,6 +36,7 @@ export const SECTIONS = {
   flow: { define: flow, title: "Flow control", runs: 1 },
   nats: { define: nats, title: "Through NATS JetStream", runs: 3 },
   http: { define: http, title: "Over HTTP", runs: 3 },
+  interfaces: { define: interfaces, title: "Each feature through each interface", runs: 1, bySide: true },
   dashboard: { define: dashboard, title: "The dashboard", runs: 1 },
   network: { define: network, title: "With 20 ms to the database and back", runs: 3, byContender: true },
   vacuum: { define: vacuum, title: "Beside a transaction that holds back vacuum", runs: 1, byContender: true },

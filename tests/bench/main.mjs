@@ -13,7 +13,7 @@ import { markdown } from "./report/tables.mjs";
 import { writeReport } from "./report/write.mjs";
 import { PEERS } from "./rows.mjs";
 import { runCase } from "./run-case.mjs";
-import { buildPgtopic, cache, chooseNode, describeEnvironment, installPeers, PEERS_NODE, runsPeers } from "./setup.mjs";
+import { buildCommandLine, buildPgtopic, cache, chooseNode, describeEnvironment, installPeers, PEERS_NODE, runsPeers } from "./setup.mjs";
 
 // Otherwise a checkpoint would fall into some runs and not into others.
 const RARE_CHECKPOINTS = { max_wal_size: "8GB", checkpoint_timeout: "1h" };
@@ -46,6 +46,10 @@ export async function main(args) {
       throw new Error(`${options.baseline} does not build. Run node tools/install.mjs there.\n${error.message}`);
     });
     selected = selected.map(withTwins);
+  }
+  if (selected.some(({ section }) => section === "interfaces")) {
+    buildCommandLine(root, "pgtopic");
+    if (options.baseline) buildCommandLine(options.baseline, "baseline");
   }
 
   const profiles = options.profile ? join(cache, "profiles") : undefined;

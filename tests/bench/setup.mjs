@@ -1,7 +1,7 @@
 // What has to be in place before a run: a Node that the peers accept, the peers, and a build of pgtopic.
 
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import os from "node:os";
 import { join } from "node:path";
 import process from "node:process";
@@ -67,6 +67,7 @@ export async function buildPgtopic(checkout, folder, withTesting) {
     "./pglite",
     "./postgres",
     "./pg",
+    "./kysely",
     "./hono",
     "./remote",
     "./nats",
@@ -87,6 +88,12 @@ export async function buildPgtopic(checkout, folder, withTesting) {
     target: "es2022",
     logLevel: "silent",
   });
+}
+
+/** Beside a build of the library, with the package.json that it reads its version from. */
+export function buildCommandLine(checkout, folder) {
+  execFileSync(process.execPath, [join(checkout, "tools/bundle-cli.mjs"), join(cache, folder, "dist/cli")]);
+  copyFileSync(join(checkout, "package.json"), join(cache, folder, "package.json"));
 }
 
 export function describeEnvironment({ node, driver, postgres }) {

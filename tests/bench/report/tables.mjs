@@ -20,7 +20,8 @@ export function figuresOf(rows) {
 }
 
 function cellsOf(rows) {
-  return SECTIONS[rows[0].section].byContender ? contenderCells(rows) : baselineCells(rows);
+  const { byContender, bySide } = SECTIONS[rows[0].section];
+  return (byContender ? contenderCells : bySide ? sideCells : baselineCells)(rows);
 }
 
 /** Rows that were merged from different machines or versions are told apart. */
@@ -45,6 +46,12 @@ function contenderCells(rows) {
       goals(row),
     ]),
   ];
+}
+
+function sideCells(rows) {
+  const labels = [...new Set(rows.flatMap((row) => row.sides.map(({ label }) => label)))];
+  const figures = ({ sides }) => labels.map((label) => figure(sides.find((side) => side.label === label)));
+  return [["work", "unit", ...labels, "goal"], ...rows.map((row) => [row.title, row.unit, ...figures(row), goals(row)])];
 }
 
 function baselineCells(rows) {
