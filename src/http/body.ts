@@ -47,7 +47,7 @@ export async function readValues({ req: request, env }: Context, maxBytes: numbe
     );
   }
   const bytes = await readBytes(request, maxBytes);
-  return parseSmall(bytes) ?? await parseValues(bytes, maxBytes);
+  return parseSimple(bytes) ?? await parseValues(bytes, maxBytes);
 }
 
 async function readBytes(request: HonoRequest, maxBytes: number): Promise<Uint8Array> {
@@ -108,21 +108,25 @@ export async function discardBody(request: Request, maxBytes: number): Promise<v
   await within<unknown>(DISCARD_MS, read().catch(() => {}), () => left = 0);
 }
 
-/** The fast path: one array or object, in UTF-8, that is too small to pass any limit. `parseValues` explains the rest. */
-function parseSmall(bytes: Uint8Array): BodyValue[] | undefined {
-  if (bytes.length > 2 * LIMITS.batchMessages) return undefined;
+/**
+ * The fast path: one array or object, in UTF-8, with too little punctuation to pass any limit. `parseValues` explains
+ * the rest.
+ */
+function parseSimple(bytes: Uint8Array): BodyValue[] | undefined {
   try {
     const text = utf8().decode(bytes);
-    if (!/^[[{]/.test(text) || count(text, "[") + count(text, "{") > LIMITS.payloadDepth) return undefined;
-    return [{ value: parseJson({ text, line: 1, punctuation: 0 }, { uniqueNames: false }), line: 1 }];
+    const isNested = count(text, "[") + count(text, "{") > LIMITS.payloadDepth;
+    if (!/^[[{]/.test(text) || isNested || count(text, ",") >= LIMITS.batchMessages) return undefined;
+    return [{ value: parseJson({ text, line: 1, punctuation: 0, names: 0 }, { uniqueNames: false }), line: 1 }];
   } catch {
     return undefined;
   }
 }
 
+/** It stops at the higher of the two limits. */
 function count(text: string, char: string): number {
   let found = 0;
-  for (let at = 0; (at = text.indexOf(char, at) + 1) > 0;) found++;
+  for (let at = 0; found < LIMITS.batchMessages && (at = text.indexOf(char, at) + 1) > 0;) found++;
   return found;
 }
 

@@ -13,7 +13,16 @@ import { markdown } from "./report/tables.mjs";
 import { writeReport } from "./report/write.mjs";
 import { PEERS } from "./rows.mjs";
 import { runCase } from "./run-case.mjs";
-import { buildCommandLine, buildPgtopic, cache, chooseNode, describeEnvironment, installPeers, PEERS_NODE, runsPeers } from "./setup.mjs";
+import {
+  buildCommandLine,
+  buildPgtopic,
+  cache,
+  chooseNode,
+  describeEnvironment,
+  installPeers,
+  PEERS_NODE,
+  runsPeers,
+} from "./setup.mjs";
 
 // Otherwise a checkpoint would fall into some runs and not into others.
 const RARE_CHECKPOINTS = { max_wal_size: "8GB", checkpoint_timeout: "1h" };

@@ -42,18 +42,20 @@ export function addTail(program: Command): void {
 }
 
 async function tail(session: Session, topic: string, options: Options): Promise<void> {
-  const { from, key, name: names, tenant, versions, max, follow } = options;
+  const { from, key, name: names, tenant, versions, max = Infinity, follow } = options;
   const { client, json, stop } = session;
   const filter = { from, key, tenant, name: onlyOne(names), version: onlyOne(versions) };
-  const messages = follow
+  const source = follow
     ? await client.topics.tail(topic, { ...filter, signal: stop })
-    : stored(session, topic, filter);
-  let printed = 0;
+    : storedPages(session, topic, filter);
+  const isWanted = ({ name, version }: StoredMessage): boolean =>
+    names?.includes(name) !== false && versions?.includes(version) !== false;
+  let left = max;
   try {
-    for await (const message of messages) {
-      if (names?.includes(message.name) === false || versions?.includes(message.version) === false) continue;
-      await unlessAborted(writeLine(messageLine(message, json)), stop);
-      if (++printed === max) return;
+    for await (const next of source) {
+      const lines = [next].flat().filter(isWanted).slice(0, left).map((message) => messageLine(message, json));
+      if (lines.length > 0) await unlessAborted(writeLine(lines.join("\n")), stop);
+      if ((left -= lines.length) === 0) return;
     }
   } catch (error) {
     // A stop is how following ends, but it leaves an export incomplete.
@@ -66,11 +68,11 @@ function onlyOne<Value>(values: Value[] | undefined): Value | undefined {
   return values?.length === 1 ? values[0] : undefined;
 }
 
-async function* stored({ client }: Session, topic: string, filter: ReadOptions): AsyncGenerator<StoredMessage> {
+async function* storedPages({ client }: Session, topic: string, filter: ReadOptions): AsyncGenerator<StoredMessage[]> {
   for (let from = filter.from ?? "earliest";;) {
     const page = await client.topics.read(topic, { ...filter, ...PAGE, from });
     if (page.length === 0) return;
-    yield* page;
+    yield page;
     // Neither PGlite nor a file makes the process wait, and only a wait lets a signal in.
     await setImmediate();
     from = { id: page.at(-1)!.id + 1 };

@@ -62,7 +62,8 @@ function toMessage(place: Place, record: Record<string, unknown>): InputMessage 
     throw new BadInput(place, `"cancelled" must be true or false, and is ${shorten(toJson(cancelled), 40)}`, HINT);
   }
 
-  const options = Object.fromEntries(OPTIONS.map((field) => [field, others[field] ?? undefined]));
+  const options: Record<string, unknown> = {};
+  for (const field in others) if (others[field] !== null && OPTIONS.includes(field)) options[field] = others[field];
   for (const field of ["deliverAt", "expiresAt"]) {
     const given = options[field];
     if (given === undefined) continue;

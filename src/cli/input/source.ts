@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import process from "node:process";
-import { addAbortSignal } from "node:stream";
+import { addAbortSignal, PassThrough, pipeline, type Readable } from "node:stream";
 import { CliError, systemCode } from "../errors.ts";
 import { toJson } from "../format.ts";
 
@@ -13,13 +13,14 @@ export interface Source {
   progress(): string;
 }
 
-const CHUNK_BYTES = 256 * 1024;
+/** A chunk's messages share a commit. A pipe gives only 64 KiB at a time, which holds six messages of 10 kB. */
+const CHUNK_BYTES = 1024 * 1024;
 const REASONS: Record<string, string> = { ENOENT: "there is no such file", EACCES: "permission denied" };
 
 export async function openSource(file: string | undefined, stop: AbortSignal): Promise<Source> {
   if (file === undefined || file === "-") {
     const isTyped = process.stdin.isTTY === true;
-    return { chunks: addAbortSignal(stop, process.stdin), isTyped, progress: () => "" };
+    return { chunks: addAbortSignal(stop, readAhead(process.stdin)), isTyped, progress: () => "" };
   }
 
   const unreadable = (reason: string): never => {
@@ -31,4 +32,10 @@ export async function openSource(file: string | undefined, stop: AbortSignal): P
   const stream = addAbortSignal(stop, handle.createReadStream({ highWaterMark: CHUNK_BYTES }));
   const progress = (): string => stats.size > 0 ? `, ${Math.floor(100 * stream.bytesRead / stats.size)}% read` : "";
   return { chunks: stream, isTyped: false, progress };
+}
+
+/** What arrives while one chunk is being stored makes up the next. */
+function readAhead(input: Readable): Readable {
+  // An error reaches the reader too.
+  return pipeline(input, new PassThrough({ readableHighWaterMark: CHUNK_BYTES }), () => {});
 }

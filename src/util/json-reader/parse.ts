@@ -15,8 +15,14 @@ export function parseJson(source: JsonText, { uniqueNames }: { uniqueNames: bool
   } catch (error) {
     throw syntaxError(source, (error as SyntaxError).message);
   }
-  if (uniqueNames) refuseRepeatedNames(source);
+  if (uniqueNames && countNames(value) < source.names) refuseRepeatedNames(source);
   return value;
+}
+
+function countNames(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 0;
+  const children = Object.values(value);
+  return children.reduce((sum, child) => sum + countNames(child), Array.isArray(value) ? 0 : children.length);
 }
 
 function refuseRepeatedNames(source: JsonText): void {

@@ -12,6 +12,8 @@ export interface JsonText {
   line: number;
   /** How many brackets, commas and colons it has outside strings. */
   punctuation: number;
+  /** How many of those are colons, each of which ends a name. */
+  names: number;
 }
 
 export interface Limit {
@@ -53,13 +55,33 @@ const KINDS: Record<string, Kind> = { "{": "object", "[": "array", '"': "string"
 /** A literal is a number, `true`, `false`, `null`, or anything else that `JSON.parse` will refuse. */
 type Kind = "object" | "array" | "string" | "literal";
 
-export class Splitter {
-  /** The line of the next character. */
-  line = 1;
+const LF = 0x0a;
+const CR = 0x0d;
+const SPACE = 0x20;
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const OPEN_ARRAY = 0x5b;
+const CLOSE_ARRAY = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
 
+class LineCounter {
+  line = 1;
+  /** Whether the chunk before this one did. */
+  endedWithCr = false;
+
+  pass(chunk: string, index: number): void {
+    const code = chunk.charCodeAt(index);
+    if (code === CR || (code === LF && !(index > 0 ? chunk[index - 1] === "\r" : this.endedWithCr))) this.line++;
+  }
+}
+
+export class Splitter {
   readonly #options: SplitOptions;
   readonly #separators: Separators;
-  #previous = "";
+  readonly #lines = new LineCounter();
   #open: OpenValue | undefined;
 
   constructor(options: SplitOptions) {
@@ -67,24 +89,28 @@ export class Splitter {
     this.#separators = options.separators ?? WHITE_SPACE;
   }
 
+  /** The line of the next character. */
+  get line(): number {
+    return this.#lines.line;
+  }
+
   /** Yields the values that `chunk` completes. */
   *split(chunk: string): Generator<JsonText> {
-    let start = 0;
-    for (let index = 0; index < chunk.length; index++) {
-      const char = chunk[index]!;
-      if (this.#open?.kind === "literal" && ENDS_LITERAL.test(char)) yield this.#close(chunk.slice(start, index));
-      if (!this.#open && !this.#separators.skips(chunk, index, this.line)) {
-        this.#open = new OpenValue(KINDS[char] ?? "literal", this.line, this.#options);
-        start = index;
+    for (let index = 0; index < chunk.length;) {
+      if (!this.#open && this.#separators.skips(chunk, index, this.line)) {
+        this.#lines.pass(chunk, index++);
+        continue;
       }
-      if (this.#open?.endsWith(char, this.line)) yield this.#close(chunk.slice(start, index + 1));
-      if (char === "\r" || (char === "\n" && this.#previous !== "\r")) this.line++;
-      this.#previous = char;
-      index += this.#open?.skipPlainText(chunk, index + 1) ?? 0;
+      const open = this.#open ??= new OpenValue(KINDS[chunk[index]!] ?? "literal", this.#lines, this.#options);
+      const end = open.scan(chunk, index);
+      if (end === undefined) {
+        open.text += chunk.slice(index).replace(INDENTATION, "\n");
+        enforce(this.#options.chars, open.text.length, open.line);
+        break;
+      }
+      yield this.#close(chunk.slice(index, index = end));
     }
-    if (!this.#open) return;
-    this.#open.text += chunk.slice(start).replace(INDENTATION, "\n");
-    enforce(this.#options.chars, this.#open.text.length, this.#open.line);
+    if (chunk) this.#lines.endedWithCr = chunk.endsWith("\r");
   }
 
   /** Yields a literal that the end of the input completes. */
@@ -98,14 +124,19 @@ export class Splitter {
   }
 
   #close(rest: string): JsonText {
-    const { text, line, punctuation } = this.#open!;
+    const { text, line, punctuation, names } = this.#open!;
     this.#open = undefined;
-    return { text: text + rest, line, punctuation };
+    return { text: text + rest, line, punctuation, names };
   }
 }
 
 function enforce(limit: Limit | undefined, amount: number, line: number): void {
   if (limit && amount > limit.max) throw limit.error(line);
+}
+
+function isPunctuation(code: number): boolean {
+  return code === COMMA || code === COLON || code === OPEN_OBJECT || code === CLOSE_OBJECT || code === OPEN_ARRAY ||
+    code === CLOSE_ARRAY;
 }
 
 /** A value whose end has not been read yet. */
@@ -115,7 +146,9 @@ class OpenValue {
   /** From earlier chunks. */
   text = "";
   punctuation = 0;
+  names = 0;
 
+  readonly #lines: LineCounter;
   readonly #options: SplitOptions;
   #tokenChars = 0;
   #elements = 1;
@@ -125,65 +158,80 @@ class OpenValue {
   #inString = false;
   #escaped = false;
   /** The last character outside strings and white space. */
-  #last = "";
+  #last = 0;
 
-  constructor(kind: Kind, line: number, options: SplitOptions) {
+  constructor(kind: Kind, lines: LineCounter, options: SplitOptions) {
     this.kind = kind;
-    this.line = line;
+    this.line = lines.line;
+    this.#lines = lines;
     this.#options = options;
   }
 
-  /** Takes the next character, which stands on `line`, and tells whether it is the value's last. */
-  endsWith(char: string, line: number): boolean {
-    if (!this.#inString && char <= " ") return false;
-    enforce(this.#options.tokenChars, ++this.#tokenChars, this.line);
-    if (this.#inString) return this.#endsString(char, line) && this.kind === "string";
-    const last = this.#last;
-    this.#last = char;
-    if ("{}[],:".includes(char)) enforce(this.#options.punctuation, ++this.punctuation, this.line);
-    switch (char) {
-      case '"':
-        this.#inString = true;
-        return false;
-      case "{":
+  /** Reads on from that index, and gives the one after the value's end if the chunk has it. */
+  scan(chunk: string, from: number): number | undefined {
+    const { tokenChars, punctuation } = this.#options;
+    const isLiteral = this.kind === "literal";
+    for (let index = from; index < chunk.length; index++) {
+      if (this.#inString && !this.#escaped) {
+        PLAIN_TEXT.lastIndex = index;
+        PLAIN_TEXT.test(chunk);
+        enforce(tokenChars, this.#tokenChars += PLAIN_TEXT.lastIndex - index, this.line);
+        if ((index = PLAIN_TEXT.lastIndex) === chunk.length) break;
+      }
+      const code = chunk.charCodeAt(index);
+      if (isLiteral && (index > from || this.text) && ENDS_LITERAL.test(chunk[index]!)) return index;
+      if (!this.#inString && code <= SPACE) {
+        this.#lines.pass(chunk, index);
+        continue;
+      }
+      enforce(tokenChars, ++this.#tokenChars, this.line);
+      if (this.#inString) {
+        if (this.#endsString(code) && this.kind === "string") return index + 1;
+        continue;
+      }
+      const last = this.#last;
+      this.#last = code;
+      if (code === QUOTE) this.#inString = true;
+      if (!isPunctuation(code)) continue;
+      enforce(punctuation, ++this.punctuation, this.line);
+      if (this.#endsWith(code, last)) return index + 1;
+    }
+    return undefined;
+  }
+
+  /** Takes a mark of punctuation, and tells whether it is the value's last. */
+  #endsWith(code: number, last: number): boolean {
+    switch (code) {
+      case OPEN_OBJECT:
         // Without this check, a line that lacks its last brace would swallow all the others.
-        if (last !== "" && !":,[".includes(last)) {
-          throw new JsonError(this.line, `a } or a comma is missing before the { on line ${line}`);
+        if (last !== 0 && last !== COLON && last !== COMMA && last !== OPEN_ARRAY) {
+          throw new JsonError(this.line, `a } or a comma is missing before the { on line ${this.#lines.line}`);
         }
         this.#checkDepth(++this.#objects + this.#arrays);
         return false;
-      case "[":
+      case OPEN_ARRAY:
         this.#checkDepth(this.#objects + ++this.#arrays);
         return false;
-      case "}":
+      case CLOSE_OBJECT:
         return --this.#objects === 0 && this.kind === "object";
-      case "]":
+      case CLOSE_ARRAY:
         return --this.#arrays === 0 && this.kind === "array";
-      case ",":
+      case COMMA:
         if (this.#objects === 0 && this.#arrays === 1) enforce(this.#options.elements, ++this.#elements, this.line);
         return false;
       default:
+        this.names++;
         return false;
     }
   }
 
-  /** The fast path inside a string: takes all up to the next quote, escape or line break. Returns how many it took. */
-  skipPlainText(chunk: string, from: number): number {
-    if (!this.#inString || this.#escaped) return 0;
-    PLAIN_TEXT.lastIndex = from;
-    PLAIN_TEXT.test(chunk);
-    const count = PLAIN_TEXT.lastIndex - from;
-    enforce(this.#options.tokenChars, this.#tokenChars += count, this.line);
-    return count;
-  }
-
-  #endsString(char: string, line: number): boolean {
-    if (char === "\n" || char === "\r") {
+  #endsString(code: number): boolean {
+    if (code === LF || code === CR) {
       const problem = "invalid JSON: a string is still open at the end of the line";
-      throw new JsonError(line, problem, 'Close it with ", and write a line break inside it as \\n.');
+      throw new JsonError(this.#lines.line, problem, 'Close it with ", and write a line break inside it as \\n.');
     }
-    this.#inString = this.#escaped || char !== '"';
-    this.#escaped = !this.#escaped && char === "\\";
+    this.#inString = this.#escaped || code !== QUOTE;
+    this.#escaped = !this.#escaped && code === BACKSLASH;
     return !this.#inString;
   }
 

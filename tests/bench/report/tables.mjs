@@ -51,7 +51,10 @@ function contenderCells(rows) {
 function sideCells(rows) {
   const labels = [...new Set(rows.flatMap((row) => row.sides.map(({ label }) => label)))];
   const figures = ({ sides }) => labels.map((label) => figure(sides.find((side) => side.label === label)));
-  return [["work", "unit", ...labels, "goal"], ...rows.map((row) => [row.title, row.unit, ...figures(row), goals(row)])];
+  return [
+    ["work", "unit", ...labels, "goal"],
+    ...rows.map((row) => [row.title, row.unit, ...figures(row), goals(row)]),
+  ];
 }
 
 function baselineCells(rows) {

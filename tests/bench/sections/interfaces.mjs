@@ -34,12 +34,14 @@ const FEATURES = {
 const SIZES = [["200b", 200, 20_000, 100], ["10kb", 10_000, 1000, 50], ["500kb", 500_000, 24, 5]];
 
 export function interfaces(sized) {
-  const sides = Object.fromEntries(Object.entries(INTERFACES).flatMap(([via, drivers]) =>
-    Object.entries(drivers).map(([driver, name]) => [
-      `${via}-${driver}`,
-      { contender: "pgtopic", label: `${via}, ${name}`, params: { via, driver } },
-    ])
-  ));
+  const sides = Object.fromEntries(
+    Object.entries(INTERFACES).flatMap(([via, drivers]) =>
+      Object.entries(drivers).map(([driver, name]) => [
+        `${via}-${driver}`,
+        { contender: "pgtopic", label: `${via}, ${name}`, params: { via, driver } },
+      ])
+    ),
+  );
   return SIZES.map(([size, bytes, messages, calls]) => ({
     name: `interfaces-${size}`,
     workload: "interfaces#features",

@@ -73,7 +73,9 @@ const FEATURES = {
     const flows = createWorkflows(client, [Flow], { topic: `${name}_runs` });
     await flows.register();
     void client.worker([flows.group()]).run({ signal });
-    await each(async () => assert.equal((await flows.waitFor(Flow, (await flows.start(Flow, value)).id)).state, "done"));
+    await each(async () =>
+      assert.equal((await flows.waitFor(Flow, (await flows.start(Flow, value)).id)).state, "done")
+    );
   },
 };
 
@@ -121,7 +123,8 @@ export async function features({ url, metrics, profile, params: { via, driver, b
       calls,
       signal: stop.signal,
       value: payload(0, bytes),
-      backlog: (options) => Array.from({ length: messages }, (_, n) => ({ payload: payload(n, bytes), ...options?.(n) })),
+      backlog: (options) =>
+        Array.from({ length: messages }, (_, n) => ({ payload: payload(n, bytes), ...options?.(n) })),
       all: (work) => time(async () => (assert.equal(await work(), messages), messages)),
       each: (call) =>
         time(async (start) => {
