@@ -41,6 +41,8 @@ export interface StreamHandle {
   readonly replicas: number;
   /** Its limits remove old messages to make room for new ones. */
   readonly evicts: boolean;
+  /** Its `max_msg_size` when it was opened. */
+  readonly maxMessageBytes: number;
   readonly connection: NatsConnection;
   readonly manager: JetStreamManager;
   readonly js: JetStreamClient;
@@ -121,7 +123,16 @@ export async function openHandle(connection: NatsConnection, name: string, given
       const config = await findOrCreate();
       const evicts = config.max_msgs_per_subject > 0 ||
         (config.discard === DiscardPolicy.Old && (config.max_bytes > 0 || config.max_msgs > 0));
-      return { name, ...checkConfig(config, wanted), evicts, connection, manager, js: manager.jetstream() };
+      const maxMessageBytes = config.max_msg_size > 0 ? config.max_msg_size : Infinity;
+      return {
+        name,
+        ...checkConfig(config, wanted),
+        evicts,
+        maxMessageBytes,
+        connection,
+        manager,
+        js: manager.jetstream(),
+      };
     } catch (error) {
       if (error instanceof PgTopicError) throw error;
       if (isRefusal(error)) {

@@ -1,11 +1,11 @@
-/** A message in the stream: one JSON object, with the fields that `pgtopic produce` reads, and its origin. */
+/** An envelope is a message in the stream: one JSON object, with the fields that `pgtopic produce` reads, and its origin. */
 import * as v from "valibot";
 import { check, nameText } from "../model/check.ts";
 import { assertCoherent, type Entry } from "../model/entry.ts";
 import type { Message } from "../model/message.ts";
 import { optionSchemas } from "../produce/entry.ts";
 import { integer, lazily, time } from "../util/checks.ts";
-import { exactPayload, parseExact, stringifyExact } from "../util/json-digits.ts";
+import { exactPayload, stringifyExact } from "../util/json-digits.ts";
 
 /**
  * Copies of a message differ only in `horizon`: the epoch's batches below it were all in the stream before this copy was
@@ -13,13 +13,7 @@ import { exactPayload, parseExact, stringifyExact } from "../util/json-digits.ts
  */
 export type Origin = [sender: string, epoch: string, batch: number, id: number, horizon: number];
 
-export interface Envelope {
-  entry: Entry;
-  /** A message that another program has published has none. */
-  origin: Origin | undefined;
-}
-
-export function encode(message: Message, origin: Origin): string {
+export function encode(message: Message, origin: Origin | number): string {
   const { name, version, key, routingKey, tenant, headers, rank, priority, expiresAt } = message;
   return stringifyExact({
     name: name ?? undefined,
@@ -38,7 +32,6 @@ export function encode(message: Message, origin: Origin): string {
 
 const envelopeSchema = lazily(() => {
   const { key, routingKey, tenant, headers, rank, priority } = optionSchemas();
-  const token = v.pipe(v.string("must be text"), v.regex(/^[\w-]{1,64}$/, "must be a short name"));
   return v.object({
     name: v.optional(nameText()),
     version: integer(1),
@@ -57,22 +50,15 @@ const envelopeSchema = lazily(() => {
       ),
     ),
     payload: v.nonOptional(v.unknown()),
-    origin: v.optional(v.tuple([token, token, integer(0), integer(1), integer(0)], "must be an array")),
   }, "must be an object");
 });
 
 /** Throws what is wrong, without quoting the text. The sender's payload limit has applied, so the receiver's does not. */
-export function decode(text: string): Envelope {
-  let parsed: unknown;
-  try {
-    parsed = parseExact(text);
-  } catch {
-    throw new Error("It is not JSON");
-  }
-  const { name = null, version, payload: _payload, origin, ...options } = check(envelopeSchema(), parsed, "message");
-  const payload = stringifyExact(exactPayload(parsed as Message));
+export function decode(envelope: unknown): Entry {
+  const { name = null, version, payload: _payload, ...options } = check(envelopeSchema(), envelope, "message");
+  const payload = stringifyExact(exactPayload(envelope as Message));
   const headers = options.headers && JSON.stringify(options.headers);
   assertCoherent(options, undefined);
   const size = payload.length + (headers?.length ?? 0);
-  return { entry: { type: { name, version }, payload, headers, options, size, refusedNull: undefined }, origin };
+  return { type: { name, version }, payload, headers, options, size, refusedNull: undefined };
 }

@@ -8,6 +8,7 @@ import { apiCode, type StreamHandle, subjectOf } from "./config.ts";
 import { type Delivery, type FetchEnd, fetchFrom, type FetchSize } from "./fetch.ts";
 import { assertReaches, type End, endOf, leaderDisagrees, type Mark } from "./marks.ts";
 import type { Outage } from "./outage.ts";
+import { countMessages } from "./pack.ts";
 
 /** All that the reader's partitions had in a stretch of the stream, unless the stream had already removed it. */
 export interface Chunk {
@@ -17,7 +18,7 @@ export interface Chunk {
   /** That of the message at `through`. */
   stamp: Mark["stamp"];
   messages: Delivery[];
-  /** How many more messages the stream had for the reader. */
+  /** How many more messages the stream had for the reader. `take` estimates those inside the packs. */
   pending: number;
 }
 
@@ -45,7 +46,10 @@ export class Reader {
   readonly #onProgress: () => void;
   readonly #taken = new Alarm();
   #chunk: Chunk;
+  #takenTo: Mark;
   #bytes = 0;
+  /** The mean number of messages in the packs that were last taken. */
+  #perPack = 1;
   /** How many bytes to ask for. A server cuts off a connection that it has too much for, so it shrinks at a failure. */
   #fetchBytes: number;
 
@@ -55,16 +59,26 @@ export class Reader {
     this.#budget = budget;
     this.#fetchBytes = budget.bytes;
     this.#onProgress = onProgress;
+    this.#takenTo = after;
     this.#chunk = { from: after.sequence, through: after.sequence, stamp: after.stamp, messages: [], pending: 0 };
   }
 
-  /** What has been read since the last call. */
-  take(): Chunk {
-    const chunk = this.#chunk;
-    this.#chunk = { ...chunk, from: chunk.through, messages: [] };
-    this.#bytes = 0;
+  /** What has been read and not yet taken, up to the pack that brings its `count` of messages to `enough`. */
+  take(enough: number): Chunk & { count: number } {
+    const read = this.#chunk;
+    let [packs, count] = [0, 0];
+    while (packs < read.messages.length && count < enough) count += countMessages(read.messages[packs++]!.data);
+    const rest = read.messages.splice(packs);
+    const { sequence: through, stamp } = rest.length === 0
+      ? { sequence: read.through, stamp: read.stamp }
+      : read.messages.at(-1) ?? this.#takenTo;
+    this.#takenTo = { sequence: through, stamp };
+    this.#chunk = { ...read, from: through, messages: rest };
+    for (const { data } of read.messages) this.#bytes -= data.length;
+    if (packs > 0) this.#perPack = count / packs;
     this.#taken.ring();
-    return chunk;
+    if (rest.length > 0) this.#onProgress();
+    return { ...read, through, stamp, count, pending: Math.round((rest.length + read.pending) * this.#perPack) };
   }
 
   /** Runs until it is stopped, or rejects with an error that is final. */

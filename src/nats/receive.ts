@@ -1,4 +1,5 @@
 /** Stores partitions of a stream in a topic. Every process that runs it reads them all, and the first to commit wins. */
+import { maxBatch } from "../model/entry.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { Context } from "../postgres/context.ts";
 import { ownTransaction } from "../postgres/retry.ts";
@@ -120,7 +121,14 @@ async function storeNext(
   outage: Outage,
   stop: AbortSignal,
 ): Promise<boolean> {
-  const chunks = readers.map((reader) => reader.take());
+  // One transaction has room for only so many messages, so the readers take turns to come first.
+  readers.push(...readers.splice(0, 1));
+  let room = Math.min(LIMITS.batchMessages, maxBatch(share.topic));
+  const chunks = readers.map((reader) => {
+    const chunk = reader.take(room);
+    room -= chunk.count;
+    return chunk;
+  });
   let removals: Removals | undefined;
   while (!removals && chunks.some(hasHoles)) {
     if (stop.aborted) return false;

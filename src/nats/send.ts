@@ -2,28 +2,25 @@
 import type { Client } from "../client.ts";
 import { internalsOf } from "../client-internals.ts";
 import type { BatchContext } from "../consume/handler.ts";
-import { describeError } from "../model/describe-error.ts";
 import { PgTopicError } from "../model/errors.ts";
-import { PermanentError, RetryLater } from "../model/handler-errors.ts";
+import { RetryLater } from "../model/handler-errors.ts";
 import type { Message } from "../model/message.ts";
 import { AnyMessage } from "../model/message-type.ts";
 import { TopicHandle } from "../postgres/topic-handle.ts";
 import { onAbort } from "../util/timers.ts";
 import { recordBatch } from "./batches.ts";
-import { apiCode, stateOf, type StreamHandle, subjectOf, unavailable } from "./config.ts";
-import { encode, type Origin } from "./envelope.ts";
+import { stateOf, type StreamHandle } from "./config.ts";
 import { Outage } from "./outage.ts";
-import { partitionOf } from "./partition.ts";
 import { assertNoLoop, senderGroup } from "./positions.ts";
+import { publishAll } from "./publish.ts";
 import { Quota } from "./quota.ts";
-
-const MESSAGE_EXCEEDS_MAXIMUM = 10054;
 
 /**
  * No outage may dead-letter a message, so attempts do not run out, and the first failure opens the breaker. A sender
  * that cannot reach the stream then holds no lease, and one that can takes over.
  */
 const CONSUMER = {
+  batchSize: 5000,
   concurrency: 2,
   lease: "10s",
   retry: { attempts: 1_000_000_000, backoff: "100ms", maxBackoff: "2s" },
@@ -55,12 +52,9 @@ export async function send(stream: StreamHandle, client: Client, name: string, s
     try {
       const originOf = await topic.read((resolved) => recordBatch(context, resolved, group, ids));
       if (!originOf) throw new RetryLater(0);
-      await quota.refresh().catch((error: unknown) => {
-        throw unavailable(stream, error);
-      });
       const failure = await publishAll(stream, quota, messages, originOf, call);
       if (!failure) return outage.onSuccess();
-      // A publish that nobody answers does not say whether the stream is still there.
+      // A request that nobody answers does not say whether the stream is still there.
       onFailure(await stateOf(stream).then(() => failure, (error: unknown) => error));
     } catch (error) {
       if (error instanceof PgTopicError) onFailure(error);
@@ -87,55 +81,4 @@ export async function send(stream: StreamHandle, client: Client, name: string, s
     forget();
   }
   if (fatal) throw fatal.error;
-}
-
-/**
- * Publishes the keys concurrently, and each key's messages one at a time: if two were in flight, the second could be
- * stored and the first refused. Fails each message that is not acknowledged, and resolves to the first cause.
- */
-async function publishAll(
-  stream: StreamHandle,
-  quota: Quota,
-  messages: Message[],
-  originOf: (id: number) => Origin,
-  call: BatchContext,
-): Promise<PgTopicError | undefined> {
-  const byKey = new Map<string | number, Message[]>();
-  for (const message of messages) {
-    const key = message.key ?? message.id;
-    if (!byKey.get(key)?.push(message)) byKey.set(key, [message]);
-  }
-  let failure: PgTopicError | undefined;
-  await Promise.all(Array.from(byKey, async ([key, ofKey]) => {
-    const partition = typeof key === "string" ? partitionOf(key, stream.partitions) : key % stream.partitions;
-    const subject = subjectOf(stream, partition);
-    for (const message of ofKey) {
-      if (failure || call.signal.aborted) {
-        call.fail(message, failure ?? new RetryLater(0));
-        continue;
-      }
-      const body = encode(message, originOf(message.id));
-      try {
-        await quota.publish(subject, body);
-      } catch (error) {
-        call.fail(message, tooLarge(stream, body, error) ?? (failure ??= unavailable(stream, error)));
-      }
-    }
-  }));
-  return failure;
-}
-
-function tooLarge({ connection }: StreamHandle, body: string, cause: unknown): PermanentError | undefined {
-  // The client checks the server's max_payload itself, and no other argument of a publish can be invalid.
-  const limit = apiCode(cause) === MESSAGE_EXCEEDS_MAXIMUM
-    ? "the stream's max_msg_size"
-    : (cause as Error | null)?.name === "InvalidArgumentError" &&
-      `the server's max_payload of ${connection.info?.max_payload} bytes`;
-  if (!limit) return undefined;
-  const { length } = new TextEncoder().encode(body);
-  return new PermanentError(
-    `The message is too large: ${length} bytes exceed ${limit}. Raise that, and redrive the message. ` +
-      `(${describeError(cause)})`,
-    { cause },
-  );
 }

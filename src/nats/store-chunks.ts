@@ -1,7 +1,7 @@
 /** Stores what a receiver has read, and its new positions, in one transaction. */
 import type { Queryable } from "../model/database.ts";
 import { describeError } from "../model/describe-error.ts";
-import { assertFits, maxBatch } from "../model/entry.ts";
+import { assertFits, type Entry, maxBatch } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { execute } from "../postgres/sql.ts";
@@ -9,9 +9,10 @@ import { appendIn } from "../postgres/store/append.ts";
 import { quote } from "../util/text.ts";
 import { subjectOf } from "./config.ts";
 import { Duplicates } from "./duplicates.ts";
-import { decode, type Envelope } from "./envelope.ts";
+import { decode } from "./envelope.ts";
 import type { Delivery } from "./fetch.ts";
 import type { Mark } from "./marks.ts";
+import { unpack } from "./pack.ts";
 import { gap, type Position, type Share } from "./positions.ts";
 import type { Chunk } from "./reader.ts";
 
@@ -36,7 +37,7 @@ export function hasHoles({ from, through, messages }: Chunk): boolean {
 
 /**
  * `removals` must have been read after the chunks, if any has holes. Another process may have stored any part of a chunk,
- * so only what lies beyond a position counts. It stores what precedes an invalid message, and resolves to that error.
+ * so only what lies beyond a position counts. At an invalid message it stops, and resolves to that error.
  */
 export async function storeChunks(
   context: Context,
@@ -45,7 +46,7 @@ export async function storeChunks(
   parts: Part[],
   removals: Removals | undefined,
 ): Promise<PgTopicError | undefined> {
-  const envelopes: Envelope[] = [];
+  const entries: Entry[] = [];
   const changes: (Mark & { partition: number; pending: number; senders: string | undefined })[] = [];
   let invalid: PgTopicError | undefined;
   for (const { chunk, positions } of parts) {
@@ -56,15 +57,13 @@ export async function storeChunks(
     for (const message of chunk.messages) {
       const position = bySubject.get(message.subject);
       if (!position || message.sequence <= position.sequence) continue;
-      const envelope = open(share, message);
-      if (envelope instanceof PgTopicError) {
-        invalid ??= envelope;
-        through = message.sequence - 1;
-        stamp = null;
-        break;
-      }
       if (!duplicates.has(position)) duplicates.set(position, new Duplicates(position.senders));
-      if (!envelope.origin || duplicates.get(position)!.admit(envelope.origin)) envelopes.push(envelope);
+      const failure = open(share, message, duplicates.get(position)!, entries);
+      if (!failure) continue;
+      invalid ??= cannotStore(share, message, failure.cause);
+      through = message.sequence - 1;
+      stamp = null;
+      break;
     }
     for (const position of positions) {
       if (position.sequence > through) continue;
@@ -76,8 +75,8 @@ export async function storeChunks(
   }
 
   const { stream, topic } = share;
-  for (let from = 0; from < envelopes.length; from += maxBatch(topic)) {
-    await appendIn(context, tx, topic, envelopes.slice(from, from + maxBatch(topic)).map(({ entry }) => entry));
+  for (let from = 0; from < entries.length; from += maxBatch(topic)) {
+    await appendIn(context, tx, topic, entries.slice(from, from + maxBatch(topic)));
   }
   await execute(
     tx,
@@ -105,23 +104,43 @@ function assertNothingRemoved(share: Share, chunk: Chunk, positions: Position[],
   throw gap(share, behind, `it had reached message ${at}, and the stream has removed some up to ${through}`, through);
 }
 
-function open({ stream, topic }: Share, message: Delivery): Envelope | PgTopicError {
+/**
+ * Adds the new messages of a delivery to `entries`, and returns the first failure. A pack's valid messages are added even
+ * then, so that a skip loses only the others. If it is read again, they are duplicates.
+ */
+function open(
+  { topic }: Share,
+  { data }: Delivery,
+  seen: Duplicates,
+  entries: Entry[],
+): { cause: unknown } | undefined {
+  let failure: { cause: unknown } | undefined;
   try {
-    const envelope = decode(decoder.decode(message.data));
-    assertFits(topic, [envelope.entry]);
-    return envelope;
+    for (const { envelope, origin } of unpack(decoder.decode(data))) {
+      try {
+        const entry = decode(envelope);
+        assertFits(topic, [entry]);
+        if (!origin || seen.admit(origin)) entries.push(entry);
+      } catch (cause) {
+        failure ??= { cause };
+      }
+    }
   } catch (cause) {
-    const { sequence: seq, subject } = message;
-    const problem = cause instanceof Error ? cause.message : describeError(cause);
-    return new PgTopicError(
-      "INVALID_PAYLOAD",
-      `Message ${seq} of stream ${quote(stream.name)}, on ${subject}, cannot be stored: ${problem}`,
-      {
-        hint: `To go on without it, call stream.skip with through: ${seq} and its partition, or run \`pgtopic stream ` +
-          `skip\` with --through ${seq} --only ${subject.split(".").at(-1)}.`,
-        details: { through: seq },
-        cause,
-      },
-    );
+    return { cause };
   }
+  return failure;
+}
+
+function cannotStore({ stream }: Share, { sequence: seq, subject }: Delivery, cause: unknown): PgTopicError {
+  const problem = cause instanceof Error ? cause.message : describeError(cause);
+  return new PgTopicError(
+    "INVALID_PAYLOAD",
+    `Message ${seq} of stream ${quote(stream.name)}, on ${subject}, cannot be stored: ${problem}`,
+    {
+      hint: `To go on without it, call stream.skip with through: ${seq} and its partition, or run \`pgtopic stream ` +
+        `skip\` with --through ${seq} --only ${subject.split(".").at(-1)}.`,
+      details: { through: seq },
+      cause,
+    },
+  );
 }

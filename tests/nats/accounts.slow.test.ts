@@ -89,7 +89,8 @@ const envelope = (bytes: number) => JSON.stringify({ version: 1, payload: "x".re
 describe("a receiver", options, () => {
   const smallBatches = () => ({ ...account({}), jetstream: { limits: { max_request_batch: 7 } } });
   test("keeps to max_request_batch", smallBatches, async (r) => {
-    r.send();
+    await r.shrinkPacks();
+    r.send(await openStream(r.connection, r.stream.name));
     await r.produce(500);
     await r.sent();
     r.receive();

@@ -29,11 +29,11 @@ onCluster("pgtopic stream", (test) => {
     await r.eventually(async () => (await both()).length === 40);
     assertOnceInOrder(await both(), range(40));
 
-    await r.manager.jetstream().publish("pgtopic.cli.4.3", "not JSON");
+    const { seq } = await r.manager.jetstream().publish("pgtopic.cli.4.3", "not JSON");
     const { code, stderr } = await running.pop()!.ended;
     assert.equal(code, 1);
-    assert.match(stderr, /Message 41 .*--through 41 --only 3/s);
-    const skip = ["stream", "skip", "cli", "in", "--through", "41", "--only", "3", "--yes"];
+    assert.match(stderr, new RegExp(`Message ${seq} .*--through ${seq} --only 3`, "s"));
+    const skip = ["stream", "skip", "cli", "in", "--through", `${seq}`, "--only", "3", "--yes"];
     assert.deepEqual(await otherShell.json(skip), { skipped: [3] });
     for (const each of running) assert.equal((await each.stop()).code, 0);
   });

@@ -10,6 +10,7 @@ import { partitionOf } from "../../src/nats/partition.ts";
 import { backends } from "../support/databases.ts";
 import { gate, openFixture, range, rejectsWith, sleep, V1 } from "../support/fixture.ts";
 import "./commands.ts";
+import "./packs.ts";
 import { assertOnceInOrder, onCluster, type Rig } from "./rig.ts";
 
 const WINDOW_MS = 100;
@@ -109,12 +110,15 @@ onCluster("senders and receivers", (test) => {
 
   test("keep order when a publish is refused, and store once when its acknowledgement is lost", async (r) => {
     await r.configure({ duplicate_window: WINDOW_MS * 1e6 });
+    await r.shrinkPacks();
     const [refused, unacknowledged] = [new Set([3, 40]), new Set([11, 25])];
+    const stored: number[] = [];
     r.send(
-      await r.intercepted(async (publish, { payload }) => {
-        if (refused.delete(payload)) throw new Error("refused");
+      await r.intercepted(async (publish, payloads) => {
+        if (payloads.some((n) => refused.delete(n))) throw new Error("refused");
         const ack = await publish();
-        if (!unacknowledged.delete(payload)) return ack;
+        stored.push(...payloads);
+        if (!payloads.some((n) => unacknowledged.delete(n))) return ack;
         await sleep(3 * WINDOW_MS);
         throw new Error("timeout");
       }),
@@ -123,24 +127,28 @@ onCluster("senders and receivers", (test) => {
     await r.produce(50, 0, 5);
     await r.sent();
     assertOnceInOrder(await r.received(), range(50));
-    assert.ok((await r.state()).messages > 50, "The stream itself has duplicates");
+    assert.ok(stored.length > 50, "The stream itself has duplicates");
   });
 
   test("store once when a sender stops between publish and settle, and when it wakes up much later", async (r) => {
     await r.configure({ duplicate_window: WINDOW_MS * 1e6 });
     const [frozen, resumed] = [gate(), gate()];
+    await r.shrinkPacks();
     await r.produce(10, 0, 1);
     const stopReceiver = r.receive();
+    let published = 0;
     const stopFirst = r.send(
-      await r.intercepted(async (publish, { payload }) => {
-        if (payload === 5) await (frozen.open(), resumed.opened);
+      await r.intercepted(async (publish, payloads) => {
+        if (payloads.includes(5)) await (published = payloads[0], frozen.open(), resumed.opened);
         return await publish();
       }),
     );
     await frozen.opened;
     const stopped = stopFirst();
-    assertOnceInOrder(await r.received(), range(5));
+    assert.ok(published > 0);
+    assertOnceInOrder(await r.received(), range(published));
     await stopReceiver();
+    await r.configure({ max_msg_size: -1 });
     await sleep(3 * WINDOW_MS);
 
     r.send(r.stream, r.newClient());
@@ -151,10 +159,11 @@ onCluster("senders and receivers", (test) => {
     await r.produce(1, 10, 1);
     await r.sent();
     await sleep(3 * WINDOW_MS);
+    const { messages } = await r.state();
     resumed.open();
     await stopped;
     assertOnceInOrder(await r.received(), range(11));
-    assert.ok((await r.state()).messages >= 17, "The stream has the second sender's copies, and the late one");
+    assert.ok((await r.state()).messages > messages, "The stream has the late copy");
   });
 
   test("send a delayed message when it is due, and everything again after a seek", async (r) => {
@@ -181,16 +190,17 @@ onCluster("senders and receivers", (test) => {
     await r.advance(4 * 3_600_000);
     await r.produce(1, 4, 1);
     const unacknowledged = new Set([1, 3]);
+    await r.shrinkPacks();
     r.send(
-      await r.intercepted(async (publish, { payload }) => {
+      await r.intercepted(async (publish, payloads) => {
         const ack = await publish();
-        return unacknowledged.delete(payload) ? Promise.reject(new Error("timeout")) : ack;
+        return payloads.some((n) => unacknowledged.delete(n)) ? Promise.reject(new Error("timeout")) : ack;
       }),
     );
     r.receive();
     await r.sent();
     assertOnceInOrder(await r.received(), range(5));
-    assert.equal((await r.state()).messages, 7);
+    assert.equal(unacknowledged.size, 0);
   });
 
   test("dead-letter a message that is too large, with the limit, and send it when it is redriven", async (r) => {
@@ -212,17 +222,42 @@ onCluster("senders and receivers", (test) => {
   });
 
   test("wait while the stream is full", async (r) => {
-    await r.configure({ max_msgs: 20 });
+    await r.configure({ max_bytes: 1500 });
     await r.produce(60);
     r.send();
     await r.eventually(async () => (await r.sender())?.waitingFor.includes("breaker"));
     const { lag, dead } = await r.sender();
-    assert.deepEqual({ held: lag >= 40, dead, first: (await r.state()).first_seq }, { held: true, dead: 0, first: 1 });
-    assert.ok(r.logs.some(({ fields }) => /maximum messages exceeded/.test(`${fields.error}`)));
-    await r.configure({ max_msgs: -1 });
+    assert.deepEqual({ held: lag >= 20, dead, first: (await r.state()).first_seq }, { held: true, dead: 0, first: 1 });
+    assert.ok(r.logs.some(({ fields }) => /maximum bytes exceeded|max_bytes/.test(`${fields.error}`)));
+    await r.configure({ max_bytes: -1 });
     r.receive();
     await r.sent();
     assertOnceInOrder(await r.received(), range(60));
+  });
+
+  test("push out no old message with one that just exceeds the stream's max_bytes", async (r) => {
+    const stop = r.send();
+    await r.produce(1, 0, 1);
+    await r.sent();
+    await stop();
+    await r.configure({ max_bytes: 2 * (await r.state()).bytes - 10 });
+    await r.produce(1, 1, 1);
+    r.send();
+    await r.eventually(async () => {
+      const { lag, waitingFor } = await r.sender();
+      return lag === 0 || waitingFor.includes("breaker");
+    });
+    assert.equal((await r.state()).first_seq, 1);
+  });
+
+  test("end when their stream is deleted", async (r) => {
+    await r.configure({ max_bytes: 1e6 });
+    const ended = rejectsWith(r.stream.send(r.client, "out"), "STREAM_MISMATCH");
+    await r.produce(1);
+    await r.sent();
+    await r.manager.streams.delete(r.stream.name);
+    await r.produce(1, 1);
+    await ended;
   });
 
   test("store no message without its position", async (r) => {
@@ -242,11 +277,12 @@ onCluster("senders and receivers", (test) => {
 });
 
 onCluster("a receiver", (test) => {
-  const removals: [what: string, partitions: number[], purge: (name: string) => PurgeOpts | undefined][] = [
-    ["its oldest messages", range(4), () => ({ seq: 31 })],
-    ["all its messages", [1], () => undefined],
-    ["one partition's messages", [1], (name) => ({ filter: `pgtopic.${name}.4.1` })],
-  ];
+  const removals: [what: string, partitions: number[], purge: (name: string, read: number) => PurgeOpts | undefined][] =
+    [
+      ["its oldest messages", range(4), (_, read) => ({ seq: read + 3 })],
+      ["all its messages", [1], () => undefined],
+      ["one partition's messages", [1], (name) => ({ filter: `pgtopic.${name}.4.1` })],
+    ];
   for (const [what, partitions, purge] of removals) {
     const own = (r: Rig, numbers: number[]) =>
       numbers.filter((n) => partitions.includes(r.stream.partitionOf(`key-${n % 10}`)));
@@ -257,19 +293,23 @@ onCluster("a receiver", (test) => {
       const stop = r.receive(partitions);
       await r.received("in", partitions);
       await stop();
+      const { last_seq: read } = await r.state();
       await r.produce(20, 20);
       await r.sent();
-      await r.manager.streams.purge(r.stream.name, purge(r.stream.name));
+      await r.manager.streams.purge(r.stream.name, purge(r.stream.name, read));
+      const { last_seq: last } = await r.state();
       const error = await rejectsWith(
         r.stream.receive(r.client, "in", { partitions }),
         "STREAM_GAP",
-        /reached message 20/,
+        new RegExp(`reached message ${read},`),
       );
       assertOnceInOrder(await r.read(), own(r, range(20)));
 
       assert.deepEqual(await r.stream.skip(r.client, "in", { through: error.details!.through! }), partitions);
       assert.deepEqual(
-        await r.stream.skip(r.client, "in", { through: 40 }).then(() => r.stream.skip(r.client, "in", { through: 5 })),
+        await r.stream.skip(r.client, "in", { through: last }).then(() =>
+          r.stream.skip(r.client, "in", { through: 2 })
+        ),
         [],
       );
       await r.produce(10, 40);
@@ -302,13 +342,17 @@ onCluster("a receiver", (test) => {
     await r.received();
     await Promise.all([stopSender(), stopReceiver()]);
     // As a restore of an empty backup leaves it.
-    const { config } = await r.manager.streams.info(r.stream.name);
+    const { config, state } = await r.manager.streams.info(r.stream.name);
     await r.manager.streams.delete(config.name);
     await r.manager.streams.add(config);
     r.send();
     await r.produce(10, 5);
     await r.sent();
-    await rejectsWith(r.stream.receive(r.client, "in"), "STREAM_MISMATCH", /another message 5/);
+    await rejectsWith(
+      r.stream.receive(r.client, "in"),
+      "STREAM_MISMATCH",
+      new RegExp(`another message ${state.last_seq}`),
+    );
     assertOnceInOrder(await r.read(), range(5));
   });
 
@@ -509,7 +553,8 @@ onCluster("the loss of the stream's leader", (test) => {
     const leader = r.cluster.nodes.find(({ name }) => name === cluster!.leader)!;
     await r.produce(400);
     r.receive();
-    r.send(await r.intercepted((publish, { payload }) => (payload === 150 && leader.kill(), publish())));
+    await r.shrinkPacks();
+    r.send(await r.intercepted((publish, payloads) => (payloads.includes(150) && leader.kill(), publish())));
     await r.sent();
     assert.equal(leader.isRunning(), false);
     assertOnceInOrder(await r.received(), range(400));

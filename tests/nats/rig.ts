@@ -68,6 +68,9 @@ export async function openRig(fixture: Fixture, own?: Cluster) {
     state: async () => (await manager.streams.info(name)).state,
     configure: (changes: object) => manager.streams.update(name, changes),
 
+    /** A pack then holds about three small messages. */
+    shrinkPacks: () => manager.streams.update(name, { max_msg_size: 250 }),
+
     /** Resolves to the topic's messages, once it has received these partitions up to the stream's end. */
     async received(topic = "in", partitions = range(4)) {
       const { last_seq: last } = (await manager.streams.info(name)).state;
@@ -77,11 +80,15 @@ export async function openRig(fixture: Fixture, own?: Cluster) {
       return await read(topic);
     },
 
-    /** The same stream, over a connection whose publishes `intercept` may fail, delay or repeat. */
-    intercepted(intercept: (publish: () => Promise<unknown>, message: { payload: number }) => Promise<unknown>) {
+    /** The same stream, over a connection whose publishes `intercept` may fail, delay or repeat. It gets a pack's payloads. */
+    intercepted(intercept: (publish: () => Promise<unknown>, payloads: number[]) => Promise<unknown>) {
       const request: NatsConnection["request"] = (subject, body, options) => {
         const publish = () => connection.request(subject, body, options);
-        return subject.startsWith("pgtopic.") ? intercept(publish, JSON.parse(body as string)) as never : publish();
+        if (!subject.startsWith("pgtopic.")) return publish();
+        return intercept(
+          publish,
+          JSON.parse(body as string).map(({ payload }: { payload: number }) => payload),
+        ) as never;
       };
       return openStream(Object.assign(Object.create(connection), { request }), name);
     },

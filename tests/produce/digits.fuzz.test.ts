@@ -6,7 +6,8 @@ import { defineMessage, PermanentError } from "pgtopic";
 import { createRouter } from "pgtopic/hono";
 import { createRemoteClient } from "pgtopic/remote";
 import { webhook } from "pgtopic/webhook";
-import { decode, encode } from "../../src/nats/envelope.ts";
+import { decode } from "../../src/nats/envelope.ts";
+import { pack, unpack } from "../../src/nats/pack.ts";
 import { openShell } from "../support/cli.ts";
 import { type Fixture, onEach, onServer, V1 } from "../support/fixture.ts";
 import { runs } from "../support/fuzz.ts";
@@ -143,7 +144,8 @@ onEach("digits never change", (test) => {
     const send = webhook({ url: "http://localhost", secret: newSecret(), fetch });
     const relayed: string[] = [];
     await fixture.client.consumer("t", V1, { group: "g", concurrency: 1 }).drain(async (message, context) => {
-      relayed.push(decode(encode(message, ["s", "e", 1, message.id, 1])).entry.payload);
+      const { body } = pack([message, message], 0, (id) => ["s", "e", 1, id, 1], Infinity);
+      relayed.push(decode(unpack(body)[1].envelope).payload);
       await send(message, context);
     });
     assertWritten(bodies, "data");

@@ -68,8 +68,7 @@ async function run() {
   const { state } = await rig.healthy();
   await until("the receivers had read the whole stream", () => rig.hasReceived(state.last_seq));
   await traffic.assertStoredOnce();
-  const acknowledged = traffic.acknowledged();
-  say(`${faults} faults, ${acknowledged} messages, and ${state.messages - acknowledged} duplicates in the stream`);
+  say(`${faults} faults, and ${traffic.acknowledged()} messages in ${state.messages} packs`);
   say("Nothing was held up, lost, stored twice or reordered.");
 }
 

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import type * as current from "pgtopic";
+import type * as nats from "pgtopic/nats";
 import type { postgresAdapter } from "pgtopic/postgres";
 import { unpackPreviousRelease } from "./unpack.ts";
 
@@ -16,3 +17,5 @@ export const previous: typeof current & { postgresAdapter: typeof postgresAdapte
   ...await unpacked.import("pgtopic"),
   ...await unpacked.import("pgtopic/postgres"),
 };
+
+export const previousNats = (): Promise<typeof nats> => unpacked.import("pgtopic/nats");

@@ -17,7 +17,7 @@ export function unpackPreviousRelease(directory: string) {
 
   const unpacked = join(directory, "package");
   const manifest = JSON.parse(readFileSync(join(unpacked, "package.json"), "utf8"));
-  for (const name of Object.keys(manifest.dependencies)) {
+  for (const name of [...Object.keys(manifest.dependencies), "@nats-io/jetstream"]) {
     const link = join(unpacked, "node_modules", name);
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(join(root, "node_modules", name), link, "junction");
