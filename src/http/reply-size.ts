@@ -6,21 +6,37 @@ export const REPLY_BYTES = 4 * MIB;
 /** The store counts only payloads and headers, and includes the message that passes its bound. */
 const CLAIM_BYTES = 2 * MIB;
 
+/** Anything but ASCII that JSON writes as it is. */
+const NOT_PLAIN = /[^ !#-[\]-~]/;
+const DATE_BYTES = 29;
+
 /** As many as fit, from the start, and at least one. */
 export function firstThatFit<Item>(items: Item[]): Item[] {
-  if (sizeBound(items) <= REPLY_BYTES) return items;
-  const encoder = new TextEncoder();
   let bytes = 1;
-  const over = items.findIndex((item) => (bytes += encoder.encode(JSON.stringify(item)).length + 1) > REPLY_BYTES);
+  const over = items.findIndex((item) => (bytes += jsonBytes(item) + 1) > REPLY_BYTES);
   return over < 0 ? items : items.slice(0, Math.max(over, 1));
 }
 
-/** No less than the bytes of its JSON, at a fraction of the cost. An escape takes 6, and a number or a date under 32. */
-function sizeBound(value: unknown): number {
-  let bytes = 32;
-  if (typeof value === "string") return bytes + 6 * value.length;
-  if (Array.isArray(value)) return value.reduce((sum, each) => sum + sizeBound(each), bytes);
-  for (const name in value as object) bytes += 6 * name.length + 4 + sizeBound((value as never)[name]);
+/** The size of its JSON, or a little more. Writing it would take four times as long. */
+function jsonBytes(value: unknown): number {
+  if (typeof value === "string") return 2 + (NOT_PLAIN.test(value) ? escapedBytes(value) : value.length);
+  if (typeof value !== "object" || value === null) return String(value).length;
+  if (value instanceof Date) return DATE_BYTES;
+  if (Array.isArray(value)) return value.reduce((sum, each) => sum + jsonBytes(each) + 1, 2);
+  let bytes = 2;
+  for (const name in value) bytes += jsonBytes(name) + jsonBytes((value as never)[name]) + 2;
+  return bytes;
+}
+
+function escapedBytes(text: string): number {
+  let bytes = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.codePointAt(at)!;
+    if (code > 0xffff) at++;
+    if (code === 0x22 || code === 0x5c || code === 0x0a) bytes += 2;
+    else if (code < 0x20 || (code >= 0xd800 && code <= 0xdfff)) bytes += 6;
+    else bytes += code < 0x80 ? 1 : code < 0x800 ? 2 : code <= 0xffff ? 3 : 4;
+  }
   return bytes;
 }
 
