@@ -20,6 +20,7 @@ type Stored = [senderAndEpoch: string, horizon: number, batches: [number, number
 export class Duplicates {
   /** The one that sent last comes last. */
   readonly #epochs = new Map<string, Epoch>();
+  #last: { sender: string; epochId: string; epoch: Epoch } | undefined;
 
   constructor(json: string) {
     for (const [name, horizon, batches] of JSON.parse(json) as Stored) {
@@ -29,10 +30,14 @@ export class Duplicates {
 
   /** Whether this is the message's first copy. Copies must be given in the stream's order. */
   admit([sender, epochId, batch, id, horizon]: Origin): boolean {
-    const name = `${sender}:${epochId}`;
-    const epoch = this.#epochs.get(name) ?? { horizon, batches: new Map<number, Set<number>>() };
-    this.#epochs.delete(name);
-    this.#epochs.set(name, epoch);
+    if (this.#last?.sender !== sender || this.#last.epochId !== epochId) {
+      const name = `${sender}:${epochId}`;
+      const epoch = this.#epochs.get(name) ?? { horizon, batches: new Map<number, Set<number>>() };
+      this.#epochs.delete(name);
+      this.#epochs.set(name, epoch);
+      this.#last = { sender, epochId, epoch };
+    }
+    const { epoch } = this.#last;
     if (horizon > epoch.horizon) {
       epoch.horizon = horizon;
       for (const number of epoch.batches.keys()) if (number < horizon) epoch.batches.delete(number);

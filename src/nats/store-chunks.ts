@@ -1,12 +1,12 @@
 /** Stores what a receiver has read, and its new positions, in one transaction. */
 import type { Queryable } from "../model/database.ts";
 import { describeError } from "../model/describe-error.ts";
-import { assertFits, type Entry, maxBatch } from "../model/entry.ts";
+import { assertFits, type Entry } from "../model/entry.ts";
 import { PgTopicError } from "../model/errors.ts";
 import type { Context } from "../postgres/context.ts";
 import { execute } from "../postgres/sql.ts";
-import { appendIn } from "../postgres/store/append.ts";
 import { quote } from "../util/text.ts";
+import { appendAll } from "./append-all.ts";
 import { subjectOf } from "./config.ts";
 import { Duplicates } from "./duplicates.ts";
 import { decode } from "./envelope.ts";
@@ -28,6 +28,11 @@ export interface Removals {
   deleted: number[];
 }
 
+interface Outcome {
+  changes: (Mark & { partition: number; pending: number; senders: string | undefined })[];
+  invalid: PgTopicError | undefined;
+}
+
 const decoder = new TextDecoder();
 
 /** Whether the chunk lacks some of its stretch's sequence numbers. Other partitions have them, or they were removed. */
@@ -46,9 +51,22 @@ export async function storeChunks(
   parts: Part[],
   removals: Removals | undefined,
 ): Promise<PgTopicError | undefined> {
-  const entries: Entry[] = [];
-  const changes: (Mark & { partition: number; pending: number; senders: string | undefined })[] = [];
-  let invalid: PgTopicError | undefined;
+  const outcome: Outcome = { changes: [], invalid: undefined };
+  const { stream, topic } = share;
+  await appendAll(context, tx, topic, newEntries(share, parts, removals, outcome));
+  await execute(
+    tx,
+    `UPDATE ${topic.names.streamPosition} p SET sequence = c.sequence, stamp = c.stamp, pending = c.pending,
+       senders = coalesce(c.senders::json, p.senders), updated_at = ${topic.names.now}
+     FROM json_to_recordset($2::json) c (partition integer, sequence bigint, stamp bigint, pending bigint, senders text)
+     WHERE topic_id = ${topic.id} AND stream = $1 AND p.partition = c.partition`,
+    [stream.name, JSON.stringify(outcome.changes)],
+  );
+  return outcome.invalid;
+}
+
+/** Decodes as it is iterated. `outcome` is complete at its end. */
+function* newEntries(share: Share, parts: Part[], removals: Removals | undefined, outcome: Outcome): Iterable<Entry> {
   for (const { chunk, positions } of parts) {
     if (hasHoles(chunk)) assertNothingRemoved(share, chunk, positions, removals!);
     const bySubject = new Map(positions.map((position) => [subjectOf(share.stream, position.partition), position]));
@@ -58,9 +76,11 @@ export async function storeChunks(
       const position = bySubject.get(message.subject);
       if (!position || message.sequence <= position.sequence) continue;
       if (!duplicates.has(position)) duplicates.set(position, new Duplicates(position.senders));
+      const entries: Entry[] = [];
       const failure = open(share, message, duplicates.get(position)!, entries);
+      yield* entries;
       if (!failure) continue;
-      invalid ??= cannotStore(share, message, failure.cause);
+      outcome.invalid ??= cannotStore(share, message, failure.cause);
       through = message.sequence - 1;
       stamp = null;
       break;
@@ -70,23 +90,9 @@ export async function storeChunks(
       // A reader of all the partitions knows only their total.
       const pending = position === positions[0] ? chunk.pending : 0;
       const senders = duplicates.get(position)?.toString();
-      changes.push({ partition: position.partition, sequence: through, stamp, pending, senders });
+      outcome.changes.push({ partition: position.partition, sequence: through, stamp, pending, senders });
     }
   }
-
-  const { stream, topic } = share;
-  for (let from = 0; from < entries.length; from += maxBatch(topic)) {
-    await appendIn(context, tx, topic, entries.slice(from, from + maxBatch(topic)));
-  }
-  await execute(
-    tx,
-    `UPDATE ${topic.names.streamPosition} p SET sequence = c.sequence, stamp = c.stamp, pending = c.pending,
-       senders = coalesce(c.senders::json, p.senders), updated_at = ${topic.names.now}
-     FROM json_to_recordset($2::json) c (partition integer, sequence bigint, stamp bigint, pending bigint, senders text)
-     WHERE topic_id = ${topic.id} AND stream = $1 AND p.partition = c.partition`,
-    [stream.name, JSON.stringify(changes)],
-  );
-  return invalid;
 }
 
 /** The stream does not say which partition a removed message was in, so any that was not read may have been ours. */

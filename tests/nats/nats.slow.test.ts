@@ -17,6 +17,7 @@ const WINDOW_MS = 100;
 
 it("hashes a key with FNV-1a", () => {
   assert.deepEqual(["", "a", "foobar"].map((key) => partitionOf(key, 2 ** 32)), [0x811c9dc5, 0xe40c292c, 0xbf9cf968]);
+  assert.deepEqual(["é😀", "注".repeat(400)].map((key) => partitionOf(key, 2 ** 32)), [0x39d63cc, 0x5538cfd5]);
 });
 
 it("takes no message of a copied database for a duplicate, and forgets what is settled", () => {
