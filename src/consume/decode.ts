@@ -62,8 +62,7 @@ export async function decodeClaim(
   claim: Claim,
   signal?: AbortSignal,
 ): Promise<{ messages: Message[]; record: OutcomeRecord }> {
-  const record = new OutcomeRecord(settings, claim.count, {});
-  record.open(claim.takeMessages(), undefined);
+  const record = new OutcomeRecord(settings, claim, undefined, {});
   await decodeAll({ ...settings, timeout: Math.min(settings.timeout, settings.lease) }, claim, record, signal);
   return { messages: record.jobs.flatMap(({ message }) => message ?? []), record };
 }

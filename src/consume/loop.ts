@@ -230,7 +230,6 @@ class Loop implements RunnerHost, LeaseEvents {
     // Yield, so that the next claim is sent before this one's messages occupy the thread.
     if (claimed.more && !this.member.store.embedded) await nextTurn();
     const { settings } = this.member;
-    lease.outcomes.open(claimed.takeMessages(), lease);
     // It always waits, so that a lease which ends at once finds the loop ready to carry its settle.
     await (this.#runner.decodes || decodeAll(settings, claimed, lease.outcomes, this.#stopped.signal));
     if (this.stopping) lease.outcomes.releaseUnstarted();

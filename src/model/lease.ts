@@ -80,10 +80,10 @@ export interface Claim {
   /** About the size of the messages as text. */
   bytes: number;
   /**
-   * Parses the messages and frees their text, so call it once. It is deferred so that the next claim is sent first.
-   * They are in delivery order, in which a delayed message has its place at its due time.
+   * Parses the next messages, at least `count` of them if that many are left, and frees their text. By default it takes
+   * all. They are in delivery order, in which a delayed message has its place at its due time.
    */
-  takeMessages(): Message[];
+  takeMessages(count?: number): Message[];
   /** Whether the topic is compacted, which makes a `null` payload a tombstone. */
   compacted: boolean;
   /** The limit on a result or a progress report as JSON, and about that on all those in one call. */

@@ -7,9 +7,8 @@ import { V1 } from "../support/fixture.ts";
 
 /** One key's messages, in an order that a delay could give them. */
 function open(onDead = "continue") {
-  const record = new OutcomeRecord(checkConsumer(V1, { group: "g", onDead }), 3, {});
-  record.open([5, 9, 2].map((id) => ({ id, key: "k", attempt: 1 }) as Message), undefined);
-  return record;
+  const takeMessages = () => [5, 9, 2].map((id) => ({ id, key: "k", attempt: 1 }) as Message);
+  return new OutcomeRecord(checkConsumer(V1, { group: "g", onDead }), { count: 3, takeMessages }, undefined, {});
 }
 
 it("a failure blocks what follows it in the lease, whatever the ids", () => {

@@ -38,7 +38,7 @@ export class OpenLease {
     const breaker = this.#breaker = events.breaker;
     this.claim = claim;
     this.checkedAt = claim.sentAt;
-    const outcomes = this.outcomes = new OutcomeRecord<OpenLease>(member.settings, claim.count, {
+    const outcomes = this.outcomes = new OutcomeRecord<OpenLease>(member.settings, claim, this, {
       excuse: (message, failure) => breaker?.onFailure(claim, message, failure),
       onFinish: (succeeded) => {
         if (succeeded) breaker?.onSuccess(claim);

@@ -1,5 +1,5 @@
 /** What has become of a lease's messages. It does no I/O, and it alone knows that a failure blocks its key. */
-import type { Failure, Outcomes } from "../../model/lease.ts";
+import type { Claim, Failure, Outcomes } from "../../model/lease.ts";
 import type { Message } from "../../model/message.ts";
 import { type FailedDelivery, toFailure } from "../failures.ts";
 import type { ConsumerSettings } from "../options.ts";
@@ -25,6 +25,8 @@ export type JobOf<Lease> =
   & Readonly<Omit<Entry<Lease>, "result" | "progress">>
   & Pick<Entry<Lease>, "result" | "progress">;
 
+type Source = Pick<Claim, "count" | "takeMessages">;
+
 type Sent = Outcomes & Required<Omit<Outcomes, "reports">>;
 
 export interface OutcomeListener {
@@ -35,31 +37,41 @@ export interface OutcomeListener {
 
 export class OutcomeRecord<Lease = unknown> {
   readonly #settings: ConsumerSettings;
+  readonly #claim: Source;
+  readonly #lease: Lease;
   readonly #listener: OutcomeListener;
   /** For each key, the position of a message that will run again or holds the key. Later ones may not overtake it. */
   readonly #blockedKeys = new Map<string | null, number>();
   readonly #failures: Failure[] = [];
   readonly #unreported: [JobOf<Lease>, Omit<FailedDelivery, "counts">][] = [];
-  #jobs: JobOf<Lease>[] = [];
+  readonly #jobs: JobOf<Lease>[] = [];
   #unstarted: number;
   #started = 0;
   #unfinished: number;
 
-  constructor(settings: ConsumerSettings, count: number, listener: OutcomeListener) {
+  constructor(settings: ConsumerSettings, claim: Source, lease: Lease, listener: OutcomeListener) {
     this.#settings = settings;
-    this.#unstarted = this.#unfinished = count;
+    this.#claim = claim;
+    this.#lease = lease;
+    this.#unstarted = this.#unfinished = claim.count;
     this.#listener = listener;
   }
 
-  /** Makes the jobs. Until then the record knows only their number. */
-  open(messages: readonly Message[], lease: Lease): void {
-    const ordered = this.#settings.ordering === "key";
-    this.#jobs = messages.map((message, position) => (
-      { lease, id: message.id, position, key: ordered ? message.key : null, message, state: "unstarted" }
-    ));
+  /** Parses messages only as they are reached, so that a fast handler's are garbage before a collection copies them. */
+  jobAt(position: number): JobOf<Lease> | undefined {
+    const jobs = this.#jobs;
+    if (position >= jobs.length && jobs.length < this.#claim.count) {
+      const ordered = this.#settings.ordering === "key";
+      for (const message of this.#claim.takeMessages(position + 1 - jobs.length)) {
+        const key = ordered ? message.key : null;
+        jobs.push({ lease: this.#lease, id: message.id, position: jobs.length, key, message, state: "unstarted" });
+      }
+    }
+    return jobs[position];
   }
 
   get jobs(): readonly JobOf<Lease>[] {
+    this.jobAt(this.#claim.count - 1);
     return this.#jobs;
   }
 
@@ -120,7 +132,7 @@ export class OutcomeRecord<Lease = unknown> {
 
   /** Releases the jobs that have not started, except the first `keep` of them. */
   releaseUnstarted(keep = 0): void {
-    for (const job of this.#jobs) if (job.state === "unstarted" && keep-- <= 0) this.release(job);
+    for (const job of this.jobs) if (job.state === "unstarted" && keep-- <= 0) this.release(job);
   }
 
   /**
@@ -129,7 +141,7 @@ export class OutcomeRecord<Lease = unknown> {
    */
   screen(errors: readonly ({ error: unknown } | undefined)[]): void {
     const keysToRun = new Set<string | null>();
-    for (const job of this.#jobs) {
+    for (const job of this.jobs) {
       if (job.state !== "unstarted") continue;
       const rejected = errors[job.position];
       if (rejected && keysToRun.has(job.key)) this.expectFailure(job, rejected.error);
@@ -143,7 +155,7 @@ export class OutcomeRecord<Lease = unknown> {
   toSettle(batch?: ReportBatch): Sent {
     const done: number[] = [];
     const keep: number[] = [];
-    for (const job of this.#jobs) {
+    for (const job of this.jobs) {
       if (job.message) keep.push(job.id);
       else if (job.state === "done" && !this.isBlocked(job)) {
         (batch?.add("results", job.id, job.result) === false ? keep : done).push(job.id);

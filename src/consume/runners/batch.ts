@@ -48,13 +48,14 @@ export function batchRunner(
       if (jobs.length === 0) return;
       const failures = new Map<number, unknown>();
       const call = new BatchCall(jobs, failures);
-      void host.calls.run(lease, call, now, () => handler.batch(jobs.map((job) => job.message!), call), (thrown) => {
+      const running = host.calls.add(lease, call, now, (thrown) => {
         for (const job of jobs) {
           const { id } = job;
           finishJob(job, failures.has(id) ? { error: failures.get(id), interrupted: false } : thrown);
         }
         host.changed();
       });
+      host.calls.run(running, () => handler.batch(jobs.map((job) => job.message!), call));
     },
   };
 }

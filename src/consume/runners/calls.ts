@@ -17,7 +17,7 @@ export interface Thrown {
 
 /** One run of a handler, which gets this as its context. */
 export class Call {
-  /** Set by `Calls.run`, as is `now`. */
+  /** Set by `Calls.add`, as is `now`. */
   topic = "";
   now!: () => Date;
   #controller: AbortController | undefined;
@@ -81,10 +81,13 @@ function keepResult(job: Job, value: unknown): Thrown | undefined {
   }
 }
 
-interface Running {
+export interface Running {
   call: Call;
   lease: OpenLease;
   startedAt: number;
+  /** What the handler has returned, or else thrown. */
+  returned: unknown;
+  thrown: Thrown | undefined;
   interrupted: boolean;
   /** Set when one of its messages is cancelled, which then is its outcome. */
   cancelled: Thrown | undefined;
@@ -94,7 +97,7 @@ interface Running {
   onGiveUp: ((thrown: Thrown) => void) | undefined;
 }
 
-const RESOLVED = Promise.resolve();
+export const RESOLVED = Promise.resolve();
 
 export class Calls {
   readonly #topic: string;
@@ -118,21 +121,16 @@ export class Calls {
   }
 
   /**
-   * Resolves once the handler has returned. Calls `onEnd` exactly once: by then, if the handler returned no promise. One
-   * that times out keeps its place until it ends, or for `stopTimeout`. `onGiveUp` says that a handler has failed
-   * although it still runs.
-   *
-   * The handler gets a microtask of its own. If it calls `enterWith` on an `AsyncLocalStorage`, everything else in that
-   * microtask inherits the store, and that would be the next message's handler.
+   * Gives a handler its place, for `invoke`. Calls `onEnd` exactly once. A handler that times out keeps its place until
+   * it ends, or for `stopTimeout`. `onGiveUp` says that it has failed although it still runs.
    */
-  async run(
+  add(
     lease: OpenLease,
     call: Call,
     startedAt: number,
-    invoke: () => unknown,
     onEnd: (thrown?: Thrown) => void,
     onGiveUp?: (thrown: Thrown) => void,
-  ): Promise<void> {
+  ): Running {
     call.topic = this.#topic;
     Call.begin(call, this.#onProgress);
     const { claim } = lease;
@@ -141,6 +139,8 @@ export class Calls {
       call,
       lease,
       startedAt,
+      returned: undefined,
+      thrown: undefined,
       interrupted: false,
       cancelled: undefined,
       overdue: undefined,
@@ -149,18 +149,31 @@ export class Calls {
     };
     this.#running.push(running);
     this.#cancelTimer ??= after(this.#settings.timeout, () => this.#expire());
-    let result: unknown;
-    let thrown: Thrown | undefined;
-    void RESOLVED.then(() => {
-      try {
-        result = invoke();
-      } catch (error) {
-        thrown = { error, interrupted: false };
-      }
-    });
-    await RESOLVED;
-    if (!isThenable(result)) return this.#end(running, thrown, result);
-    Promise.resolve(result).then(
+    return running;
+  }
+
+  /**
+   * Calls the handler, and then `next`, which has to `follow` it. This must be the last thing in its microtask: if the
+   * handler calls `enterWith` on an `AsyncLocalStorage`, the rest of that inherits the store.
+   */
+  invoke(running: Running, handle: () => unknown, next: () => void): void {
+    void RESOLVED.then(next);
+    try {
+      running.returned = handle();
+    } catch (error) {
+      running.thrown = { error, interrupted: false };
+    }
+  }
+
+  /** Invokes a handler in a microtask of its own, and follows it. */
+  run(running: Running, handle: () => unknown): void {
+    void RESOLVED.then(() => this.invoke(running, handle, () => this.follow(running)));
+  }
+
+  /** Ends the call at once, unless the handler has returned a promise. */
+  follow(running: Running): void {
+    if (!isThenable(running.returned)) return this.#end(running, running.thrown, running.returned);
+    Promise.resolve(running.returned).then(
       (returned) => this.#end(running, undefined, returned),
       (error: unknown) => this.#end(running, { error, interrupted: running.interrupted }),
     );

@@ -4,7 +4,7 @@ import { nextTurn, performance } from "../../util/timers.ts";
 import { decode, type Verdict } from "../decode.ts";
 import type { HandlerContext } from "../handler.ts";
 import type { Job, OpenLease } from "../lease/open-lease.ts";
-import { Call } from "./calls.ts";
+import { Call, RESOLVED, type Running } from "./calls.ts";
 import { finishJob, pacedAhead, pacedSize, type Runner, type RunnerHost } from "./runner.ts";
 
 /** Handlers that never wait for I/O would otherwise block the event loop. */
@@ -31,6 +31,9 @@ export class EachRunner implements Runner {
   #ahead = 0;
   #dispatching = false;
   #sliceEndsAt = 0;
+  /** The job whose handler the last step has called. */
+  #job: Job | undefined;
+  #running: Running | undefined;
 
   constructor(host: RunnerHost, handler: (message: Message, context: HandlerContext) => unknown) {
     this.#host = host;
@@ -66,58 +69,69 @@ export class EachRunner implements Runner {
     this.#queue.push(lease);
     if (this.#dispatching) return;
     this.#sliceEndsAt = performance.now() + TIME_SLICE_MS;
-    void this.#dispatch();
+    this.#dispatch();
   }
 
-  async #dispatch(): Promise<void> {
+  #dispatch(): void {
+    if (!this.#dispatching) void RESOLVED.then(this.#step);
     this.#dispatching = true;
+  }
+
+  /** Follows one handler and calls the next, so that a message costs a single microtask. */
+  readonly #step = (): void => {
     const { calls, member } = this.#host;
+    const last = this.#job;
+    if (last) {
+      calls.follow(this.#running!);
+      this.#job = this.#running = undefined;
+      if (last.key !== null && last.state === "running" && !this.#busyKeys.has(last.key)) this.#busyKeys.set(last.key, []);
+    }
     while (calls.size < member.settings.concurrency) {
       const now = performance.now();
       if (now > this.#sliceEndsAt) {
-        await nextTurn();
-        this.#sliceEndsAt = performance.now() + TIME_SLICE_MS;
-        continue;
+        return void nextTurn().then(() => {
+          this.#sliceEndsAt = performance.now() + TIME_SLICE_MS;
+          this.#step();
+        });
       }
       const job = this.#resumed.pop() ?? this.#nextJob(now);
       if (!job) {
         this.#host.changed();
         break;
       }
-      if (!job.lease.start(job, now)) {
-        this.#ended(job);
-        continue;
-      }
-      await this.#call(job, now);
-      if (job.key !== null && job.state === "running" && !this.#busyKeys.has(job.key)) this.#busyKeys.set(job.key, []);
+      if (job.lease.start(job, now)) return this.#call(job, now);
+      this.#ended(job);
     }
     this.#dispatching = false;
-  }
+  };
 
   #nextJob(now: number): Job | undefined {
     for (let lease; (lease = this.#queue[0]);) {
       if (this.#index === 0) this.#reachedAt.set(lease, now);
-      const job = lease.outcomes.jobs[this.#index++];
-      if (this.#index >= lease.outcomes.jobs.length) {
+      const job = lease.outcomes.jobAt(this.#index++);
+      if (this.#index >= lease.claim.count) {
         this.#queue.shift();
         this.#index = 0;
         this.#host.changed();
       }
       if (!job) continue;
-      const behind = job.key === null ? undefined : this.#busyKeys.get(job.key);
+      const behind = job.key === null || this.#busyKeys.size === 0 ? undefined : this.#busyKeys.get(job.key);
       if (!behind) return job;
       behind.push(job);
     }
     return undefined;
   }
 
-  #call(job: Job, now: number): Promise<void> {
+  #call(job: Job, now: number): void {
+    const { calls } = this.#host;
     const call = new Call(job);
-    return this.#host.calls.run(job.lease, call, now, () => this.#invoke(job, call), (thrown) => {
+    this.#job = job;
+    this.#running = calls.add(job.lease, call, now, (thrown) => {
       finishJob(job, thrown);
       this.#ended(job);
-      if (!this.#dispatching) void this.#dispatch();
+      this.#dispatch();
     });
+    calls.invoke(this.#running, () => this.#invoke(job, call), this.#step);
   }
 
   #invoke({ lease, message }: Job, call: Call): unknown {
@@ -132,7 +146,7 @@ export class EachRunner implements Runner {
 
   #ended({ key, lease }: Job): void {
     if (lease.outcomes.finished) this.#pace(lease);
-    if (key === null) return;
+    if (key === null || this.#busyKeys.size === 0) return;
     const next = this.#busyKeys.get(key)?.shift();
     if (next) this.#resumed.push(next);
     else this.#busyKeys.delete(key);

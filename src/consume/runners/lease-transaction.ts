@@ -156,8 +156,9 @@ export class LeaseTransaction {
         this.#gaveUp = true;
         resolve(thrown);
       };
+      const { calls } = this.#host;
       this.handlerEnded = new Promise<Ending>((onEnd) =>
-        this.#host.calls.run(this.#lease, call, performance.now(), invoke, onEnd, giveUp)
+        calls.run(calls.add(this.#lease, call, performance.now(), onEnd, giveUp), invoke)
       ).then(resolve);
     });
   }

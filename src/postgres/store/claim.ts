@@ -129,7 +129,7 @@ function send(
       clock: reply.testClock ? testClocks().get(reply.testClock) : undefined,
       bytes: parts.reduce((sum, part) => sum + part.length, 0),
       settled,
-      takeMessages: () => inOrder(takeMessages(parts), reply.order),
+      takeMessages: (count = Infinity) => inOrder(takeMessages(parts, reply.order ? Infinity : count), reply.order),
       sentAt,
       receivedAt: performance.now(),
     };
@@ -137,10 +137,10 @@ function send(
 }
 
 /** Empties `parts`: the claim lives as long as its lease, and would otherwise keep the text in memory. */
-function takeMessages(parts: string[]): Message[] {
+function takeMessages(parts: string[], count: number): Message[] {
   const messages: Message[] = [];
-  for (const part of parts.splice(0)) {
-    for (const tuple of parseTuples(part)) messages.push(toMessage(tuple));
+  while (messages.length < count && parts.length > 0) {
+    for (const tuple of parseTuples(parts.shift()!)) messages.push(toMessage(tuple));
   }
   return messages;
 }
