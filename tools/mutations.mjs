@@ -75,6 +75,10 @@ export const MUTATIONS = {
     edits: [[sql("topic/park"), "WHEN key IN (SELECT unnest(ARRAY(SELECT key FROM busy))) THEN", "WHEN false THEN"]],
     checks: [suite("keys"), simulation, chaos("kill-consumer", /VIOLATION: out of key order.*/)],
   },
+  "leased-keys": {
+    edits: [[sql("topic/park"), "IF v_are_free AND claim.leases <> '{}' THEN", "IF false THEN"]],
+    checks: [suite("keys"), simulation],
+  },
   "silent-producer": {
     edits: [[
       sql("shared/notify"),

@@ -5,6 +5,7 @@ import { isMigrationPending, type MigrationWait } from "../model/migration-wait.
 import type { Unsubscribe, WakeReason } from "../model/store.ts";
 import { after, Alarm, backoffMs, nextTurn, onAbort, performance } from "../util/timers.ts";
 import type { Breaker } from "./breaker.ts";
+import { type Carried, CarriedSettles } from "./carried-settles.ts";
 import { CheckIns } from "./check-ins.ts";
 import { ClaimSchedule } from "./claim-schedule.ts";
 import { decodeAll } from "./decode.ts";
@@ -73,12 +74,6 @@ export async function consume(
   }
 }
 
-interface Finished {
-  lease: OpenLease;
-  reports: Reports | undefined;
-  resolve(isSettled: boolean): void;
-}
-
 /** With a presence it runs until it is stopped, and retries transient errors. Without, it ends when idle. */
 class Loop implements RunnerHost, LeaseEvents {
   readonly member: Member;
@@ -92,15 +87,14 @@ class Loop implements RunnerHost, LeaseEvents {
   readonly #runner: Runner;
   readonly #schedule: ClaimSchedule;
   readonly #checkIns: CheckIns;
+  readonly #settles: CarriedSettles;
   readonly #migration: MigrationWait | undefined;
   readonly #leases = new Set<OpenLease>();
   readonly #alarm = new Alarm();
   readonly #stopped = new AbortController();
   #remaining: number;
-  /** False while a claim is under way, and after the last one. */
+  /** False after the last claim. */
   #canClaim = true;
-  /** A lease whose settle waits for the loop's next step. */
-  #finished: Finished | undefined;
   #fatal: { error: unknown } | undefined;
   #outages = 0;
   #unsubscribe: Unsubscribe | undefined;
@@ -122,6 +116,7 @@ class Loop implements RunnerHost, LeaseEvents {
     this.#presence = presence;
     this.#remaining = max;
     this.#schedule = new ClaimSchedule(member.settings);
+    this.#settles = new CarriedSettles(member.settings.lease);
     this.#migration = member.MigrationWait && new member.MigrationWait(member.log, logFields(member));
     if (member.settings.transactional) this.#runner = new member.TransactionalRunner!(this, handler);
     else this.#runner = typeof handler === "function" ? new EachRunner(this, handler) : batchRunner(this, handler);
@@ -136,7 +131,7 @@ class Loop implements RunnerHost, LeaseEvents {
     const forget = onAbort(stop, () => this.#stop());
     const last = await this.#claimUntilStopped();
     this.#canClaim = false;
-    this.#finished?.resolve(false);
+    this.#settles.dismiss();
     while (this.#leases.size > 0) await this.#alarm.wait();
     forget();
     this.#cancelStopTimer?.();
@@ -151,24 +146,25 @@ class Loop implements RunnerHost, LeaseEvents {
   async #claimUntilStopped(): Promise<Claim | undefined> {
     let yieldedAt = performance.now();
     while (!this.stopping && this.#remaining > 0) {
-      const finished = this.#finished;
-      this.#finished = undefined;
+      const finished = this.#settles.take();
       const leases = new Set(this.#leases);
-      if (finished) leases.delete(finished.lease);
+      for (const { lease } of finished) leases.delete(lease);
       const waitMs = this.#schedule.waitMs(leases);
       const max = waitMs > 0 ? 0 : Math.min(this.#remaining, this.#runner.wanted(leases));
       if (max === 0) {
-        finished?.resolve(false);
+        for (const { resolve } of finished) resolve(false);
         await this.#alarm.wait(waitMs > 0 ? waitMs : Infinity);
         continue;
       }
-      this.#canClaim = false;
       const claimed = await this.#claim(max, leases, finished);
-      this.#canClaim = true;
-      const isSettled = typeof claimed?.settled === "number";
-      if (isSettled) this.#leases.delete(finished!.lease);
-      finished?.resolve(isSettled);
-      const wasIdle = leases.size === 0 && (!finished || isSettled);
+      let wasIdle = leases.size === 0;
+      finished.forEach(({ lease, resolve }, index) => {
+        const done = claimed?.settled[index] ?? null;
+        if (done === null) wasIdle = false;
+        else this.#leases.delete(lease);
+        this.handled += done ?? 0;
+        resolve(done !== null);
+      });
       if (claimed && !this.#presence && wasIdle && claimed.token === null && !claimed.more) {
         if (!claimed.atGap || claimed.limitedBy !== null || this.#schedule.gapTries >= DRAIN_GAP_TRIES) return claimed;
       }
@@ -184,7 +180,7 @@ class Loop implements RunnerHost, LeaseEvents {
     return (this.breaker ?? this.member.group).claim(request);
   }
 
-  async #claim(max: number, leases: ReadonlySet<OpenLease>, finished?: Finished): Promise<Claim | undefined> {
+  async #claim(max: number, leases: ReadonlySet<OpenLease>, finished: Carried[]): Promise<Claim | undefined> {
     const { member } = this;
     this.#schedule.claiming();
     const capacity = this.#runner.capacity(leases);
@@ -194,8 +190,8 @@ class Loop implements RunnerHost, LeaseEvents {
         max,
         capacity,
         ownLeases: [...leases].map((lease) => lease.claim.token!),
-        settle: finished?.lease.claim.token ?? undefined,
-        reports: finished?.reports,
+        settle: finished.map(({ lease }) => lease.claim.token!),
+        reports: finished[0]?.reports,
         presence: this.#presence,
         // On one thread there is nothing to gain by waiting for another consumer.
         backOff: member.store.embedded ? undefined : this.#schedule.backOff,
@@ -218,7 +214,6 @@ class Loop implements RunnerHost, LeaseEvents {
     this.limited = claimed.hasLimits;
     this.#schedule.claimed(claimed);
     this.#remaining -= claimed.count;
-    this.handled += claimed.settled ?? 0;
     if (claimed.token !== null) void this.#open(claimed, capacity?.free ?? Infinity);
     else if (!claimed.more) this.#runner.onIdle?.();
     return claimed;
@@ -290,9 +285,9 @@ class Loop implements RunnerHost, LeaseEvents {
   }
 
   settleWithClaim(lease: OpenLease, reports: Reports | undefined): Promise<boolean> {
-    if (!this.#canClaim || this.#finished || this.breaker?.isOpen) return Promise.resolve(false);
-    this.#expectAfter(lease, this.#leases.size - 1);
-    return new Promise((resolve) => this.#finished = { lease, reports, resolve });
+    if (!this.#canClaim || this.breaker?.isOpen) return Promise.resolve(false);
+    this.#expectAfter(lease, this.#leases.size - this.#settles.size - 1);
+    return this.#settles.add(lease, reports);
   }
 
   onSettled(reply: Settled): void {

@@ -49,7 +49,12 @@ export function withFittingClaims(group: GroupStore): GroupStore {
       const messages = firstThatFit(claimed.takeMessages());
       const isCut = messages.length < claimed.count;
       if (isCut) await group.settle(claimed.token!, { keep: messages.map(({ id }) => id) }, "lenient");
-      return { ...claimed, count: messages.length, more: claimed.more || isCut, takeMessages: () => messages.splice(0) };
+      return {
+        ...claimed,
+        count: messages.length,
+        more: claimed.more || isCut,
+        takeMessages: () => messages.splice(0),
+      };
     },
   };
 }

@@ -33,9 +33,9 @@ export interface ClaimRequest {
   maxBytes?: number | undefined;
   /** The tokens of the caller's open leases, which this claim will not take over. */
   ownLeases: readonly string[];
-  /** The token of a lease whose messages are all done. It is settled first, in the same round trip and commit. */
-  settle?: string | undefined;
-  /** For that settle. */
+  /** The tokens of leases whose messages are all done. They are settled first, in the same round trip and commit. */
+  settle?: readonly string[] | undefined;
+  /** For the first of those. */
   reports?: Reports | undefined;
   /** Given by a long-running consumer. The claim is also its heartbeat. */
   presence?: PresenceReport | undefined;
@@ -110,8 +110,8 @@ export interface Claim {
   nextDueAt: string | null;
   /** The failures in the expired leases that this claim settled. */
   failures: FailureReport[];
-  /** How many messages the request's `settle` has settled. Null if it has not: a settle of its own then tells why. */
-  settled: number | null;
+  /** How many messages each lease in the request's `settle` had. Null if it is not settled: its own settle tells why. */
+  settled: (number | null)[];
   /** By `performance.now()`. The lease lasts at least its duration from then. */
   sentAt: number;
   receivedAt: number;

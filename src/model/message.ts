@@ -40,7 +40,7 @@ export interface Message<Payload = unknown, Version extends number = number, Nam
   attempt: number;
 }
 
-/** Trailing fields with default values are omitted, which halves the database's work on a claim. */
+/** Trailing fields with default values may be omitted. */
 export type MessageTuple = [
   id: number,
   version: number,

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { fill, onEach, range, V1 } from "../support/fixture.ts";
+import { nextTurn } from "../../src/util/timers.ts";
+import { fill, onEach, range, until, V1 } from "../support/fixture.ts";
 import { spied } from "../support/upkeep.ts";
 
 onEach("a settle that carries the next claim", (test) => {
@@ -18,6 +19,44 @@ onEach("a settle that carries the next claim", (test) => {
       assert.deepEqual(await fixture.rows("SELECT committed::int FROM $.cursor_1"), [{ committed: 10 }]);
     });
   }
+
+  /** Drains three leases of one message. Their handlers end while the fourth claim, which finds nothing, is held up. */
+  async function finishDuringClaim(fixture, options, resume: () => unknown) {
+    await fill(fixture, 3);
+    const { database, statements } = spied(fixture.database);
+    let [claims, open] = [0, (): void => {}];
+    const held = new Promise<void>((resolve) => open = resolve);
+    const query = async (text: string, params) => {
+      const holdsAll = text.includes(".claim_") && JSON.parse(params[2]).own_leases.split(",").length === 3;
+      if (holdsAll && claims++ === 0) {
+        await nextTurn();
+        open();
+        await resume();
+      }
+      return await database.query(text, params);
+    };
+    const { handled } = await fixture.newClient({}, { ...database, query })
+      .consumer("t", V1, { group: "g", batchSize: 1, ...options })
+      .drain(({ id }) => held.then(() => id === 2 ? "result" : undefined));
+    assert.equal(handled, 3);
+    assert.deepEqual(await fixture.rows("SELECT committed::int FROM $.cursor_1"), [{ committed: 3 }]);
+    return statements.filter((text) => text.includes(".settle_"));
+  }
+
+  test("takes all the leases that finished during the claim before", async (fixture) => {
+    const settles = await finishDuringClaim(fixture, {}, nextTurn);
+    assert.deepEqual(settles.map((text) => text.includes(".claim_")), [true]);
+  });
+
+  test("keeps each lease's results", async (fixture) => {
+    await finishDuringClaim(fixture, { results: true }, nextTurn);
+    assert.equal((await fixture.client.groups.waitFor("t", "g", 2)).result, "result");
+  });
+
+  test("does not wait for a claim that is stuck", async (fixture) => {
+    const isSettled = async () => (await fixture.rows("SELECT FROM $.lease_1")).length === 0;
+    await finishDuringClaim(fixture, {}, () => until(isSettled));
+  });
 
   test("is sent alone when that claim fails", async (fixture) => {
     await fill(fixture, 1);

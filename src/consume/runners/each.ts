@@ -84,7 +84,9 @@ export class EachRunner implements Runner {
     if (last) {
       calls.follow(this.#running!);
       this.#job = this.#running = undefined;
-      if (last.key !== null && last.state === "running" && !this.#busyKeys.has(last.key)) this.#busyKeys.set(last.key, []);
+      if (last.key !== null && last.state === "running" && !this.#busyKeys.has(last.key)) {
+        this.#busyKeys.set(last.key, []);
+      }
     }
     while (calls.size < member.settings.concurrency) {
       const now = performance.now();

@@ -40,7 +40,7 @@ const schemas = /* @__PURE__ */ lazily(() => {
     max: count,
     maxBytes: nullish(wholeNumber(1)),
     ownLeases: list(token),
-    settle: nullish(token),
+    settle: nullish(list(token)),
     reports,
     presence: nullish(v.object({ id: text(), ttlMs: ms, joined: flag() })),
     capacity: nullish(v.object({ free: count, ahead: count })),

@@ -1,12 +1,13 @@
 /** Calls the topic's claim function, and declares the group when that finds it absent or declared otherwise. */
 import type { Claim, ClaimRequest, Settled } from "../../model/lease.ts";
-import { type Message, parseTuples, toMessage } from "../../model/message.ts";
+import type { Message } from "../../model/message.ts";
 import { testClocks } from "../../model/test-clocks.ts";
 import { performance } from "../../util/timers.ts";
 import { callTopic } from "../guard.ts";
 import { roundTrip } from "../retry.ts";
 import type { Param } from "../sql.ts";
 import type { ResolvedTopic } from "../topic-shape.ts";
+import { parsePart } from "./claim-part.ts";
 import { groupNotFound } from "./cursor.ts";
 import { declarationText } from "./declaration.ts";
 import { declareGroup } from "./declare.ts";
@@ -27,7 +28,7 @@ export interface SqlClaim extends Claim {
   order: number[] | null;
 }
 
-/** The last row that the claim function returns. The rows before it are comma-separated message tuples. */
+/** The last row that the claim function returns. The rows before it are for `parsePart`. */
 type ClaimReply =
   | { status: "absent" | "differs" }
   | { status: "claimed"; testClock: string | null }
@@ -105,19 +106,20 @@ function send(
 ): Promise<SqlClaim | "absent" | "differs"> {
   const { context, settings } = group;
   return roundTrip(context, async (db) => {
-    if (context.before && request.settle) await context.before("settle");
+    const { settle = [] } = request;
+    if (context.before && settle.length > 0) await context.before("settle");
     if (context.before) await context.before("claim");
     const sentAt = performance.now();
     const params: Param[] = [settings.group, declarationText(settings), requestJson(group, request)];
     let sql = `SELECT part FROM ${topic.names.claim}($1, $2, $3::jsonb) part`;
-    if (request.settle) {
+    if (settle.length > 0) {
       sql = `SELECT part FROM (
-        SELECT ${topic.names.settle}($1, $4::uuid, '{(,)}', '{}', '{}', 'lenient', $5::boolean, $6::jsonb) AS part
-        UNION ALL ${sql}) parts`;
-      params.push(request.settle, context.notify, JSON.stringify(request.reports));
+        SELECT ${topic.names.settle}($1, token, '{(,)}', '{}', '{}', 'lenient', $5::boolean, CASE n WHEN 1 THEN $6::jsonb END) AS part
+        FROM unnest($4::uuid[]) WITH ORDINALITY lease(token, n) UNION ALL ${sql}) parts`;
+      params.push(settle, context.notify, JSON.stringify(request.reports));
     }
     const parts = (await callTopic<{ part: string }>(db, topic, sql, params)).map((row) => row.part);
-    const settled = request.settle ? (JSON.parse(parts.shift()!) as Partial<Settled>).done ?? null : null;
+    const settled = settle.map(() => (JSON.parse(parts.shift()!) as Partial<Settled>).done ?? null);
     const reply = JSON.parse(parts.pop()!) as ClaimReply;
     if (reply.status !== "claimed") return reply.status;
     const { compacted } = topic;
@@ -139,9 +141,7 @@ function send(
 /** Empties `parts`: the claim lives as long as its lease, and would otherwise keep the text in memory. */
 function takeMessages(parts: string[], count: number): Message[] {
   const messages: Message[] = [];
-  while (messages.length < count && parts.length > 0) {
-    for (const tuple of parseTuples(parts.shift()!)) messages.push(toMessage(tuple));
-  }
+  while (messages.length < count && parts.length > 0) messages.push(...parsePart(parts.shift()!));
   return messages;
 }
 

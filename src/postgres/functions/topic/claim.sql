@@ -103,26 +103,27 @@ BEGIN
   IF claim.cancelled_span && claim.due + claim.new THEN claim := pgtopic.drop_cancelled(claim); END IF;
 
   IF NOT isempty(claim.due + claim.new) THEN
-    -- Each message is a JSON array, which ends early when the rest has default values:
-    --   [id, version, created at, payload, key, attempt, rank, routing key, headers, name, tenant, cancelled, deliver at,
-    --    priority, expires at]
-    -- A row holds up to 64. One string for the whole claim would be copied several times, each into fresh memory.
-    RETURN QUERY SELECT part.messages
+    -- A row holds up to 64 messages, in the columns that claim-part.ts describes. Writing a number as text costs about
+    -- as much as reading a message, so what they have in common is written once. One string for the whole claim would
+    -- be copied several times, each into fresh memory.
+    RETURN QUERY SELECT concat(
+      '[', CASE WHEN ids[cardinality(ids)] - ids[1] < cardinality(ids) THEN to_json(ids[1]) ELSE to_json(ids) END,
+      ',', CASE WHEN versions[1] = ALL (versions) THEN to_json(versions[1]) ELSE to_json(versions) END,
+      ',', CASE WHEN times[1] = ALL (times) THEN to_json((date_part('epoch', times[1]) * 1000)::bigint)
+        ELSE to_json(ARRAY(SELECT (date_part('epoch', each) * 1000)::bigint FROM unnest(times) each)) END,
+      ',', CASE WHEN array_remove(keys, NULL) = '{}' THEN 'null' ELSE to_json(keys) END,
+      ',', CASE WHEN array_remove(names, names[1]) = '{}' THEN coalesce(to_json(names[1]), 'null') ELSE to_json(names) END,
+      ',{', rare, '},[', payloads, ']]')
     FROM unnest(claim.due + claim.new) span, generate_series(lower(span), upper(span) - 1, 64) start, LATERAL (
-      SELECT string_agg(concat(
-        '[', id, ',', schema_version, ',', (date_part('epoch', created_at) * 1000)::bigint, ',', payload,
-        CASE
-          WHEN compaction_rank <> 0 OR routing_key IS NOT NULL OR headers IS NOT NULL OR attempt <> 1
-            OR name IS NOT NULL OR tenant IS NOT NULL OR priority IS NOT NULL OR expires_at IS NOT NULL THEN concat(
-            ',', coalesce(to_json(key), 'null'), ',', attempt, ',', compaction_rank,
-            ',', coalesce(to_json(routing_key), 'null'), ',', coalesce(headers, 'null'),
-            ',', coalesce(to_json(name), 'null'),
-            CASE WHEN priority IS NULL AND expires_at IS NULL THEN ',' || to_json(tenant) ELSE concat(
-              ',', coalesce(to_json(tenant), 'null'), ',false,null,', coalesce(priority, 0),
-              ',' || (date_part('epoch', expires_at) * 1000)::bigint) END, ']')
-          WHEN key IS NOT NULL THEN concat(',', to_json(key), ']')
-          ELSE ']'
-        END), ',') AS messages
+      SELECT array_agg(id) AS ids, array_agg(schema_version) AS versions, array_agg(created_at) AS times,
+        array_agg(key) AS keys, array_agg(name) AS names, string_agg(payload::text, ',') AS payloads,
+        string_agg(concat(
+          '"', id, '":[', attempt, ',', compaction_rank, ',', coalesce(to_json(routing_key), 'null'),
+          ',', coalesce(headers, 'null'), ',null,', coalesce(to_json(tenant), 'null'),
+          CASE WHEN priority IS NOT NULL OR expires_at IS NOT NULL THEN concat(
+            ',false,null,', coalesce(priority, 0), ',' || (date_part('epoch', expires_at) * 1000)::bigint) END, ']'), ',')
+          FILTER (WHERE compaction_rank <> 0 OR routing_key IS NOT NULL OR headers IS NOT NULL OR attempt <> 1
+            OR tenant IS NOT NULL OR priority IS NOT NULL OR expires_at IS NOT NULL) AS rare
       FROM (
         SELECT *, coalesce(CASE WHEN id <@ claim.due
           THEN (SELECT attempts + 1 FROM pgtopic.delivery_$topic WHERE group_id = claim.group_id AND message_id = id) END, 1) AS attempt
@@ -131,7 +132,7 @@ BEGIN
         WHERE id >= start AND id < least(start + 64, upper(span))
           AND id >= least(lower(claim.due), lower(claim.new)) AND id <= greatest(upper(claim.due), claim.claimed)
         ORDER BY id) m) part
-    WHERE part.messages IS NOT NULL;
+    WHERE ids IS NOT NULL;
     IF v_has_many_partitions THEN PERFORM set_config('plan_cache_mode', 'force_generic_plan', true); END IF;
 
     INSERT INTO pgtopic.lease_$topic (token, group_id, expires_at, duration_ms, max_attempts, backoff_ms, max_backoff_ms,

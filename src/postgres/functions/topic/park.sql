@@ -2,9 +2,35 @@
 -- leased, held or has rows outside this lease. In p_mode 'needed' that is all. In 'run', none is parked after the first
 -- that can run. In 'all', those that can run become ready rows.
 --
--- Every claim of keyed messages runs this statement, and planning it would take longer than running it.
+-- Every claim of keyed messages comes here, and planning its statements would take longer than running them.
 CREATE FUNCTION pgtopic.park_$topic(INOUT claim pgtopic.claim_state, p_mode text) LANGUAGE plpgsql AS $fn$
+DECLARE
+  v_keys text[];
+  v_are_free boolean;
 BEGIN
+  -- Usually the group has no delivery rows and no lease has any of the keys, which is far cheaper to show.
+  IF p_mode = 'needed' AND claim.one_per_key IS NOT TRUE AND claim.keys IS NULL THEN
+    SELECT array_agg(DISTINCT key) FILTER (WHERE claim.ordered AND key IS NOT NULL), bool_and(deliver_at IS NULL AND cancelled IS NULL)
+    INTO v_keys, v_are_free FROM unnest(claim.new) span, LATERAL (
+      SELECT key, deliver_at, cancelled FROM pgtopic.message_log_$topic
+      WHERE id >= lower(span) AND id < upper(span) AND id >= lower(claim.new) AND id < upper(claim.new) OFFSET 0) m
+    WHERE (
+      SELECT true FROM pgtopic.delivery_$topic
+      WHERE group_id = claim.group_id AND message_id > claim.committed AND state <> 'dead' ORDER BY message_id LIMIT 1) IS NULL
+      AND NOT EXISTS (SELECT FROM pgtopic.delivery_$topic WHERE group_id + 0 = claim.group_id AND held);
+    IF v_are_free AND claim.leases <> '{}' THEN
+      -- Planned with the keys as a constant, this looks them up in a hash table that costs a third of a join's.
+      EXECUTE $$
+        SELECT bool_or(key = ANY ($1)) IS NOT TRUE
+        FROM (SELECT unnest(keys) AS key FROM pgtopic.key_lease_$topic WHERE group_id = $2 AND token = ANY ($3)) leased
+      $$ INTO v_are_free USING v_keys, claim.group_id, claim.leases;
+    END IF;
+    IF v_are_free THEN
+      claim.keys := v_keys;
+      RETURN;
+    END IF;
+  END IF;
+
   WITH message AS MATERIALIZED (
     SELECT m.* FROM unnest(claim.new) span, LATERAL (
       SELECT id, schema_version, name, tenant, bytes, deliver_at, priority, expires_at, may_be_cancelled OR cancelled AS is_in_doubt,
