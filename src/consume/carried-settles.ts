@@ -26,11 +26,11 @@ export class CarriedSettles {
   }
 
   /** Resolves to whether a claim has settled the lease. A claim has room for one lease's reports, which comes first. */
-  add(lease: OpenLease, reports: Reports | undefined): Promise<boolean> {
+  add(lease: OpenLease, reports: Reports | undefined, isBehindClaim: boolean): Promise<boolean> {
     return new Promise((resolve) => {
       if (reports && this.#waiting[0]?.reports) return resolve(false);
       this.#waiting[reports ? "unshift" : "push"]({ lease, reports, resolve });
-      this.#cancelTimer ??= after(this.#waitMs, () => this.dismiss());
+      if (isBehindClaim) this.#cancelTimer ??= after(this.#waitMs, () => this.dismiss());
     });
   }
 

@@ -93,8 +93,7 @@ class Loop implements RunnerHost, LeaseEvents {
   readonly #alarm = new Alarm();
   readonly #stopped = new AbortController();
   #remaining: number;
-  /** False after the last claim. */
-  #canClaim = true;
+  #state: "waiting" | "claiming" | "ended" = "waiting";
   #fatal: { error: unknown } | undefined;
   #outages = 0;
   #unsubscribe: Unsubscribe | undefined;
@@ -130,7 +129,7 @@ class Loop implements RunnerHost, LeaseEvents {
   async run(stop: AbortSignal): Promise<Claim | undefined> {
     const forget = onAbort(stop, () => this.#stop());
     const last = await this.#claimUntilStopped();
-    this.#canClaim = false;
+    this.#state = "ended";
     this.#settles.dismiss();
     while (this.#leases.size > 0) await this.#alarm.wait();
     forget();
@@ -156,7 +155,9 @@ class Loop implements RunnerHost, LeaseEvents {
         await this.#alarm.wait(waitMs > 0 ? waitMs : Infinity);
         continue;
       }
+      this.#state = "claiming";
       const claimed = await this.#claim(max, leases, finished);
+      this.#state = "waiting";
       let wasIdle = leases.size === 0;
       finished.forEach(({ lease, resolve }, index) => {
         const done = claimed?.settled[index] ?? null;
@@ -285,9 +286,9 @@ class Loop implements RunnerHost, LeaseEvents {
   }
 
   settleWithClaim(lease: OpenLease, reports: Reports | undefined): Promise<boolean> {
-    if (!this.#canClaim || this.breaker?.isOpen) return Promise.resolve(false);
+    if (this.#state === "ended" || this.breaker?.isOpen) return Promise.resolve(false);
     this.#expectAfter(lease, this.#leases.size - this.#settles.size - 1);
-    return this.#settles.add(lease, reports);
+    return this.#settles.add(lease, reports, this.#state === "claiming");
   }
 
   onSettled(reply: Settled): void {

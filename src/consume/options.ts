@@ -24,7 +24,7 @@ export interface ConsumerOptions {
   concurrency?: number;
   /**
    * The most messages in one claim. Claims are smaller for slow handlers. Default 1,000, and up to 5,000 for a handler of
-   * single messages that gets through them within 50 ms.
+   * single messages that gets through them within 50 ms, or 10,000 far from the database.
    */
   batchSize?: number;
   /** With `"key"`, the default, messages of one key run one at a time and in order, across all processes. */
@@ -184,7 +184,7 @@ export function checkConsumerWith(group: GroupSchemas, givenTypes: unknown, give
     concurrency: checked.concurrency ?? 16,
     statesConcurrency: checked.concurrency !== undefined,
     batchSize: checked.batchSize ?? 1000,
-    maxBatchSize: checked.batchSize ?? 5000,
+    maxBatchSize: checked.batchSize ?? LIMITS.batchMessages,
     retry: retryWith({ attempts: 5, maxBackoff: 3_600_000 }),
     retryWith,
     ...types,

@@ -112,6 +112,8 @@ export interface Claim {
   failures: FailureReport[];
   /** How many messages each lease in the request's `settle` had. Null if it is not settled: its own settle tells why. */
   settled: (number | null)[];
+  /** How long the store worked on it. */
+  tookMs: number;
   /** By `performance.now()`. The lease lasts at least its duration from then. */
   sentAt: number;
   receivedAt: number;

@@ -5,12 +5,14 @@ import { decode, type Verdict } from "../decode.ts";
 import type { HandlerContext } from "../handler.ts";
 import type { Job, OpenLease } from "../lease/open-lease.ts";
 import { Call, RESOLVED, type Running } from "./calls.ts";
-import { finishJob, pacedAhead, pacedSize, type Runner, type RunnerHost } from "./runner.ts";
+import { distantSize, finishJob, pacedAhead, pacedSize, type Runner, type RunnerHost } from "./runner.ts";
 
 /** Handlers that never wait for I/O would otherwise block the event loop. */
 const TIME_SLICE_MS = 20;
 /** Beyond `batchSize`, a claim holds at most this much work, so that other consumers can still yield to it. */
 const LARGE_CLAIM_MS = 50;
+/** A larger claim pays only far from the database. */
+const MAX_NEAR_SIZE = 5000;
 
 /** Calls a handler for each message, in the order of the claim, several at once but never two of one key. */
 export class EachRunner implements Runner {
@@ -29,6 +31,8 @@ export class EachRunner implements Runner {
   readonly #reachedAt = new WeakMap<OpenLease, number>();
   #size: number;
   #ahead = 0;
+  /** The least time that a claim has spent on its way to the store and back. */
+  #distanceMs = Infinity;
   #dispatching = false;
   #sliceEndsAt = 0;
   /** The job whose handler the last step has called. */
@@ -66,6 +70,8 @@ export class EachRunner implements Runner {
   }
 
   run(lease: OpenLease): void {
+    const { sentAt, receivedAt, tookMs } = lease.claim;
+    this.#distanceMs = Math.min(this.#distanceMs, this.#host.member.store.embedded ? 0 : receivedAt - sentAt - tookMs);
     this.#queue.push(lease);
     if (this.#dispatching) return;
     this.#sliceEndsAt = performance.now() + TIME_SLICE_MS;
@@ -162,6 +168,7 @@ export class EachRunner implements Runner {
     this.#ahead = pacedAhead(lease, elapsedMs);
     const { batchSize, maxBatchSize } = this.#host.member.settings;
     const fitting = Math.floor(lease.outcomes.started * LARGE_CLAIM_MS / Math.max(elapsedMs, 0.001));
-    this.#size = pacedSize(this.#size, lease, elapsedMs, Math.min(maxBatchSize, Math.max(batchSize, fitting)));
+    const near = pacedSize(this.#size, lease, elapsedMs, Math.max(batchSize, Math.min(MAX_NEAR_SIZE, fitting)));
+    this.#size = Math.min(maxBatchSize, Math.max(near, distantSize(lease, elapsedMs, this.#distanceMs)));
   }
 }

@@ -60,3 +60,13 @@ export function pacedSize(size: number, lease: OpenLease, elapsedMs: number, cei
   const useful = started * 4 < jobs.length ? Math.ceil(size / 2) : Math.max(size, started * MAX_GROWTH);
   return Math.max(1, Math.min(ceiling, fitting, started === jobs.length ? useful : Math.min(useful, size)));
 }
+
+/** From this long a round trip on, the store counts as far away. */
+const FAR_MS = 5;
+const ROUND_TRIPS_OF_WORK = 10;
+
+/** Far from the store, a claim has this size at once, or the consumer would mostly wait. Otherwise it is 0. */
+export function distantSize({ claim, outcomes: { started } }: OpenLease, elapsedMs: number, distanceMs: number): number {
+  if (distanceMs < FAR_MS || started < claim.count) return 0;
+  return Math.floor(started * Math.min(CLAIM_WORK_MS, ROUND_TRIPS_OF_WORK * distanceMs) / Math.max(elapsedMs, 0.001));
+}

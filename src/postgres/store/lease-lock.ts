@@ -66,17 +66,19 @@ function serverTimeouts({ context, settings }: GroupHandle): string {
 async function lockLease(
   group: GroupHandle,
   own: Queryable,
-  { topic, groupId, token, row }: SqlClaim,
+  claim: SqlClaim,
   done: string | null,
   moreColumns: string,
   reports?: Reports,
 ): Promise<{ readCommitted?: boolean }> {
-  const [result] = await select<{ locked: boolean; readCommitted?: boolean }>(
+  const { topic, groupId, token, row } = claim;
+  const [result] = await select<{ row: string | null; readCommitted?: boolean }>(
     own,
     `SELECT ${topic.names.schema}.lock_lease($5::bigint, $1::bigint, $2::uuid, $3::tid, $4::int8multirange, $6::jsonb)
-       AS locked${moreColumns}`,
+       AS "row"${moreColumns}`,
     [groupId, token, row, done, topic.id, JSON.stringify(reports)],
   );
-  if (!result!.locked) throw leaseLost(group.topic.name, group.settings.group);
+  claim.row = result!.row;
+  if (!claim.row) throw leaseLost(group.topic.name, group.settings.group);
   return result!;
 }
