@@ -187,7 +187,8 @@ export class LeaseTransaction {
       if (this.abandoned) throw thrown.error;
     } else if (!thrown && keep()) {
       // This fails if the handler swallowed a statement's error.
-      const isLast = jobs.length > 1 || this.started.length === MAX_MESSAGES || jobs[0] === this.#lease.outcomes.jobs.at(-1);
+      const isLast = jobs.length > 1 || this.started.length === MAX_MESSAGES ||
+        jobs[0] === this.#lease.outcomes.jobs.at(-1);
       thrown = await transaction.releaseSavepoint(isLast).then(() => undefined, (error: unknown) => {
         const lost = this.#transactions.translate(error).code === "DATABASE_UNAVAILABLE";
         if (lost || this.#transactions.exceededLimit(error)) throw error;

@@ -66,7 +66,11 @@ const FAR_MS = 5;
 const ROUND_TRIPS_OF_WORK = 10;
 
 /** Far from the store, a claim has this size at once, or the consumer would mostly wait. Otherwise it is 0. */
-export function distantSize({ claim, outcomes: { started } }: OpenLease, elapsedMs: number, distanceMs: number): number {
+export function distantSize(
+  { claim, outcomes: { started } }: OpenLease,
+  elapsedMs: number,
+  distanceMs: number,
+): number {
   if (distanceMs < FAR_MS || started < claim.count) return 0;
   return Math.floor(started * Math.min(CLAIM_WORK_MS, ROUND_TRIPS_OF_WORK * distanceMs) / Math.max(elapsedMs, 0.001));
 }

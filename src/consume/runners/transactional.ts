@@ -44,7 +44,10 @@ export class TransactionalRunner implements Runner {
     const limit = Math.max(1, pool.size - 1, pool.assumed && settings.statesConcurrency ? settings.concurrency : 0);
     this.#slots = new ConnectionSlots(pool, store.embedded ? Infinity : limit);
     this.#blame = new Blame(this.#transactions);
-    this.#ceiling = this.#maxSize = Math.min(settings.batchSize, typeof handler === "function" ? MAX_LEASE : MAX_MESSAGES);
+    this.#ceiling = this.#maxSize = Math.min(
+      settings.batchSize,
+      typeof handler === "function" ? MAX_LEASE : MAX_MESSAGES,
+    );
     this.#size = typeof handler === "function" ? 1 : this.#maxSize;
   }
 
