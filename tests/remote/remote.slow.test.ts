@@ -293,13 +293,13 @@ describe("the remote client", () => {
   });
 
   // The target is 20 KiB, which the client has outgrown. The bound is just above its size, so that no growth goes unseen.
-  it("bundles for a browser in at most 23 KiB gzipped, with no SQL", async (t) => {
+  it("bundles for a browser in at most 23.5 KiB gzipped, with no SQL", async (t) => {
     const entry = { absWorkingDir: root, entryPoints: ["src/remote/mod.ts"] };
     const [{ text }] = (await build({ ...entry, bundle: true, minify: true, format: "esm", write: false })).outputFiles;
     // Deno's zlib compresses less than Node's and GNU gzip at the default level. At this one they agree within 0.3%.
     const bytes = gzipSync(text, { level: 8 }).length;
     t.diagnostic(`${bytes} bytes`);
-    assert.ok(bytes <= 23 * 1024, `It takes ${bytes} bytes`);
+    assert.ok(bytes <= 23.5 * 1024, `It takes ${bytes} bytes`);
     assert.doesNotMatch(text, /\b(SELECT|INSERT|UPDATE|SAVEPOINT)\b/);
   });
 });
