@@ -47,9 +47,10 @@ const schemas = lazily(() => {
 
 const NO_OPTIONS: CheckedOptions = {};
 
-function hasNoOptions(message: unknown): message is { payload: unknown } {
-  if (typeof message !== "object" || message === null) return false;
-  for (const name in message) if (name !== "payload") return false;
+/** Most calls and messages have no option to check. */
+function hasOnly<Name extends string>(given: unknown, only: Name): given is Record<Name, unknown> {
+  if ((given as object | undefined)?.constructor !== Object) return false;
+  for (const name in given as object) if (name !== only) return false;
   return true;
 }
 
@@ -104,7 +105,9 @@ export function producerOf(
   return {
     async produce(payload: unknown, given?: ProduceOptions): Promise<ProduceResult> {
       lifetime.assertOpen();
-      const own = given === undefined ? NO_OPTIONS : check(schemas().produce, given, "produce options");
+      const own = given === undefined || hasOnly(given, "tx")
+        ? NO_OPTIONS
+        : check(schemas().produce, given, "produce options");
       const tx = checkTx(topic, given?.tx);
       const entry = prepare(payload, own);
       return (await append(tx, entry instanceof Promise ? Promise.all([entry]) : [entry]))[0]!;
@@ -114,8 +117,7 @@ export function producerOf(
       lifetime.assertOpen();
       const tx = checkTx(topic, check(schemas().batch, given, "produceBatch options").tx);
       const entries = prepareBatch(host, messages, (message) => {
-        // Most messages of a large batch have no option to check.
-        if (hasNoOptions(message)) return prepare(message.payload, NO_OPTIONS);
+        if (hasOnly(message, "payload")) return prepare(message.payload, NO_OPTIONS);
         const own = check(schemas().message, message, "message");
         return prepare(own.payload, own);
       });

@@ -17,9 +17,10 @@ export function lacksFields(input: unknown, output: unknown, deletes?: boolean):
   let lacks = false;
   if (input === output || !isContainer(input)) return lacks;
   const fields: Fields = Object(output);
-  for (const name of Array.isArray(input) ? input.keys() : Object.keys(input)) {
-    if (input[name] === fields[name]) continue;
-    const isKept = typeof name === "number" || Object.hasOwn(fields, name) && fields[name] !== undefined;
+  if (Array.isArray(input)) return input.filter((item, index) => lacksFields(item, fields[index], deletes)).length > 0;
+  for (const name in input) {
+    if (input[name] === fields[name] || !Object.hasOwn(input, name)) continue;
+    const isKept = Object.hasOwn(fields, name) && fields[name] !== undefined;
     if (!isKept && deletes) delete input[name];
     if (!isKept || lacksFields(input[name], fields[name], deletes)) lacks = true;
   }

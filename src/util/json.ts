@@ -54,14 +54,15 @@ function inspectChildren(value: object, ancestors: object[]): boolean {
     const kind = kindOf(value);
     if (kind !== "Object") throw new NotJson(`${kind} objects have no JSON form`);
   }
-  for (const key of isArray ? value.keys() : Object.keys(value)) {
-    const child = (value as Record<string | number, unknown>)[key];
-    try {
+  let index = 0;
+  try {
+    for (const child of isArray ? value : Object.values(value)) {
       if ((child === undefined && !isArray) || !inspectJson(child, ancestors)) unchanged = false;
-    } catch (error) {
-      if (error instanceof NotJson) error.path.unshift(key);
-      throw error;
+      index++;
     }
+  } catch (error) {
+    if (error instanceof NotJson) error.path.unshift(isArray ? index : Object.keys(value)[index]!);
+    throw error;
   }
   return unchanged;
 }

@@ -149,7 +149,9 @@ function keyLocked({ name }: ResolvedTopic): PgTopicError {
 
 /** It starts with the time, so that new keys land on one index page instead of dirtying them all. */
 function newBatchKey(): string {
-  return `\\x${Date.now().toString(16).padStart(12, "0")}${randomId()}`;
+  // randomUUID is faster where it exists, because runtimes draw its bytes in bulk.
+  const random = crypto.randomUUID?.().replaceAll("-", "") ?? randomId();
+  return `\\x${Date.now().toString(16).padStart(12, "0")}${random}`;
 }
 
 async function send(
@@ -167,7 +169,8 @@ async function send(
   const reply = JSON.parse(row!.reply) as ProduceReply;
   if (reply === null) throw await partitionBlocked(db, topic);
   let firstUnseen = 0;
-  return indexes.map((index): ProduceResult | Conflict => {
+  return entries.map((_entry, place): ProduceResult | Conflict => {
+    const index = indexes?.[place] ?? place;
     const repeat = index < firstUnseen;
     if (!repeat) firstUnseen++;
     const id = typeof reply === "number" ? reply + index : reply.ids[index];
@@ -190,7 +193,7 @@ async function partitionBlocked(db: TransactionLike, { id, name, names: n }: Res
 function produceCall(
   { notify }: Context,
   topic: ResolvedTopic,
-  entries: Entry[],
+  entries: readonly Entry[],
   { batchKey, mayRepeat, lockWaitMs }: Sending,
 ): [sql: string, params: Param[]] {
   const { names: n } = topic;
@@ -200,10 +203,15 @@ function produceCall(
   const locks = locksKeys(topic, entries);
   const locksOtherwise = topic.compacted || first.options.replace || first.options.idempotencyKey !== undefined;
   if (entries.length === 1 && !mayRepeat && !locksOtherwise && JOB_COLUMNS.every((get) => get(first) === undefined)) {
+    const [key, ...rare] = [...COLUMNS.map((get) => get(first)), ...locks ? [expected(first), lockWaitMs] : []];
+    // A parameter costs the driver and the server time, even if it is null.
+    const isPlain = !locks && rare.every((value) => value === undefined);
+    const rest = isPlain
+      ? "NULL, NULL, NULL, NULL, NULL, NULL, NULL"
+      : `$7, $8, $9, $10::bigint, $11::bigint, $12::timestamptz, $13${locks ? ", $14::bigint, $15::integer" : ""}`;
     return [
-      `SELECT ${n.produceOne}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6, $7, $8, $9, $10::bigint, $11::bigint,
-         $12::timestamptz, $13${locks ? ", $14::bigint, $15::integer" : ""}) AS reply`,
-      [...common, first.payload, ...COLUMNS.map((get) => get(first)), ...locks ? [expected(first), lockWaitMs] : []],
+      `SELECT ${n.produceOne}($1::bytea, $2::boolean, $3, $4::bigint, $5, $6, ${rest}) AS reply`,
+      [...common, first.payload, key, ...isPlain ? [] : rare],
     ];
   }
   // Messages without options of their own share one object, which need be searched only once.
@@ -241,11 +249,10 @@ function expected({ condition }: Entry): number | null {
 
 /** What each entry expects, and a number that only the entries of one append share. */
 function conditionColumns(entries: readonly Entry[]): [Param, Param] {
-  const expects = entries.map(expected);
-  if (expects.every((expect) => expect === null)) return [null, null];
+  if (entries.every((entry) => expected(entry) === null)) return [null, null];
   let number = 0;
   return [
-    expects,
+    entries.map(expected),
     entries.map(({ condition }, index) => condition === entries[index - 1]?.condition ? number : ++number),
   ];
 }
@@ -257,9 +264,11 @@ function storedKey({ options: { idempotencyKey }, keyScope }: Entry): string | u
 }
 
 /**
- * Of entries that share an idempotency key, only the first is sent. `indexes` maps each entry to its index in `unique`.
+ * Of entries that share an idempotency key, only the first is sent. `indexes` maps each entry to its index in `unique`,
+ * and is left out if no entry has such a key.
  */
-function deduplicate(entries: readonly Entry[]): { unique: Entry[]; indexes: number[] } {
+function deduplicate(entries: readonly Entry[]): { unique: readonly Entry[]; indexes?: number[] } {
+  if (entries.every(({ options }) => options.idempotencyKey === undefined)) return { unique: entries };
   const unique: Entry[] = [];
   const seen = new Map<string, number>();
   const indexes = entries.map((entry, index) => {

@@ -33,7 +33,7 @@ BEGIN
   IF p_count = 1 THEN
     v_ids := ARRAY[nextval('pgtopic.message_id_$topic')];
   ELSE
-    v_ids := ARRAY(SELECT nextval('pgtopic.message_id_$topic') FROM generate_series(1, p_count));
+    v_ids := ARRAY(SELECT nextval('pgtopic.message_id_$topic') FROM (SELECT generate_series(1, p_count)) each);
   END IF;
   v_mark := '$schema $topic ' || ((v_ids[p_count] - 1 + v_ahead) / $partition_size + (v_ids[p_count] - 1) / $partition_size) || p_notify;
   IF v_mark = v_checked THEN RETURN v_ids; END IF;
@@ -51,7 +51,7 @@ BEGIN
   END IF;
   IF pgtopic.notify_unless_crowded(p_notify, $topic, 'pgtopic.message_id_$topic') THEN
     SELECT max(ends_at) INTO v_quiet_until FROM pgtopic.quiet_period_$topic;
-    PERFORM pgtopic.notify_in_crowd($topic, 'pgtopic.message_id_$topic') WHERE pgtopic.quiet_ms(v_quiet_until) IS NULL;
+    IF pgtopic.quiet_ms(v_quiet_until) IS NULL THEN PERFORM pgtopic.notify_in_crowd($topic, 'pgtopic.message_id_$topic'); END IF;
   END IF;
   -- Unlike PERFORM, an assignment starts no executor.
   v_mark := set_config('pgtopic_produce.checked', v_mark, true);

@@ -110,20 +110,29 @@ BEGIN
         SELECT place, CASE WHEN hash IS NULL OR id IN (TABLE stored) THEN id END AS id FROM message) won;
     END IF;
 
-    INSERT INTO pgtopic.message_log_$topic
-      (id, name, schema_version, payload, key, routing_key, tenant, headers, compaction_rank, created_at, deliver_at, bytes,
-        priority, expires_at)
-    SELECT id, CASE WHEN p_versions IS NULL THEN p_name ELSE name END, coalesce(version, p_version),
-      payload::json, key, routing_key, tenant, headers::json, coalesce(rank, 0), v_now,
-      coalesce(deliver_at, v_now + delay_ms * interval '1 ms'), octet_length(payload) + coalesce(octet_length(headers), 0),
-      priority, coalesce(expires_at, greatest(v_now, deliver_at, v_now + delay_ms * interval '1 ms') + expires_in_ms * interval '1 ms')
-    FROM (
-      SELECT unnest(v_ids) AS id, unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_keys) AS key,
-        unnest(p_routing_keys) AS routing_key, unnest(p_headers) AS headers, unnest(p_ranks) AS rank,
-        unnest(p_delays_ms) AS delay_ms, unnest(p_deliver_at) AS deliver_at, unnest(p_tenants) AS tenant,
-        unnest(p_names) AS name, unnest(p_versions) AS version, unnest(p_priorities) AS priority,
-        unnest(p_expires_in_ms) AS expires_in_ms, unnest(p_expires_at) AS expires_at) batch
-    WHERE id IS NOT NULL;
+    -- Each array costs every row some time, even if it is null. Most batches have none but their keys.
+    IF num_nonnulls(p_routing_keys, p_tenants, p_headers, p_ranks, p_delays_ms, p_deliver_at, p_versions, p_priorities,
+      p_expires_in_ms, p_expires_at) = 0 THEN
+      INSERT INTO pgtopic.message_log_$topic (id, name, schema_version, payload, key, compaction_rank, created_at, bytes)
+      SELECT id, p_name, p_version, payload::json, key, 0, v_now, octet_length(payload)
+      FROM (SELECT unnest(v_ids) AS id, unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_keys) AS key) batch
+      WHERE id IS NOT NULL;
+    ELSE
+      INSERT INTO pgtopic.message_log_$topic
+        (id, name, schema_version, payload, key, routing_key, tenant, headers, compaction_rank, created_at, deliver_at, bytes,
+          priority, expires_at)
+      SELECT id, CASE WHEN p_versions IS NULL THEN p_name ELSE name END, coalesce(version, p_version),
+        payload::json, key, routing_key, tenant, headers::json, coalesce(rank, 0), v_now,
+        coalesce(deliver_at, v_now + delay_ms * interval '1 ms'), octet_length(payload) + coalesce(octet_length(headers), 0),
+        priority, coalesce(expires_at, greatest(v_now, deliver_at, v_now + delay_ms * interval '1 ms') + expires_in_ms * interval '1 ms')
+      FROM (
+        SELECT unnest(v_ids) AS id, unnest(string_to_array(p_payloads, chr(10))) AS payload, unnest(p_keys) AS key,
+          unnest(p_routing_keys) AS routing_key, unnest(p_headers) AS headers, unnest(p_ranks) AS rank,
+          unnest(p_delays_ms) AS delay_ms, unnest(p_deliver_at) AS deliver_at, unnest(p_tenants) AS tenant,
+          unnest(p_names) AS name, unnest(p_versions) AS version, unnest(p_priorities) AS priority,
+          unnest(p_expires_in_ms) AS expires_in_ms, unnest(p_expires_at) AS expires_at) batch
+      WHERE id IS NOT NULL;
+    END IF;
 
     -- Two producers never write the same id, so neither waits for the other.
     IF num_nonnulls(p_priorities, p_expires_in_ms, p_expires_at) > 0 THEN
