@@ -24,9 +24,7 @@ export function applications(sized) {
         RATE,
         `x${n}`,
         "x1",
-        {
-          goal: 0.8,
-        },
+        { goal: 0.8 },
       )
     ),
   }, {
@@ -44,9 +42,7 @@ export function applications(sized) {
         RATE,
         "handler",
         "bare",
-        {
-          goal: 0.6,
-        },
+        { goal: 0.6 },
       ),
     ],
   }, {
@@ -69,9 +65,7 @@ export function applications(sized) {
         RATE,
         "notify",
         "bare",
-        {
-          goal: 0.85,
-        },
+        { goal: 0.85 },
       ),
       beside(
         "own-transactions-wake",
@@ -87,9 +81,7 @@ export function applications(sized) {
         RATE,
         "notify",
         "silent",
-        {
-          goal: 0.9,
-        },
+        { goal: 0.9 },
       ),
     ],
   }, {
@@ -188,9 +180,7 @@ export function applications(sized) {
         "statements/s",
         "forty",
         "two",
-        {
-          limit: 3,
-        },
+        { limit: 3 },
       ),
     ],
   }, {
