@@ -52,7 +52,7 @@ export const MUTATIONS = {
            p_token := (SELECT token FROM pgtopic.lease_$topic
              WHERE group_id = settle.group_id AND message_ids && p_done LIMIT 1);
          END IF; --`,
-    ], ["src/postgres/store/lease-lock.ts", "if (!claim.row)", "if (false)"]],
+    ], ["src/postgres/store/lease-lock.ts", "if (!result!.locked)", "if (false)"]],
     checks: [suite("leases"), simulation, chaos("delay-requests", /VIOLATION: an effect happened twice.*/)],
   },
   "max-delay": {

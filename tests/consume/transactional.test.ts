@@ -67,28 +67,6 @@ onEach("a transaction of several messages", (test) => {
     assert.deepEqual(sizes.sort(), [22, 64, 64]);
   });
 
-  test("is one of several in a fast handler's lease, and a crash repeats none of them", async (fixture) => {
-    const { write, effects, dead } = await withEffects(fixture, 340);
-    const sizes = new Map<unknown, number>();
-    const handled: number[] = [];
-    const handler = async ({ id, attempt }, { tx }) => {
-      sizes.set(tx, (sizes.get(tx) ?? 0) + 1);
-      if (id % 10 === 0) await write(tx, id);
-      if (id === 50 && attempt === 1) throw new Error("once");
-      handled.push(id);
-    };
-    const { database } = fixture;
-    const query = (text, params) =>
-      handled.length > 200 && text.includes(".settle_") ? database.query("SELECT 1 / 0") : database.query(text, params);
-    const dying = fixture.newClient({}, { ...database, query }).consumer("t", V1, { ...options, concurrency: 1 });
-    await assert.rejects(dying.drain(handler), /division by zero/);
-    await fixture.advance(31_000);
-    await fixture.client.consumer("t", V1, options).drain(handler);
-    assert.deepEqual(handled.sort((a, b) => a - b), range(340, 1));
-    assert.deepEqual([await effects(), await dead()], [range(34, 1).map((n) => n * 10), []]);
-    assert.ok(Math.max(...sizes.values()) <= 64);
-  });
-
   test("that cannot commit is split, until only the message at fault fails", async (fixture) => {
     const { write, effects, dead } = await withEffects(fixture, 20);
     await fixture.client.consumer("t", V1, { ...options, concurrency: 1 })

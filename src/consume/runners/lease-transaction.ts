@@ -1,4 +1,4 @@
-/** Runs a lease's next messages in one transaction, which also records that they are done. */
+/** Runs one lease's messages in one transaction, which also records that they are done. */
 import { hasCode, PgTopicError } from "../../model/errors.ts";
 import type { Settled } from "../../model/lease.ts";
 import type { Message } from "../../model/message.ts";
@@ -16,10 +16,8 @@ export type TransactionalHandler = Handler<Message, TransactionalContext>;
 /** How a handler call ended. Undefined is success. */
 type Ending = Thrown | undefined;
 
-/** Postgres caches 64 subtransactions per backend, and slows every session down beyond that. */
-export const MAX_MESSAGES = 64;
 /** A transaction that has been open this long starts no more handlers. */
-export const MAX_SHARED_MS = 500;
+const MAX_SHARED_MS = 500;
 /** A handler that has run this long is slow. */
 const SLOW_MS = 750;
 const RELEASED: Settled = { done: 0, failures: [], dueInMs: 0 };
@@ -42,8 +40,6 @@ export class LeaseTransaction {
   /** Resolves once the last handler has ended. It may outlast the transaction. */
   handlerEnded: Promise<unknown> | undefined;
   wasSlow = false;
-  /** It ended only because it had room for no more messages. */
-  isFull = false;
   /** It was rolled back on purpose, under a handler that was still running. */
   abandoned = false;
 
@@ -108,8 +104,7 @@ export class LeaseTransaction {
       // Only a new transaction can recover from a conflict: this one keeps its snapshot, and its earlier messages'
       // locks.
       else if (this.#gaveUp || this.#transactions.isConflict(thrown.error)) return;
-      this.isFull = this.started.length === MAX_MESSAGES;
-      if (this.isFull || performance.now() > lastStartAt) return;
+      if (performance.now() > lastStartAt) return;
     }
   }
 
@@ -187,8 +182,7 @@ export class LeaseTransaction {
       if (this.abandoned) throw thrown.error;
     } else if (!thrown && keep()) {
       // This fails if the handler swallowed a statement's error.
-      const isLast = jobs.length > 1 || this.started.length === MAX_MESSAGES ||
-        jobs[0] === this.#lease.outcomes.jobs.at(-1);
+      const isLast = jobs.length > 1 || jobs[0] === this.#lease.outcomes.jobs.at(-1);
       thrown = await transaction.releaseSavepoint(isLast).then(() => undefined, (error: unknown) => {
         const lost = this.#transactions.translate(error).code === "DATABASE_UNAVAILABLE";
         if (lost || this.#transactions.exceededLimit(error)) throw error;

@@ -6,25 +6,25 @@ import { logBounded } from "../failure-log.ts";
 import type { OpenLease } from "../lease/open-lease.ts";
 import { Blame, type Progress } from "./blame.ts";
 import { ConnectionSlots } from "./connection-slots.ts";
-import { LeaseTransaction, MAX_MESSAGES, MAX_SHARED_MS, type TransactionalHandler } from "./lease-transaction.ts";
+import { LeaseTransaction, type TransactionalHandler } from "./lease-transaction.ts";
 import { finishJob, pacedAhead, pacedSize, type Runner, type RunnerHost } from "./runner.ts";
 
-/** A claim and its settle cost as much as dozens of fast handlers, so a lease may last for several transactions. */
-const MAX_LEASE = 4 * MAX_MESSAGES;
+/** Postgres caches 64 subtransactions per backend, and slows every session down beyond that. */
+const MAX_MESSAGES = 64;
 /** After this many transactions in a row that committed no message, a conflict counts as the message's failure. */
 const MAX_WITHOUT_PROGRESS = 50;
 /** After a slow handler, this many messages get a transaction each. So where slow ones are common, they delay no other. */
 const UNSHARED_AFTER_SLOW = 200;
 const CONNECTION_WAIT_MS = 1000;
 
-/** Gives each lease transactions of its own, and chooses how many messages should share one. */
+/** Gives each lease a transaction of its own, and chooses how many messages should share one. */
 export class TransactionalRunner implements Runner {
   readonly #host: RunnerHost;
   readonly #transactions: GroupTransactions;
   readonly #handler: TransactionalHandler;
   readonly #slots: ConnectionSlots;
   readonly #blame: Blame;
-  #maxSize: number;
+  readonly #maxSize: number;
   /** Falls to 1 after a conflict or a failed commit, which several messages in one transaction make likelier. */
   #ceiling: number;
   #size: number;
@@ -44,10 +44,7 @@ export class TransactionalRunner implements Runner {
     const limit = Math.max(1, pool.size - 1, pool.assumed && settings.statesConcurrency ? settings.concurrency : 0);
     this.#slots = new ConnectionSlots(pool, store.embedded ? Infinity : limit);
     this.#blame = new Blame(this.#transactions);
-    this.#ceiling = this.#maxSize = Math.min(
-      settings.batchSize,
-      typeof handler === "function" ? MAX_LEASE : MAX_MESSAGES,
-    );
+    this.#ceiling = this.#maxSize = Math.min(settings.batchSize, MAX_MESSAGES);
     this.#size = typeof handler === "function" ? 1 : this.#maxSize;
   }
 
@@ -97,17 +94,13 @@ export class TransactionalRunner implements Runner {
       return this.#slots.reserve();
     }
     const startedAt = performance.now();
-    // A longer lease would keep keys, or room under a limit, from other leases.
-    if (lease.claim.keyed || lease.claim.hasLimits) this.#maxSize = Math.min(this.#maxSize, MAX_MESSAGES);
-    const events = { onBegin: endWait, onSlow: () => this.#onSlow() };
-    const isHeld = await lease.renewer.pause();
-    let transaction: LeaseTransaction;
+    const transaction = new LeaseTransaction(this.#host, this.#transactions, lease, {
+      onBegin: endWait,
+      onSlow: () => this.#onSlow(),
+    });
     let aborted: { error: unknown } | undefined;
-    for (;;) {
-      transaction = new LeaseTransaction(this.#host, this.#transactions, lease, events);
-      if (isHeld) await transaction.commit(this.#handler).catch((error: unknown) => aborted = { error });
-      if (aborted || !transaction.isFull || !this.#mayGoOn(lease, startedAt)) break;
-      this.#record(lease, transaction, undefined);
+    if (await lease.renewer.pause()) {
+      await transaction.commit(this.#handler).catch((error: unknown) => aborted = { error });
     }
     endWait();
     lease.renewer.resume();
@@ -127,12 +120,6 @@ export class TransactionalRunner implements Runner {
       this.#size = pacedSize(this.#size, lease, elapsedMs, this.#maxSize);
       this.#ahead = pacedAhead(lease, elapsedMs);
     }
-  }
-
-  /** Whether the lease gets another transaction. Between two, nothing locks or renews it. */
-  #mayGoOn({ claim, outcomes }: OpenLease, startedAt: number): boolean {
-    const endsAt = Math.min(startedAt + MAX_SHARED_MS, claim.sentAt + this.#host.member.settings.lease / 3);
-    return outcomes.unstarted > 0 && !claim.keyed && !claim.hasLimits && performance.now() < endsAt;
   }
 
   /** Warns, unless the returned function is called soon. */

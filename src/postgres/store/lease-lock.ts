@@ -66,19 +66,17 @@ function serverTimeouts({ context, settings }: GroupHandle): string {
 async function lockLease(
   group: GroupHandle,
   own: Queryable,
-  claim: SqlClaim,
+  { topic, groupId, token, row }: SqlClaim,
   done: string | null,
   moreColumns: string,
   reports?: Reports,
 ): Promise<{ readCommitted?: boolean }> {
-  const { topic, groupId, token, row } = claim;
-  const [result] = await select<{ row: string | null; readCommitted?: boolean }>(
+  const [result] = await select<{ locked: boolean; readCommitted?: boolean }>(
     own,
     `SELECT ${topic.names.schema}.lock_lease($5::bigint, $1::bigint, $2::uuid, $3::tid, $4::int8multirange, $6::jsonb)
-       AS "row"${moreColumns}`,
+       AS locked${moreColumns}`,
     [groupId, token, row, done, topic.id, JSON.stringify(reports)],
   );
-  claim.row = result!.row;
-  if (!claim.row) throw leaseLost(group.topic.name, group.settings.group);
+  if (!result!.locked) throw leaseLost(group.topic.name, group.settings.group);
   return result!;
 }
