@@ -7,7 +7,7 @@
 //   .behaviour  tests what a producer and a consumer do, on any kind of client
 //
 // Without arguments, all but the slow files run. `--slow` selects those, and `--through` the behaviour tests. A fragment
-// selects every file that has it in its path, with or without these suffixes.
+// selects every file that has it in its path, with or without these suffixes; with `--slow`, only the slow ones.
 //
 // On the server that it starts, the tests connect as a role that owns one database and has no other right.
 
@@ -61,8 +61,11 @@ if (unmatched) fail(`No test file has "${unmatched}" in its path. There are:\n${
 const withSlow = args.includes("--slow");
 const isDefault = fragments.length === 0 && !withSlow;
 const files = allFiles.filter((file) =>
-  isDefault ? !isSlow(file) : (withSlow && isSlow(file)) || fragments.some((fragment) => hasFragment(file, fragment))
+  fragments.length === 0
+    ? isSlow(file) === withSlow
+    : fragments.some((fragment) => hasFragment(file, fragment)) && (isSlow(file) || !withSlow)
 );
+if (files.length === 0) fail("None of those test files is a slow one. Leave out --slow.");
 
 const givenUrl = process.env.TEST_DATABASE_URL;
 const major = args.find((arg) => arg.startsWith("--postgres="))?.split("=")[1];
