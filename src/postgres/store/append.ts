@@ -149,9 +149,7 @@ function keyLocked({ name }: ResolvedTopic): PgTopicError {
 
 /** It starts with the time, so that new keys land on one index page instead of dirtying them all. */
 function newBatchKey(): string {
-  // randomUUID is faster where it exists, because runtimes draw its bytes in bulk.
-  const random = crypto.randomUUID?.().replaceAll("-", "") ?? randomId();
-  return `\\x${Date.now().toString(16).padStart(12, "0")}${random}`;
+  return `\\x${Date.now().toString(16).padStart(12, "0")}${randomId()}`;
 }
 
 async function send(
