@@ -28,14 +28,10 @@ function rowOf(name, valuesBySide) {
       [id, values],
     ) => [id, values.map((value) => ({ [metric]: value }))]),
   );
-  return toRows(selected, samples, {
-    scale: 1,
-    environment: { hardware: "A <test> machine", versions: {} },
-  })[0];
+  return toRows(selected, samples, { scale: 1, environment: { hardware: "A <test> machine", versions: {} } })[0];
 }
 
-const verdicts = (row) =>
-  ratiosOf(row).map(({ rival, ratio, met }) => [rival.id, ratio, met]);
+const verdicts = (row) => ratiosOf(row).map(({ rival, ratio, met }) => [rival.id, ratio, met]);
 
 describe("the benchmark", () => {
   it("sends payloads of the stated size", () => {
@@ -63,13 +59,7 @@ describe("the benchmark", () => {
   });
 
   it("judges medians against the better peer, whichever way is better", () => {
-    const values = {
-      pgtopic: [1, 40, 900],
-      "pg-boss": [10],
-      "graphile-worker": [20],
-      bullmq: [15],
-      sql: [50],
-    };
+    const values = { pgtopic: [1, 40, 900], "pg-boss": [10], "graphile-worker": [20], bullmq: [15], sql: [50] };
     assert.deepEqual(verdicts(rowOf("drain", values)), [[
       "graphile-worker",
       2,
@@ -80,11 +70,7 @@ describe("the benchmark", () => {
 
   it("quotes the faster way to call a peer", () => {
     for (const [addJob, asSql] of [[10, 20], [20, 10]]) {
-      const row = rowOf("produce-single", {
-        pgtopic: [40],
-        "graphile-worker": [addJob],
-        add_job: [asSql],
-      });
+      const row = rowOf("produce-single", { pgtopic: [40], "graphile-worker": [addJob], add_job: [asSql] });
       assert.deepEqual(row.sides.map(({ values }) => values), [[40], [20]]);
       assert.deepEqual(verdicts(row), [["graphile-worker", 2, undefined]]);
     }
@@ -133,9 +119,7 @@ describe("the benchmark", () => {
         "wal",
       ]);
       assert.deepEqual(
-        readRows(results).map((row) =>
-          row.sides.flatMap((side) => side.values)
-        ),
+        readRows(results).map((row) => row.sides.flatMap((side) => side.values)),
         [[333], [111, 222]],
       );
 

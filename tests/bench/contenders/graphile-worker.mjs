@@ -4,12 +4,7 @@ import { Logger, makeWorkerUtils, run } from "graphile-worker";
 import { Pool } from "pg";
 import postgres from "postgres";
 
-const WORKER = {
-  concurrentJobs: 24,
-  localQueue: { size: 2000 },
-  completeJobBatchDelay: 0,
-  failJobBatchDelay: 0,
-};
+const WORKER = { concurrentJobs: 24, localQueue: { size: 2000 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 };
 
 // Its SQL function, which is much faster than `addJobs` because the jobs are not sent back.
 const ADD_JOBS = `
@@ -39,24 +34,17 @@ export async function open({ url, poolSize, query }) {
       (_, index) => `${name}_${index}`,
     );
     const jobs = `graphile_worker._private_jobs WHERE task_id IN (
-      SELECT id FROM graphile_worker._private_tasks WHERE identifier IN (${
-      tasks.map((task) => `'${task}'`)
-    }))`;
+      SELECT id FROM graphile_worker._private_tasks WHERE identifier IN (${tasks.map((task) => `'${task}'`)}))`;
 
     return {
       produce: asSql
-        ? (payload) =>
-          sql`SELECT id FROM graphile_worker.add_job(${tasks[0]}, ${
-            JSON.stringify(payload)
-          }::text::json)`
+        ? (payload) => sql`SELECT id FROM graphile_worker.add_job(${tasks[0]}, ${JSON.stringify(payload)}::text::json)`
         : (payload) => utils.addJob(tasks[0], payload),
       produceBatch(messages) {
         const lines = messages.map(({ payload }) => JSON.stringify(payload))
           .join("\n");
         return Promise.all(
-          tasks.map((task) =>
-            pgPool.query({ name: "add", text: ADD_JOBS, values: [task, lines] })
-          ),
+          tasks.map((task) => pgPool.query({ name: "add", text: ADD_JOBS, values: [task, lines] })),
         );
       },
       async consume(handlers) {
@@ -76,10 +64,8 @@ export async function open({ url, poolSize, query }) {
         });
         return () => runner.stop();
       },
-      isSettled: async () =>
-        (await query(`SELECT 1 FROM ${jobs} LIMIT 1`)).length === 0,
-      stored: async () =>
-        (await query(`SELECT count(*)::int AS count FROM ${jobs}`))[0].count,
+      isSettled: async () => (await query(`SELECT 1 FROM ${jobs} LIMIT 1`)).length === 0,
+      stored: async () => (await query(`SELECT count(*)::int AS count FROM ${jobs}`))[0].count,
     };
   }
 

@@ -5,13 +5,7 @@ import { createClient, defineMessage } from "#pgtopic";
 
 export const Order = defineMessage({
   version: 1,
-  schema: v.object({
-    n: v.number(),
-    customer: v.string(),
-    cents: v.number(),
-    paid: v.boolean(),
-    note: v.string(),
-  }),
+  schema: v.object({ n: v.number(), customer: v.string(), cents: v.number(), paid: v.boolean(), note: v.string() }),
 });
 
 /** Whether a statement calls a topic's function. In 0.2.0 their names have a revision, as in `claim_r2_1`. */
@@ -40,8 +34,7 @@ export function countingStatements(database, onStatement) {
   return {
     ...database,
     query: counting(database),
-    transaction: (fn, options) =>
-      database.transaction((tx) => fn({ ...tx, query: counting(tx) }), options),
+    transaction: (fn, options) => database.transaction((tx) => fn({ ...tx, query: counting(tx) }), options),
   };
 }
 
@@ -61,12 +54,7 @@ export async function open(target) {
     const producer = client.producer(name, Order);
     const consumers = Array.from(
       { length: groups },
-      (_, index) =>
-        client.consumer(name, Order, {
-          group: `group-${index}`,
-          ...results && { results },
-          ...consumer,
-        }),
+      (_, index) => client.consumer(name, Order, { group: `group-${index}`, ...results && { results }, ...consumer }),
     );
     // Creates the groups, as the peers' queues are created before the clock starts.
     for (const each of consumers) await each.drain(() => {}, { max: 1 });
@@ -81,14 +69,11 @@ export async function open(target) {
           await producer.produce(payload, { tx });
           await beforeCommit?.();
         }),
-      waitFor: async ({ id }) =>
-        (await client.groups.waitFor(name, "group-0", id)).result,
+      waitFor: async ({ id }) => (await client.groups.waitFor(name, "group-0", id)).result,
       consume(handlers) {
         const stop = new AbortController();
         const running = consumers.map((each, index) =>
-          each.consume((message) => handlers[index](message.payload), {
-            signal: stop.signal,
-          })
+          each.consume((message) => handlers[index](message.payload), { signal: stop.signal })
         );
         return async () => {
           stop.abort();
@@ -98,8 +83,7 @@ export async function open(target) {
       isSettled: async () =>
         (await observer.groups.list(name)).filter(({ lag }) => lag === 0)
           .length === groups,
-      stored: async () =>
-        (await observer.topics.health(name)).versions[0]?.rows ?? 0,
+      stored: async () => (await observer.topics.health(name)).versions[0]?.rows ?? 0,
     };
   }
 

@@ -32,8 +32,7 @@ export function applications(sized) {
     workload: "applications#transactional",
     params: { count: inserts, warmUp: sized(5000) },
     sides: { handler: side(), bare: side("the inserts alone", { bare: true }) },
-    note:
-      "The inserts alone run on 16 connections, one statement after another, and are committed 64 at a time.",
+    note: "The inserts alone run on 16 connections, one statement after another, and are committed 64 at a time.",
     rows: [
       beside(
         "transactional",
@@ -54,8 +53,7 @@ export function applications(sized) {
       silent: side("`notify: false`", { notify: false }),
       bare: side("a function that only inserts", { bare: true }),
     },
-    note:
-      "No consumer runs while the 16 callers are timed. Afterwards they produce in bursts, and an idle consumer " +
+    note: "No consumer runs while the 16 callers are timed. Afterwards they produce in bursts, and an idle consumer " +
       "that polls once an hour must get every message.",
     rows: [
       beside(
@@ -88,12 +86,8 @@ export function applications(sized) {
     name: "produce-lean",
     workload: "applications#oneCaller",
     params: { durationMs: sized(1500) },
-    sides: {
-      library: side(),
-      bare: side("a function that only inserts", { bare: true }),
-    },
-    note:
-      "The function that only inserts is in PL/pgSQL, and is called by a prepared statement. It does not notify.",
+    sides: { library: side(), bare: side("a function that only inserts", { bare: true }) },
+    note: "The function that only inserts is in PL/pgSQL, and is called by a prepared statement. It does not notify.",
     rows: [
       beside(
         "produce-lean",
@@ -110,12 +104,9 @@ export function applications(sized) {
     workload: "register#register",
     params: { count: sized(20), warmUp: sized(6) },
     sides: { library: side(), bare: side("its tables alone", { bare: true }) },
-    note:
-      "A topic's tables alone are created in one transaction, with their sequences, indexes and constraints.",
+    note: "A topic's tables alone are created in one transaction, with their sequences, indexes and constraints.",
     rows: [
-      beside("register", "registering a topic", "ms", "ms", "library", "bare", {
-        goal: 1.3,
-      }),
+      beside("register", "registering a topic", "ms", "ms", "library", "bare", { goal: 1.3 }),
     ],
   }, {
     name: "topic-size",
@@ -144,14 +135,8 @@ export function applications(sized) {
   }, {
     name: "memory",
     workload: "applications#serverMemory",
-    sides: {
-      connection: {
-        ...side(undefined, { topics: Math.max(2, sized(20)) }),
-        runs: 1,
-      },
-    },
-    note:
-      "Memory is that of a connection which has produced to each topic and drained it, as the server counts it.",
+    sides: { connection: { ...side(undefined, { topics: Math.max(2, sized(20)) }), runs: 1 } },
+    note: "Memory is that of a connection which has produced to each topic and drained it, as the server counts it.",
     rows: [
       beside(
         "memory",
@@ -186,13 +171,8 @@ export function applications(sized) {
   }, {
     name: "steady",
     workload: "latency#steady",
-    sides: {
-      half: side(undefined, { durationMs: steadyMs, peakCount: count }),
-    },
-    note:
-      `The steady load lasts ${
-        steadyMs / 1000
-      } s, with a batch every 10 ms. The peak is the rate of producing ` +
+    sides: { half: side(undefined, { durationMs: steadyMs, peakCount: count }) },
+    note: `The steady load lasts ${steadyMs / 1000} s, with a batch every 10 ms. The peak is the rate of producing ` +
       "and draining at once, as fast as both go. A wait runs from when a message was due to be sent.",
     rows: [
       beside(

@@ -10,26 +10,16 @@ export function headline(sized) {
   ].map(sized);
   const durationMs = sized(1500);
   const onPglite = { goal: 4, others: ["pg-boss", "sql"] };
-  const drainers = {
-    ...sidesOf(QUEUES),
-    bullmq: { contender: "bullmq", runs: 1 },
-  };
+  const drainers = { ...sidesOf(QUEUES), bullmq: { contender: "bullmq", runs: 1 } };
   return [{
     name: "backlog",
     workload: "throughput#backlog",
     params: { count, warmUp: sized(10_000) },
     sides: { ...drainers, keyed: { contender: "pgtopic", params: { keys } } },
-    note:
-      "BullMQ takes a minute or more for each drain, so it runs those cases once unless `--runs` is given.",
+    note: "BullMQ takes a minute or more for each drain, so it runs those cases once unless `--runs` is given.",
     rows: [
-      versus("produce-batch", "produce, batches of 1,000", "produce", RATE, {
-        goal: 2,
-        ofSql: 0.85,
-      }),
-      versus("drain", `drain ${figure(count)}`, "drain", RATE, {
-        goal: 7,
-        ofSql: 0.65,
-      }),
+      versus("produce-batch", "produce, batches of 1,000", "produce", RATE, { goal: 2, ofSql: 0.85 }),
+      versus("drain", `drain ${figure(count)}`, "drain", RATE, { goal: 7, ofSql: 0.65 }),
       versus(
         "drain-keyed",
         `drain ${figure(count)} in key order, over ${figure(keys)} keys`,
@@ -39,8 +29,7 @@ export function headline(sized) {
           goal: 3,
           ofSql: 0.55,
           subject: "keyed",
-          note:
-            "In the drain in key order, the others' figures are those of their unordered drain.",
+          note: "In the drain in key order, the others' figures are those of their unordered drain.",
         },
       ),
       versus("wal", "WAL per message", "wal", "bytes", { goal: 1 / 3 }),
@@ -59,10 +48,7 @@ export function headline(sized) {
         params: { queue: { asSql: true } },
       },
     },
-    note:
-      `Callers are sized by time: each contender produces as much as it can in ${
-        durationMs / 1000
-      } s.`,
+    note: `Callers are sized by time: each contender produces as much as it can in ${durationMs / 1000} s.`,
     rows: [
       versus(
         "produce-concurrent",
@@ -71,27 +57,15 @@ export function headline(sized) {
         RATE,
         { goal: 25 },
       ),
-      versus("produce-single", "produce, one caller", "one", RATE, {
-        goal: 1.6,
-      }),
+      versus("produce-single", "produce, one caller", "one", RATE, { goal: 1.6 }),
     ],
   }, {
     name: "fan-out",
     workload: "throughput#fanOut",
-    params: {
-      count: fanOut,
-      warmUp: sized(3000),
-      groups: 5,
-      minimumMs: sized(1000),
-    },
+    params: { count: fanOut, warmUp: sized(3000), groups: 5, minimumMs: sized(1000) },
     sides: drainers,
-    note:
-      `Five groups are sized by time: passes of ${
-        figure(fanOut)
-      } messages repeat until ` +
-      `${
-        sized(1000) / 1000
-      } s is measured. A message counts once, not once for each group.`,
+    note: `Five groups are sized by time: passes of ${figure(fanOut)} messages repeat until ` +
+      `${sized(1000) / 1000} s is measured. A message counts once, not once for each group.`,
     rows: [
       versus(
         "five-groups",
@@ -117,9 +91,7 @@ export function headline(sized) {
     database: "pglite",
     params: { count: embedded, warmUp: sized(2000) },
     sides: sidesOf(["pgtopic", "pg-boss", "sql"]),
-    note: `PGlite runs in memory, with ${
-      figure(embedded)
-    } messages. graphile-worker and BullMQ do not run on it.`,
+    note: `PGlite runs in memory, with ${figure(embedded)} messages. graphile-worker and BullMQ do not run on it.`,
     rows: [
       versus("pglite-produce", "produce on PGlite", "produce", RATE, onPglite),
       versus("pglite-drain", "drain on PGlite", "drain", RATE, onPglite),

@@ -2,16 +2,13 @@ import { beside, figure, QUEUES, RATE, sidesOf, versus } from "../rows.mjs";
 
 export function network(sized) {
   const trips = (metric, title, limit) =>
-    beside(`trips-${metric}`, title, metric, "round trips", "pgtopic", null, {
-      limit,
-    });
+    beside(`trips-${metric}`, title, metric, "round trips", "pgtopic", null, { limit });
   return [{
     name: "round-trips",
     workload: "network#roundTrips",
     params: { delayMs: 20, repeats: Math.max(3, sized(10)) },
     sides: { pgtopic: { contender: "pgtopic", runs: 1 } },
-    note:
-      "Round trips are counted on the wire, on connections that have run the statement before.",
+    note: "Round trips are counted on the wire, on connections that have run the statement before.",
     rows: [
       trips("produce", "produce", 1),
       trips("batch", "produce a batch of 1,000", 1),

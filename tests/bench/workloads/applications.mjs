@@ -7,17 +7,14 @@ import { payload } from "../payload.mjs";
 import { openRig, POOL_SIZE } from "../rig.mjs";
 import { perSecond } from "../statistics.mjs";
 
-const times = (count, work) =>
-  Promise.all(Array.from({ length: count }, (_, index) => work(index)));
+const times = (count, work) => Promise.all(Array.from({ length: count }, (_, index) => work(index)));
 
 /** From starting the consumers of one group until the ledger is complete and all is settled. */
 async function drainBy(rig, queue, consumers, ledger, handler) {
   const stop = new AbortController();
   let running;
   const ms = await rig.time("drain", async () => {
-    running = consumers.map((consumer) =>
-      consumer.consume(handler, { signal: stop.signal })
-    );
+    running = consumers.map((consumer) => consumer.consume(handler, { signal: stop.signal }));
     await ledger.complete;
     ledger.check();
     return await rig.settledAt(queue);
@@ -42,9 +39,7 @@ export async function keyedConsumers(trial) {
     await rig.produce(queue, count, (n) => ({ key: `key-${n % keys}` }));
     await rig.analyze();
     const ledger = new Ledger(count, keys);
-    const group = clients.map((client) =>
-      client.consumer(queue.name, Order, { group: "group-0" })
-    );
+    const group = clients.map((client) => client.consumer(queue.name, Order, { group: "group-0" }));
     return perSecond(
       count,
       await drainBy(
@@ -72,8 +67,7 @@ export async function transactional(trial) {
     await rig.query(
       `CREATE TABLE ${table} (n integer PRIMARY KEY, customer text)`,
     );
-    const insert = (tx, { n, customer }) =>
-      tx.query(`INSERT INTO ${table} VALUES ($1, $2)`, [n, customer]);
+    const insert = (tx, { n, customer }) => tx.query(`INSERT INTO ${table} VALUES ($1, $2)`, [n, customer]);
     await rig.produce(queue, count);
     await rig.analyze();
 
@@ -143,10 +137,7 @@ export async function ownTransactions(trial) {
       `${sent} messages were acknowledged, but ${stored} are stored`,
     );
   }
-  return {
-    rate,
-    longestWait: notify ? await longestWait(rig, callers) : undefined,
-  };
+  return { rate, longestWait: notify ? await longestWait(rig, callers) : undefined };
 }
 
 async function repeat(callers, durationMs, work) {
@@ -161,9 +152,7 @@ async function repeat(callers, durationMs, work) {
  * in length, and every other one ends with a transaction that commits long after the rest.
  */
 async function longestWait(rig, callers) {
-  const queue = await rig.queue({
-    consumer: { pollInterval: "1h", upkeep: false },
-  });
+  const queue = await rig.queue({ consumer: { pollInterval: "1h", upkeep: false } });
   let [sent, handled, longest] = [0, 0, 0];
   const stop = queue.consume([() => void handled++]);
   for (const [index, burstMs] of [0, 20, 50, 90, 130, 170].entries()) {
@@ -218,13 +207,11 @@ async function insertOnly(rig, url) {
     CREATE FUNCTION insert_plain(p_payload json) RETURNS void LANGUAGE plpgsql
       AS $$ BEGIN INSERT INTO plain (payload) VALUES (p_payload); END $$`);
   const sql = postgres(url, { max: POOL_SIZE, prepare: true });
-  const insert = (db, payload) =>
-    db`SELECT insert_plain(${JSON.stringify(payload)}::text::json)`;
+  const insert = (db, payload) => db`SELECT insert_plain(${JSON.stringify(payload)}::text::json)`;
   return {
     produce: (payload) => insert(sql, payload),
     transact: (payload) => sql.begin((tx) => insert(tx, payload)),
-    stored: async () =>
-      Number((await rig.query("SELECT count(*) FROM plain"))[0].count),
+    stored: async () => Number((await rig.query("SELECT count(*) FROM plain"))[0].count),
   };
 }
 

@@ -30,8 +30,7 @@ async function withBacklog({ own, backlog, all }, work) {
 /** `api` is the interface that is timed, and `own` the library. `all` times a backlog, and `each` single calls. */
 const FEATURES = {
   produce: ({ api, value, each }) => each(() => api.produce(value)),
-  transaction: ({ api, database, value, each }) =>
-    each(() => database.transaction((tx) => api.produce(value, { tx }))),
+  transaction: ({ api, database, value, each }) => each(() => database.transaction((tx) => api.produce(value, { tx }))),
   async batch({ api, backlog, all }) {
     const messages = backlog();
     await all(async () => (await api.send(messages), messages.length));
@@ -63,14 +62,10 @@ const FEATURES = {
   async wait({ api, own, value, each }) {
     const { id } = await own.produce(value);
     await own.drainWithResults();
-    await each(async () =>
-      assert.equal((await api.waitFor(id)).result.note, value.note)
-    );
+    await each(async () => assert.equal((await api.waitFor(id)).result.note, value.note));
   },
   async job({ api, value, signal, each }) {
-    void api.consumer({ results: true }).consume(({ payload }) => payload, {
-      signal,
-    });
+    void api.consumer({ results: true }).consume(({ payload }) => payload, { signal });
     await each(async () =>
       assert.equal(
         (await api.waitFor((await api.produce(value)).id)).state,
@@ -88,9 +83,7 @@ const FEATURES = {
   },
   async load({ api, own, value, each }) {
     await own.send(Array(HISTORY).fill({ payload: value, key: "k" }));
-    await each(async () =>
-      assert.equal((await api.load("k")).messages.length, HISTORY)
-    );
+    await each(async () => assert.equal((await api.load("k")).messages.length, HISTORY));
   },
   async erase({ api, own, value, calls, each }) {
     await own.send(
@@ -124,10 +117,9 @@ const FEATURES = {
 };
 
 async function onKysely({ url }) {
-  const [{ Pool }, { Kysely, PostgresDialect }, { kyselyAdapter }] =
-    await Promise.all(
-      [import("pg"), import("kysely"), import("#pgtopic/kysely")],
-    );
+  const [{ Pool }, { Kysely, PostgresDialect }, { kyselyAdapter }] = await Promise.all(
+    [import("pg"), import("kysely"), import("#pgtopic/kysely")],
+  );
   const pool = new Pool({ connectionString: url, max: POOL_SIZE });
   return kyselyAdapter(new Kysely({ dialect: new PostgresDialect({ pool }) }));
 }
@@ -135,33 +127,18 @@ async function onKysely({ url }) {
 export async function features(
   { url, metrics, profile, params: { via, driver, bytes, ...sizes } },
 ) {
-  const database = await (driver === "kysely" ? onKysely : connect)({
-    url,
-    driver,
-    poolSize: POOL_SIZE,
-  });
+  const database = await (driver === "kysely" ? onKysely : connect)({ url, driver, poolSize: POOL_SIZE });
   const client = createClient(database);
   await client.migrate();
-  const passes = metrics.flatMap((feature) =>
-    [4, 1].map((part) => ({ feature, part, name: `${feature}_${part}` }))
-  );
-  const open = await callers[via]({
-    client,
-    url,
-    names: passes.map(({ name }) => name),
-  });
+  const passes = metrics.flatMap((feature) => [4, 1].map((part) => ({ feature, part, name: `${feature}_${part}` })));
+  const open = await callers[via]({ client, url, names: passes.map(({ name }) => name) });
 
   const figures = {};
   for (const { feature, part, name } of passes) {
     // A new process gains nothing from a warm-up.
     if (via === "cli" && part > 1) continue;
-    const [messages, calls] = [sizes.messages, sizes.calls].map((count) =>
-      Math.ceil(count / part)
-    );
-    const definition = defineTopic(name, {
-      types: [Order],
-      indexKeys: ["append", "load", "erase"].includes(feature),
-    });
+    const [messages, calls] = [sizes.messages, sizes.calls].map((count) => Math.ceil(count / part));
+    const definition = defineTopic(name, { types: [Order], indexKeys: ["append", "load", "erase"].includes(feature) });
     await client.topic(definition).register();
     const own = callers.library({ client })(definition);
     await own.drain();
@@ -193,8 +170,7 @@ export async function features(
           { length: messages },
           (_, n) => ({ payload: payload(n, bytes), ...options?.(n) }),
         ),
-      all: (work) =>
-        time(async () => (assert.equal(await work(), messages), messages)),
+      all: (work) => time(async () => (assert.equal(await work(), messages), messages)),
       each: (call) =>
         time(async (start) => {
           let n = 0;

@@ -7,10 +7,7 @@ import { backlog } from "./throughput.mjs";
 
 export async function delayedDrain(trial) {
   const { delayMs } = trial.params;
-  return await backlog({
-    ...trial,
-    through: delayMs && (await startProxy(trial.url, delayMs)).url,
-  });
+  return await backlog({ ...trial, through: delayMs && (await startProxy(trial.url, delayMs)).url });
 }
 
 export async function roundTrips(trial) {
@@ -36,8 +33,7 @@ export async function roundTrips(trial) {
     await counted("batch", () => queue.produceBatch(batch));
     await counted(
       "cold",
-      () =>
-        rig.contender.client.producer(queue.name, Order).produce(payload(0)),
+      () => rig.contender.client.producer(queue.name, Order).produce(payload(0)),
     );
     const { lease, messages } = await counted(
       "pull",
