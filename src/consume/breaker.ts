@@ -96,11 +96,12 @@ export class Breaker {
   /** Returns the failure to settle, which uses no attempt if the breaker was open while the message was leased. */
   onFailure(claim: Claim, message: Message, failure: Failure): Failure {
     if (failure.permanent || failure.retryAfterMs !== undefined) return failure;
+    const failsAlone = this.#failsAlone(message.id);
     if (this.#open || claim.sentAt < this.#closedAt) {
       // A failed probe sits out the next one, which so takes another message.
       return { ...failure, retryAfterMs: claim === this.#probe ? Math.ceil(1.5 * this.#settings.probeEvery) : 0 };
     }
-    if (!this.#failsAlone(message.id)) this.#streak.add(message.key ?? message.id);
+    if (!failsAlone) this.#streak.add(message.key ?? message.id);
     if (this.#streak.size >= this.#settings.failures) this.#trip();
     return failure;
   }
