@@ -158,7 +158,7 @@ onServer("a producer", (test) => {
     const real = postgresAdapter(openPostgres({}, proxy.url));
     const database: Database = {
       ...real,
-      query: (text, params) => (sizes.push(Number(params?.[15])), real.query(text, params)),
+      query: (text, params) => (sizes.push(String(params?.[4]).split("\n").length), real.query(text, params)),
     };
     const producer = createClient(database, { schema: fixture.schema, retryFor: 300 }).producer("t", V1);
     await producer.produce(0);
