@@ -292,9 +292,17 @@ async function upgradeUnderTraffic(run: Run, migrate: (run: Run) => Promise<unkn
   assert.deepEqual(stale, [], "An old consumer committed an effect that it began after the migration");
 }
 
+/** Traffic's locks can make the script time out. It has then changed nothing, and is run again. */
+async function runScript(run: Run, triesLeft = 20): Promise<unknown> {
+  return await run.sql.unsafe(current.migrateSql({ schema: run.schema })).catch((error) => {
+    if (error.code !== "55P03" || triesLeft === 1) throw error;
+    return runScript(run, triesLeft - 1);
+  });
+}
+
 const MIGRATIONS: Record<string, (run: Run) => Promise<unknown>> = {
   "migrate()": ({ client }) => client.migrate(),
-  "the script": ({ sql, schema }) => sql.unsafe(current.migrateSql({ schema })),
+  "the script": runScript,
 };
 
 describe("the previous release, left running", { skip: skipWithoutServer }, () => {
