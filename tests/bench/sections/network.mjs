@@ -36,7 +36,7 @@ export function network(sized) {
     rows: [
       beside(
         "distant-drain",
-        `drain ${figure(sized(100_000))}`,
+        `drain ${figure(sized(100_000))}, 20 ms from the database`,
         "drain",
         RATE,
         "distant",
