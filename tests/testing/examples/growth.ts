@@ -1,6 +1,7 @@
 /** Runs 1,000 tests in one process, and fails if the later ones cost more than the earlier. It needs --expose-gc. */
 import assert from "node:assert/strict";
 import process from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { defineMessage } from "pgtopic";
 import { createHarness } from "pgtopic/testing";
 
@@ -23,6 +24,8 @@ async function footprint() {
   const { rows } = await harness.pglite.query<{ bytes: number }>(
     "SELECT (pg_database_size(current_database()) + (SELECT sum(size) FROM pg_ls_waldir()))::float8 AS bytes",
   );
+  // Tests on PGlite can run in microtasks alone, and what waits for the event loop's next turn is no leak.
+  await sleep(0);
   // Buffers are released only by the collection after the one that finds them.
   globalThis.gc!();
   globalThis.gc!();
