@@ -207,7 +207,7 @@ describe("the dashboard", () => {
       await page.getByRole("link", { name: "Inspect" }).click();
       await page.getByLabel("Id", { exact: true }).fill("2");
       await page.keyboard.press("Enter");
-      await sees(page.locator(".story"), "handled, unless a seek");
+      await sees(page.locator(".story"), "It was handled, which leaves no record.");
     }, { timezoneId: "Asia/Kolkata" });
   });
 
