@@ -292,11 +292,13 @@ async function upgradeUnderTraffic(run: Run, migrate: (run: Run) => Promise<unkn
   assert.deepEqual(stale, [], "An old consumer committed an effect that it began after the migration");
 }
 
-/** Traffic's locks can make the script time out. It has then changed nothing, and is run again. */
-async function runScript(run: Run, triesLeft = 20): Promise<unknown> {
-  return await run.sql.unsafe(current.migrateSql({ schema: run.schema })).catch((error) => {
-    if (error.code !== "55P03" || triesLeft === 1) throw error;
-    return runScript(run, triesLeft - 1);
+/** On a busy machine the old processes can keep the script from its locks. It must then have changed nothing. */
+async function runScript({ sql, schema, client }: Run) {
+  await sql.unsafe(current.migrateSql({ schema })).catch(async (error) => {
+    if (error.code !== "55P03") throw error;
+    const [{ old }] = await sql.unsafe(`SELECT to_regproc('${schema}.probe_r1') IS NOT NULL AS old`);
+    assert.ok(old, "The script timed out, but left changes behind");
+    await client.migrate();
   });
 }
 
