@@ -2,7 +2,7 @@
 //
 // Suffixes before `.test.ts` sort the files:
 //
-//   .slow       starts processes, waits in real time, or needs a process to itself
+//   .slow       takes many seconds, starts processes, waits in real time, or needs a process to itself
 //   .fuzz       runs long random sequences, and counts as slow
 //   .behaviour  tests what a producer and a consumer do, on any kind of client
 //
