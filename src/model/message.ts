@@ -78,9 +78,8 @@ export function toMessage(tuple: MessageTuple): Message<Json> {
   return withPayloadDigits(message, tuple, "3");
 }
 
-/** For the text of one tuple, or of several with commas between them. */
-export function parseTuples(text: string): [MessageTuple, ...MessageTuple[]] {
-  return parseExact(`[${text}]`) as [MessageTuple];
+export function parseTuple(text: string): MessageTuple {
+  return parseExact(text) as MessageTuple;
 }
 
 export function toStoredMessage(tuple: MessageTuple): StoredMessage {

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { check, keyText, nameText } from "../model/check.ts";
 import type { Queryable } from "../model/database.ts";
 import { LIMITS } from "../model/limits.ts";
-import { parseTuples, type StoredMessage, toStoredMessage } from "../model/message.ts";
+import { parseTuple, type StoredMessage, toStoredMessage } from "../model/message.ts";
 import { type Position, position } from "../model/position.ts";
 import type { Context } from "../postgres/context.ts";
 import { boundedPage, messageTupleSql } from "../postgres/fragments.ts";
@@ -106,5 +106,5 @@ export async function readPage(
     tenant,
     tenants,
   ], after);
-  return rows.map((tuple) => toStoredMessage(parseTuples(tuple)[0]));
+  return rows.map((tuple) => toStoredMessage(parseTuple(tuple)));
 }

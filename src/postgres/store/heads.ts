@@ -1,7 +1,7 @@
 /** Reads and locks the current message of each key on a compacted topic. */
 import type { Queryable } from "../../model/database.ts";
 import { LIMITS } from "../../model/limits.ts";
-import { parseTuples, toMessage } from "../../model/message.ts";
+import { parseTuple, toMessage } from "../../model/message.ts";
 import type { Head, HeadPage, TopicStore } from "../../model/store.ts";
 import type { Context } from "../context.ts";
 import { boundedPage, messageTupleSql } from "../fragments.ts";
@@ -51,5 +51,5 @@ async function selectHeads(
     "key",
   );
   const rows = await readLog(db, topic, `SELECT ${messageTupleSql()} AS json FROM ${page}`, params);
-  return rows.map((tuple) => toMessage(parseTuples(tuple)[0]) as Head);
+  return rows.map((tuple) => toMessage(parseTuple(tuple)) as Head);
 }
