@@ -1,4 +1,4 @@
-// What a deployment needs to run for years. FULL_SIZE=1 runs these at the sizes that docs/operations.md reports.
+// What a deployment needs to run for years. FULL_SIZE=1 runs these at full size, and prints their figures.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
