@@ -33,9 +33,12 @@ async function openLargeTopic(backend: Backend) {
     column,
     /** The table of each index that upkeep has built, or has begun. */
     indexed: (state: "valid" | "invalid") =>
-      column(`SELECT relname::text FROM pg_index JOIN pg_class t ON t.oid = indrelid
-        WHERE relnamespace = '${schema}'::regnamespace AND indisvalid = ${state === "valid"}
-          AND pg_get_indexdef(indexrelid) ~ '_log_3.*\\((message_id|key, id, deliver_at|deliver_at, id|priority, id)\\)' ORDER BY 1`),
+      // Filtered first, because pg_get_indexdef fails on an index that another test is dropping.
+      column(`WITH own AS MATERIALIZED (
+          SELECT relname::text, indexrelid FROM pg_index JOIN pg_class t ON t.oid = indrelid
+          WHERE relnamespace = '${schema}'::regnamespace AND indisvalid = ${state === "valid"})
+        SELECT relname FROM own
+        WHERE pg_get_indexdef(indexrelid) ~ '_log_3.*\\((message_id|key, id, deliver_at|deliver_at, id|priority, id)\\)' ORDER BY 1`),
     isPlanned: async () => (await client.upkeep.workers()).some(({ kind }) => kind === "indexes"),
   };
 }
