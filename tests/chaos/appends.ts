@@ -2,7 +2,7 @@
 import { type Client, defineMessage, defineTopic, PgTopicError } from "pgtopic";
 import type { Cluster } from "./cluster.ts";
 import { openLedger, readLedger } from "./ledger.ts";
-import { sleep } from "./plan.ts";
+import { pace } from "./pace.ts";
 
 const LEDGER = "appends";
 const Step = defineMessage({ version: 1 });
@@ -13,7 +13,7 @@ export async function raceToAppend(client: Client, directory: string, stop: Abor
   const record = openLedger(directory, LEDGER);
   const topic = client.topic(Histories);
   await Promise.all(["a", "a", "b"].map(async (key) => {
-    for (let expect: number | null = null; !stop.aborted; await sleep(20)) {
+    for (let expect: number | null = null; !stop.aborted; await pace(20)) {
       const token = crypto.randomUUID();
       try {
         expect = (await topic.load(key, { after: expect })).lastId;

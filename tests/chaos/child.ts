@@ -13,6 +13,7 @@ import { consumeFlow, produceFlow } from "./flow.ts";
 import { requestJobs, runJobs } from "./jobs.ts";
 import { consumeLanes, produceLanes } from "./lanes.ts";
 import { operate } from "./operators.ts";
+import { followLag } from "./pace.ts";
 import { QUERY_TIMEOUT_MS } from "./plan.ts";
 import { produce } from "./producers.ts";
 import { connectRemote } from "./remote.ts";
@@ -40,6 +41,7 @@ const newClient = (hasOwnTransactions: boolean) =>
 const client = newClient(role === "outbox");
 const stop = new AbortController();
 process.stdin.on("end", () => stop.abort()).resume();
+process.on("message", (lagMs) => followLag(Number(lagMs)));
 
 if (role === "consumer") {
   // Each of one site's two consumers takes one group over HTTP.

@@ -4,6 +4,7 @@ import { findTraces } from "../support/traces.ts";
 import type { Cluster } from "./cluster.ts";
 import { SHARED } from "./consumers.ts";
 import { openLedger, readLedger } from "./ledger.ts";
+import { pace } from "./pace.ts";
 import { sleep } from "./plan.ts";
 
 /** The topic's name, and its ledger's. */
@@ -32,6 +33,7 @@ export async function produceAndErase(client: Client, directory: string, stop: A
     record(`ack ${stored[1].id}`);
     while (await client.topics.erase(ERASURES, { key }).catch(undefinedIfRetryable) === undefined) await sleep(100);
     record(`erased ${key}`);
+    await pace(50);
   }
 }
 

@@ -79,9 +79,9 @@ export function createFleet({ url, directory, rate, program }: FleetOptions) {
       if (failure) throw failure;
     },
 
-    /** Tells the producers up to which id every group has settled. */
-    reportSettled(id: number) {
-      for (const { child } of inRoles(PRODUCER_ROLES)) child.send(id, () => {});
+    /** Tells the processes that make work how far the groups are behind. */
+    reportLag(ms: number) {
+      for (const { child } of inRoles([...PRODUCER_ROLES, "operator"])) child.send(ms, () => {});
     },
 
     async killAndRestart(member: Member) {

@@ -10,6 +10,7 @@ import {
 } from "pgtopic";
 import { type ConsumerOptions, SHARED } from "./consumers.ts";
 import { openLedger } from "./ledger.ts";
+import { pace } from "./pace.ts";
 import { FLOW, QUERY_TIMEOUT_MS, sleep } from "./plan.ts";
 
 const Plain = defineMessage({ version: 1 });
@@ -115,7 +116,7 @@ export async function produceFlow(client: Client, directory: string, stop: Abort
   }
 
   async function repeat(step: (turn: number) => Promise<void>, everyMs: number) {
-    for (let turn = 0; !stop.aborted; turn++) await Promise.all([step(turn), sleep(everyMs)]);
+    for (let turn = 0; !stop.aborted; turn++) await Promise.all([step(turn), pace(everyMs)]);
   }
   await Promise.all([repeat(burst, BURST_EVERY_MS), repeat(cancel, 100), repeat(replay, REPLAY_EVERY_MS)]);
 }

@@ -4,6 +4,7 @@ import type { Cluster } from "./cluster.ts";
 import { SHARED } from "./consumers.ts";
 import { withRetry } from "./flow.ts";
 import { openLedger, readLedger } from "./ledger.ts";
+import { pace } from "./pace.ts";
 import { sleep } from "./plan.ts";
 
 const Job = defineMessage({ version: 1 });
@@ -32,6 +33,7 @@ export async function requestJobs(client: Client, directory: string, stop: Abort
     if (turn % 3 > 0 && await withRetry(() => client.groups.cancel(Jobs.name, "g", { id }))) record(`cancelled ${id}`);
     const { state, result } = await withRetry(() => client.groups.waitFor(Jobs.name, "g", id, { timeout: 1000 }));
     if (state !== "pending" && state !== "running") record(`told ${id} ${state} ${result}`);
+    await pace(50);
   }
 }
 

@@ -4,6 +4,7 @@ import type { Cluster } from "./cluster.ts";
 import { SHARED } from "./consumers.ts";
 import { withRetry } from "./flow.ts";
 import { openLedger, readLedger } from "./ledger.ts";
+import { pace } from "./pace.ts";
 import { sleep } from "./plan.ts";
 
 /** The topic's name, and its ledger's. */
@@ -31,7 +32,7 @@ export async function produceLanes(client: Client, directory: string, stop: Abor
     }));
     const fresh = (await withRetry(() => producer.produceBatch(burst))).filter((_, n) => !burst[n].expiresAt);
     record(...[...fresh, ...await late].map(({ id }) => `ack ${id}`));
-    await sleep(3000);
+    await pace(3000);
   }
 }
 

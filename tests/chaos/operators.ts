@@ -1,5 +1,6 @@
 import { type Client, type ErrorCode, PgTopicError } from "pgtopic";
-import { GROUPS, RENAMED_TOPICS, sleep, TOPIC } from "./plan.ts";
+import { pace } from "./pace.ts";
+import { GROUPS, RENAMED_TOPICS, TOPIC } from "./plan.ts";
 
 const ignoreRetryableOr = (...codes: ErrorCode[]) => (error: unknown) => {
   if (!(error instanceof PgTopicError && (error.retryable || codes.includes(error.code)))) throw error;
@@ -14,7 +15,7 @@ export async function operate(client: Client, stop: AbortSignal) {
       client.topics.rename(left, right).catch(ignoreExpected),
       client.topics.rename(right, left).catch(ignoreExpected),
       client.groups.resume(TOPIC, GROUPS[turn % GROUPS.length]).catch(ignoreExpected),
-      sleep(100),
+      pace(100),
     ]);
   }
 }

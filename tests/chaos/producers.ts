@@ -1,6 +1,6 @@
-import process from "node:process";
 import { type Client, PgTopicError, type ProduceResult } from "pgtopic";
 import { openLedger, readBatches } from "./ledger.ts";
+import { pace } from "./pace.ts";
 import {
   Event,
   isSampled,
@@ -14,9 +14,6 @@ import {
 } from "./plan.ts";
 
 const BATCH = 100;
-/** This far ahead of the slowest group, a producer is throttled, so that any machine can catch up. */
-const MAX_LEAD = 10_000;
-const THROTTLED_MS = 2000;
 const ROLLBACK = new Error("Rolled back on purpose");
 
 interface ProducerOptions {
@@ -30,8 +27,6 @@ interface ProducerOptions {
 export async function produce(client: Client, options: ProducerOptions, stop: AbortSignal) {
   const { role, directory, rate } = options;
   const by = producerName(options);
-  let [settled, lastId] = [Infinity, 0];
-  process.on("message", (id) => settled = Number(id));
   const record = openLedger(directory, by);
   const producer = client.producer(TOPIC, Event);
   const messagesFrom = (first: number) =>
@@ -63,12 +58,11 @@ export async function produce(client: Client, options: ProducerOptions, stop: Ab
   const last = readBatches(directory, by).at(-1);
   let first = !last ? 0 : role === "resends" && last.outcome === "tried" ? last.first : last.first + BATCH;
   while (!stop.aborted) {
-    const pace = sleep(lastId - settled > MAX_LEAD ? THROTTLED_MS : 1000 * BATCH / rate);
+    const paced = pace(1000 * BATCH / rate);
     record(`try ${first} ${BATCH}`);
     try {
       const ids = (await send[role](first)).map(({ id }) => id);
       record(`ack ${first} ${ids}`);
-      lastId = ids.at(-1)!;
       first += BATCH;
     } catch (error) {
       // In a caller's transaction the driver's errors pass through. Any other error must be retryable.
@@ -76,6 +70,6 @@ export async function produce(client: Client, options: ProducerOptions, stop: Ab
       if (error === ROLLBACK) record(`rollback ${first}`);
       if (role !== "resends") first += BATCH;
     }
-    await pace;
+    await paced;
   }
 }

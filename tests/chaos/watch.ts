@@ -12,10 +12,12 @@ export function watchRun(cluster: Cluster, fleet: Fleet, directory: string) {
   /** The id up to which every group has settled. */
   let settled = 0;
   async function readCursors() {
-    const rows = await cluster.query("SELECT committed FROM pgtopic.cursor_1");
+    const rows = await cluster.query(`SELECT committed, (
+        SELECT 1000 * date_part('epoch', now() - created_at) FROM pgtopic.message_log_1 WHERE id > committed ORDER BY id LIMIT 1
+      ) AS lag_ms FROM pgtopic.cursor_1`);
     if (rows.length < GROUPS.length) return;
     settled = Math.min(...rows.map(({ committed }) => Number(committed)));
-    fleet.reportSettled(settled);
+    fleet.reportLag(Math.max(...rows.map(({ lag_ms }) => lag_ms ?? 0)));
   }
 
   // A failure here is a rig error, which `until` throws.

@@ -4,6 +4,7 @@ import { createWorkflows, defineWorkflow } from "pgtopic/workflow";
 import type { Cluster } from "./cluster.ts";
 import { SHARED } from "./consumers.ts";
 import { openLedger, readLedger } from "./ledger.ts";
+import { pace } from "./pace.ts";
 import { sleep } from "./plan.ts";
 
 const LEDGER = "workflows";
@@ -21,7 +22,7 @@ export const flowsOf = (client: Client) => createWorkflows(client, [Parent, Chil
 
 export async function startRuns(client: Client, directory: string, stop: AbortSignal) {
   const [flows, record] = [flowsOf(client), openLedger(directory, LEDGER)];
-  for (let turn = 0; !stop.aborted; turn++) {
+  for (let turn = 0; !stop.aborted; turn++, await pace(200)) {
     try {
       const { id } = await flows.start(Parent, null);
       record(id);
