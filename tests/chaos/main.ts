@@ -68,7 +68,10 @@ async function injectUntilGoal(rig: Rig) {
   const goal = options.short ? { messages: 0, faults: 1 } : options;
   await rig.watch.resumed();
   say("both sites are running");
-  while (faults < goal.faults || rig.watch.acknowledged() < goal.messages) {
+  const rounds = Math.max(1, Math.ceil(goal.faults / options.only.length));
+  for (let round = 1; round <= rounds; round++) {
+    // Each round meets warm connections and traffic at its full rate.
+    while (rig.watch.acknowledged() < goal.messages * round / rounds) await rig.watch.resumed();
     await injectRound(rig);
     const seconds = await assertProgress(rig, directory);
     say(

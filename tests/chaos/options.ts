@@ -15,8 +15,8 @@ function faultNames(text: string) {
 }
 
 export const options = new Command("npm run chaos --")
-  .option("--messages <n>", "go on until that many are acknowledged", wholeNumber, 1_000_000)
-  .option("--faults <n>", "and until that many faults have struck", wholeNumber, 100)
+  .option("--messages <n>", "at least that many are acknowledged", wholeNumber, 1_000_000)
+  .option("--faults <n>", "at least that many faults strike, in rounds spread over the messages", wholeNumber, 100)
   .option("--short", "each kind of fault once, with whatever traffic fits")
   .option("--only <faults>", "these kinds only, with commas between", faultNames, Object.keys(FAULTS))
   .option("--rate <n>", "the most messages a second", wholeNumber, 4500)

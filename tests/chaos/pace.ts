@@ -3,20 +3,20 @@
 import { sleep } from "./plan.ts";
 
 const TOLERATED_LAG_MS = 2500;
-const MAX_SLOWDOWN = 10;
+/** The rig waits for each producer's next batch, so none may stop altogether. */
+const MAX_PAUSE_MS = 8000;
 const RECHECK_MS = 250;
 
 let slowdown = 1;
 
 /** Takes the age of the oldest message that some group has not settled. */
 export function followLag(lagMs: number) {
-  slowdown = Math.min(MAX_SLOWDOWN, Math.max(1, lagMs / TOLERATED_LAG_MS) ** 2);
+  slowdown = Math.max(1, lagMs / TOLERATED_LAG_MS) ** 2;
 }
 
 /** Sleeps for `ms`, or for longer while the groups are behind. */
 export async function pace(ms: number) {
   const startedAt = performance.now();
-  for (let leftMs = ms; leftMs > 0; leftMs = startedAt + ms * slowdown - performance.now()) {
-    await sleep(Math.min(leftMs, RECHECK_MS));
-  }
+  const leftMs = () => startedAt + Math.max(ms, Math.min(MAX_PAUSE_MS, ms * slowdown)) - performance.now();
+  while (leftMs() > 0) await sleep(Math.min(leftMs(), RECHECK_MS));
 }
