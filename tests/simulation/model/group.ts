@@ -72,6 +72,8 @@ export class Group {
   readonly cancelled = new Set<number>();
   /** How the messages that are not owed last ended, unless they were passed without being delivered. */
   readonly #endings = new Map<number, "done" | "dead">();
+  /** The highest id that a seek forward has passed. */
+  #soughtPast = 0;
   readonly #remembered = new Skipped();
   /** Delayed messages up to this id lie before the group's start, or a seek has abandoned them. */
   #floor: number;
@@ -151,9 +153,16 @@ export class Group {
     const lease = [...this.leases.values()].find(({ messages }) => messages.includes(message!));
     if (lease) return [lease.expiresAt > this.log.now ? "running" : "pending"];
     if (row.id > this.claimed || (message && !message.doubtful)) return ["pending"];
-    const ending = this.#endings.get(row.id) ?? "skipped";
-    if (ending === "done" && this.log.isSuperseded(row) && !this.results.has(row.id)) return ["skipped"];
-    return message ? ["pending", "skipped"] : [ending];
+    const hasResult = this.results.has(row.id);
+    const ending = this.#endings.get(row.id);
+    if (ending) return [ending === "done" && this.log.isSuperseded(row) && !hasResult ? "skipped" : ending];
+    // A result from before a seek back stands if the replay skips its message, unless a seek forward abandons that.
+    const passed: OutcomeState[] = !hasResult
+      ? ["skipped"]
+      : row.id <= this.#soughtPast
+      ? ["done", "skipped"]
+      : ["done"];
+    return message ? ["pending", ...passed] : passed;
   }
 
   /** The delayed rows behind the cursor. */
@@ -362,6 +371,7 @@ export class Group {
     for (const token of this.leases.keys()) this.#end(token, () => {});
     this.claimed = idBefore;
     this.#floor = isBack ? Math.min(this.#floor, idBefore) : idBefore;
+    if (!isBack) this.#soughtPast = Math.max(this.#soughtPast, idBefore);
     this.#remembered.endStretches(idBefore);
     for (const id of this.#endings.keys()) if (id > idBefore) this.#endings.delete(id);
     for (const [id, { state }] of this.owed) if (id > idBefore || (!isBack && state !== "dead")) this.owed.delete(id);
