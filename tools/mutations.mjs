@@ -4,9 +4,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const sql = (name) => `src/postgres/functions/${name}.sql`;
-const suite = (file) => ({ args: ["tools/test.mjs", file], sign: /^\s*✖ (?!failing|\/).*/m });
+const suite = (file) => ({ args: ["tools/test.mjs", file], sign: /^\s*✖ (?!failing|\/).*/m, stopsAtSign: true });
 const simulation = {
-  args: ["tools/run.mjs", "tests/simulation/main.ts", "--seed=1", "--shrink=20", "--postgres"],
+  args: ["tools/run.mjs", "tests/simulation/main.ts", "--seed=1", "--shrink=1", "--postgres"],
   sign: /The simulation failed after these \d+ calls/,
 };
 const chaos = (faults, sign) => ({
