@@ -102,6 +102,20 @@ onEach("operating a group", (test) => {
     assert.deepEqual(idsOf(await consumer.pull()), [4]);
   });
 
+  test("a seek back frees the key of a voided lease for an earlier message that waited", async ({ client }) => {
+    await client.topics.register("t");
+    await client.producer("t", V1).produceBatch([{ payload: 1, key: "k" }, { payload: 2, key: "k" }]);
+    const consumer = client.consumer("t", V1, { group: "g" });
+    const failed = [{ id: 1, error: "x", permanent: true }];
+    await consumer.settle((await consumer.pull({ max: 1 })).lease!, { failed });
+    assert.deepEqual(idsOf(await consumer.pull()), [2]);
+    await client.deadLetters.redrive("t", "g", { all: true });
+    assert.deepEqual(idsOf(await consumer.pull()), []);
+
+    await client.groups.seek("t", "g", { id: 2 });
+    assert.deepEqual(idsOf(await consumer.pull()), [1, 2]);
+  });
+
   test("a seek back voids leases, and keeps only the earlier retries and dead letters", async (fixture) => {
     await fill(fixture, 6);
     const { client } = fixture;

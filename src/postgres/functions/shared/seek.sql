@@ -22,6 +22,7 @@ RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = o
 DECLARE
   v_rewind_at CONSTANT timestamptz := pgtopic.rewind_time(p_topic_id, p_claimed, p_time, p_is_back);
   v_tokens uuid[];
+  v_keys text[];
 BEGIN
   PERFORM pgtopic.record_seek(p_topic_id, p_group_id, p_claimed, v_rewind_at);
 
@@ -36,8 +37,8 @@ BEGIN
       INSERT INTO pgtopic.lease_$topic SELECT (jsonb_populate_record(NULL::pgtopic.lease_$topic, to_jsonb(kept) || jsonb_build_object('token', copy))).*
       FROM kept RETURNING token),
     listed AS (UPDATE pgtopic.cursor_$topic SET leases = leases || ARRAY(TABLE copied) WHERE group_id = $1)
-    SELECT ARRAY(TABLE copied)
-  $$) INTO v_tokens USING p_group_id, p_claimed, pgtopic.now(), v_rewind_at IS NOT NULL;
+    SELECT ARRAY(TABLE copied), ARRAY(SELECT unnest(keys.keys) FROM keys)
+  $$) INTO v_tokens, v_keys USING p_group_id, p_claimed, pgtopic.now(), v_rewind_at IS NOT NULL;
   EXECUTE pgtopic.for_topic(p_topic_id, $$
     SELECT pgtopic.settle_$topic(name, token, '{}', '{}', '{}', 'lenient', false) FROM pgtopic.consumer_group, unnest($2) token WHERE id = $1
   $$) USING p_group_id, v_tokens;
@@ -59,15 +60,16 @@ BEGIN
   $$) USING p_group_id, p_claimed, v_rewind_at;
   PERFORM pgtopic.close_skipped(p_topic_id, p_group_id, p_claimed), pgtopic.forget_expired_after(p_topic_id, p_group_id, p_claimed);
 
-  -- The rows of messages that will come from the log again. No lease is left, so a key that has no ready row gets one.
+  -- The rows of messages that will come from the log again. No lease is left, so a key that has no ready row gets one:
+  -- an earlier message that was redriven or replayed may have waited for a voided lease.
   EXECUTE pgtopic.for_topic(p_topic_id, $$
     WITH deleted AS (
       DELETE FROM pgtopic.delivery_$topic d USING pgtopic.cursor_$topic c
       WHERE c.group_id = $1 AND d.group_id = $1 AND (message_id > claimed OR (c.next_due_at IS NOT NULL AND (
         SELECT is_ahead AND id > delay_floor FROM pgtopic.group_log_$topic(NULL, NULL, NULL, NULL, NULL, delay_at, delay_id) WHERE id = message_id)))
       RETURNING key, state, held)
-    SELECT pgtopic.free_keys($topic, $1, pgtopic.now(), 0, array_agg(key)) FROM deleted WHERE key IS NOT NULL AND (state = 'ready' OR held)
-  $$) USING p_group_id;
+    SELECT pgtopic.free_keys($topic, $1, pgtopic.now(), 0, array_agg(key) || $2) FROM deleted WHERE key IS NOT NULL AND (state = 'ready' OR held)
+  $$) USING p_group_id, v_keys;
   PERFORM pgtopic.lower_bounds(p_topic_id, p_group_id, NULL);
   EXECUTE pgtopic.for_topic(p_topic_id, $$ SELECT pgtopic.advance_cursor_$topic($1) $$) USING p_group_id;
   -- A sender to a stream becomes a new one, so that receivers take none of a replay for a duplicate.
