@@ -2,18 +2,27 @@
 import { type Client, defineMessage, defineTopic, PgTopicError } from "pgtopic";
 import type { Cluster } from "./cluster.ts";
 import { openLedger, readLedger } from "./ledger.ts";
-import { pace } from "./pace.ts";
+import { sleep } from "./plan.ts";
 
 const LEDGER = "appends";
 const Step = defineMessage({ version: 1 });
 export const Histories = defineTopic("histories", { types: [Step], indexKeys: true, partitionSize: 1000 });
+
+const BURST_MS = 1000;
+const BURST_EVERY_MS = 4000;
+
+/** Writers that paced themselves would seldom meet, so all processes race in the same bursts, by the clock. */
+function nextTurn() {
+  const sinceStart = Date.now() % BURST_EVERY_MS;
+  return sleep(sinceStart < BURST_MS ? 5 : BURST_EVERY_MS - sinceStart);
+}
 
 /** Each message has a token of its own, and the lastId that its append expected. */
 export async function raceToAppend(client: Client, directory: string, stop: AbortSignal) {
   const record = openLedger(directory, LEDGER);
   const topic = client.topic(Histories);
   await Promise.all(["a", "a", "b"].map(async (key) => {
-    for (let expect: number | null = null; !stop.aborted; await pace(20)) {
+    for (let expect: number | null = null; !stop.aborted; await nextTurn()) {
       const token = crypto.randomUUID();
       try {
         expect = (await topic.load(key, { after: expect })).lastId;

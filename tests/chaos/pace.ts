@@ -1,4 +1,4 @@
-// Backpressure for every loop that makes work. The run's leases and query timeouts are short, so on a machine that
+// Backpressure for the loops that make work. The run's leases and query timeouts are short, so on a machine that
 // cannot carry the load, each claim would time out just as it gets its lock, and no group would catch up again.
 import { sleep } from "./plan.ts";
 
