@@ -380,7 +380,8 @@ export class Group {
 
     const after = wanted();
     const replayed = after.filter((row) => !before.includes(row));
-    const abandoned = before.filter((row) => !after.includes(row));
+    // A cancelled message ends with its lease, which is not the doing of a seek back.
+    const abandoned = before.filter((row) => !after.includes(row) && !(isBack && this.cancelled.has(row.id)));
     if (replayed.length > 0) log.reach("a seek replays");
     if (replayed.some(({ id }) => id <= idBefore)) {
       log.reach("a seek replays a message that fell due after its position");
