@@ -24,7 +24,9 @@ export async function erase(world: World, { by, which, dryRun }: CommandOf<"eras
 
   const call = () => world.client.topics.erase(world.topic, target, { dryRun });
   assert.equal(await world.call("topics.erase", [target, { dryRun }], call), chosen.length);
-  if (!dryRun) chosen.forEach((row) => forget(world, row));
+  if (dryRun) return;
+  if (field === "tenant") { for (const { limits } of groups.values()) limits.erase(one.tenant!); }
+  chosen.forEach((row) => forget(world, row));
 }
 
 function forget({ log, groups }: World, row: Row): void {

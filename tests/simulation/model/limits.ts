@@ -73,6 +73,11 @@ export class Limits {
     }
   }
 
+  /** What a tenant has used of its rate is stored under its name, and so is erased with it. */
+  erase(tenant: string): void {
+    for (const charge of this.#charges) if (charge.scope === tenant) charge.period = 0;
+  }
+
   /** For a pull that may have counted these rows against a rate, any number of times, without delivering them. */
   chargeUnseen(rows: Row[]): void {
     for (const scope of new Set(rows.flatMap(scopesOf))) this.#add(scope, Infinity, 0);
