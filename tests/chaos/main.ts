@@ -70,7 +70,7 @@ async function injectUntilGoal(rig: Rig) {
   say("both sites are running");
   const rounds = Math.max(1, Math.ceil(goal.faults / options.only.length));
   for (let round = 1; round <= rounds; round++) {
-    // Each round meets warm connections and traffic at its full rate.
+    // Between rounds the connections get warm again.
     while (rig.watch.acknowledged() < goal.messages * round / rounds) await rig.watch.resumed();
     await injectRound(rig);
     const seconds = await assertProgress(rig, directory);

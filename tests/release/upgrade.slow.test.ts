@@ -27,7 +27,6 @@ const CONSUMER = {
 const DELAYS_MS = [200, 4000];
 /** Its messages fail for as long as the previous release handles them. */
 const STUCK_KEY = "stuck";
-const STALL_MS = 60_000;
 
 interface Payload {
   /** Identifies the message, also if its producer never learned an id. */
@@ -198,10 +197,10 @@ function consume(run: Run, client: current.Client, topic: string, group: typeof 
 }
 
 /** Waits until nothing is missing. A slow machine may take any time, but a stall fails, and lists what is left. */
-async function untilNone(what: string, missing: () => string[] | Promise<string[]>) {
+async function untilNone(what: string, missing: () => string[] | Promise<string[]>, stallMs = 30_000) {
   let [fewest, deadline] = [Infinity, 0];
   for (let left; (left = await missing()).length > 0; await sleep(200)) {
-    if (left.length < fewest) [fewest, deadline] = [left.length, Date.now() + STALL_MS];
+    if (left.length < fewest) [fewest, deadline] = [left.length, Date.now() + stallMs];
     assert.ok(Date.now() < deadline, `${left.length} ${what}: ${left.slice(0, 20).join(", ")}`);
   }
 }
@@ -277,7 +276,7 @@ async function upgradeUnderTraffic(run: Run, migrate: (run: Run) => Promise<unkn
       const tags = new Set(handlings.map(({ tag }) => tag));
       return [...run.owed].filter((tag) => !tags.has(tag)).map((tag) => `${tag} by the ${group} group`);
     });
-  });
+  }, 60_000);
   await run.closeClients();
 
   for (const [group, handlings] of await readGroups()) {
