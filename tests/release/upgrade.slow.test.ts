@@ -20,7 +20,8 @@ const CONSUMER = {
   batchSize: 10,
   concurrency: 2,
   pollInterval: 100,
-  retry: { attempts: 100, backoff: 50, maxBackoff: 500 },
+  // The stuck key must not run out of attempts, however long the migration takes.
+  retry: { attempts: 1_000_000, backoff: 50, maxBackoff: 500 },
   upkeep: false,
 };
 /** Some delayed messages fall due before the migration, and some after it. */
@@ -97,9 +98,14 @@ async function openRun() {
       return rows.map((row) => ({ ...JSON.parse(row.handling), beganLate: row.began_late }));
     },
 
+    /** It sends less as calls get slower, so that a slow machine builds no backlog that slows it further. */
     keepSending(everyMs: number, send: (turn: number) => Promise<void>) {
       senders.push((async () => {
-        for (let turn = 0; !stop.signal.aborted; turn++) await Promise.all([send(turn), sleep(everyMs)]);
+        for (let turn = 0; !stop.signal.aborted; turn++) {
+          const startedAt = performance.now();
+          await send(turn);
+          await sleep(Math.max(everyMs, 3 * (performance.now() - startedAt)));
+        }
       })());
     },
 
@@ -272,6 +278,7 @@ async function upgradeUnderTraffic(run: Run, migrate: (run: Run) => Promise<unkn
   const readGroups = async () => Object.entries({ plain: run.handled, transactional: await run.effects() });
   await untilNone("messages were not handled", async () => {
     assert.deepEqual(failures, []);
+    for (const { topic, group } of places) assert.deepEqual(await run.client.deadLetters.list(topic, group), []);
     return (await readGroups()).flatMap(([group, handlings]) => {
       const tags = new Set(handlings.map(({ tag }) => tag));
       return [...run.owed].filter((tag) => !tags.has(tag)).map((tag) => `${tag} by the ${group} group`);
@@ -293,18 +300,26 @@ async function upgradeUnderTraffic(run: Run, migrate: (run: Run) => Promise<unkn
   assert.deepEqual(stale, [], "An old consumer committed an effect that it began after the migration");
 }
 
-/** On a busy machine the old processes can keep the script from its locks. It must then have changed nothing. */
-async function runScript({ sql, schema, client }: Run) {
+/** On a busy machine the old processes can keep a migration from its locks. Its error says to call it again. */
+async function runMigrate({ client }: Run) {
+  const isDone = () =>
+    client.migrate().then(() => true, (error) => error.code === "TOPIC_BUSY" ? false : Promise.reject(error));
+  await until(isDone, 180_000);
+}
+
+/** If it times out, it must have changed nothing. */
+async function runScript(run: Run) {
+  const { sql, schema } = run;
   await sql.unsafe(current.migrateSql({ schema })).catch(async (error) => {
     if (error.code !== "55P03") throw error;
     const [{ old }] = await sql.unsafe(`SELECT to_regproc('${schema}.probe_r1') IS NOT NULL AS old`);
     assert.ok(old, "The script timed out, but left changes behind");
-    await client.migrate();
+    await runMigrate(run);
   });
 }
 
 const MIGRATIONS: Record<string, (run: Run) => Promise<unknown>> = {
-  "migrate()": ({ client }) => client.migrate(),
+  "migrate()": runMigrate,
   "the script": runScript,
 };
 
