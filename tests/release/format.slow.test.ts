@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, it } from "node:test";
-import { createClient, type Database } from "pgtopic";
+import { createClient, type Database, type Topic } from "pgtopic";
 import { RELEASE } from "../../src/postgres/install/release.ts";
 import { assertSameObjects, readShape } from "../postgres/install/catalog.ts";
 import { MIGRATIONS } from "../postgres/install/releases.ts";
@@ -69,8 +69,8 @@ for (const version of frozenVersions()) {
           const [database, schema, fresh] = [await backend.open(), await restore(backend, version), uniqueSchema()];
           const client = createClient(database, { schema: fresh });
           await client.migrate();
-          for (const { name, partitionSize, compacted } of await topicsOf(database, schema)) {
-            await client.topics.register(name, { partitionSize, compacted });
+          for (const { name, partitionSize, compacted, indexKeys } of await topicsOf(database, schema)) {
+            await client.topics.register(name, { partitionSize, compacted, indexKeys });
           }
 
           // Beside a trigger, which another test may have in this database, a script keeps a few functions for one run.
@@ -97,14 +97,18 @@ for (const version of frozenVersions()) {
 }
 
 async function topicsOf(database: Database, schema: string) {
-  const { rows } = await database.query<{ id: number; name: string; partitionSize: number; compacted: boolean }>(
-    `SELECT id::integer, name, partition_size::integer AS "partitionSize", compacted FROM ${schema}.topic ORDER BY id`,
+  const { rows } = await database.query<Pick<Topic, "id" | "name" | "partitionSize" | "compacted" | "indexKeys">>(
+    `SELECT id::integer, name, partition_size::integer AS "partitionSize", compacted,
+      to_jsonb(t) @> '{"index_keys": true}' AS "indexKeys" FROM ${schema}.topic t ORDER BY id`,
   );
   return rows;
 }
 
-/** Without their triggers, which went with the functions of their release. */
+/** Without their triggers, which went with their release's functions, and the indexes that functions make. */
 async function tablesOf(database: Database, schema: string) {
   return (await readShape(database, schema)).filter(({ kind }) => kind === "table")
-    .map((table) => ({ ...table, sql: table.sql.replace(/\nCREATE TRIGGER .*/g, "") }));
+    .map((table) => ({
+      ...table,
+      sql: table.sql.replace(/\nCREATE (TRIGGER|INDEX message_log_\d+_(p_\w+|key_id)_idx) .*/g, ""),
+    }));
 }

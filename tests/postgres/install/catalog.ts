@@ -86,7 +86,8 @@ export async function readCatalog(database: Database, schema: string): Promise<C
  * application's tables in a dump are left out.
  */
 export async function readShape(database: Database, schema: string): Promise<CatalogObject[]> {
-  const unnumbered = (text: string) => text.replace(/(message_log_\d+_p)\d+/g, "$1").replace(/ FOR VALUES .*/, "");
+  const unnumbered = (text: string) =>
+    text.replace(/(message_log_\d+_p)\d+(_v\d+_p\d+)?/g, "$1").replace(/ FOR VALUES .*/, "");
   const objects = (await readCatalog(database, schema)).filter(({ name }) => !name.startsWith("app_"))
     .map(({ kind, name, sql }) => ({ kind, name: unnumbered(name), sql: kind === "table" ? unnumbered(sql) : sql }));
   return [...new Map(objects.map((object) => [object.sql, object])).values()];

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import type { Consumer, Database, Message } from "pgtopic";
 import { runOnce } from "../../support/upkeep.ts";
+import { finishEntities } from "./entities.ts";
 import { finishJobs } from "./jobs.ts";
 import { HOURLY, openApplication, SETTINGS, V1 } from "./story.ts";
 
@@ -9,7 +10,8 @@ type Application = ReturnType<typeof openApplication> & {
   /** The first column of a query's rows. `$.` stands for the schema. */
   column(sql: string): Promise<string[]>;
   schema: string;
-  hasJobs: boolean;
+  /** How many topics the dump has. */
+  topics: number;
 };
 
 const NOON = new Date("2026-03-02T12:00:00Z");
@@ -18,9 +20,11 @@ export async function carryOn(database: Database, schema: string, version: strin
   const column = async (sql: string) =>
     (await database.query<Record<string, string>>(sql.replaceAll("$.", `${schema}.`))).rows
       .map((row) => Object.values(row)[0]!);
-  const app = { ...openApplication(database, schema, "after"), column, schema, hasJobs: version !== "0.1.0" };
+  const topics = { "0.1.0": 3, "0.2.0": 4 }[version] ?? 8;
+  const app = { ...openApplication(database, schema, "after"), column, schema, topics };
   await app.setClock("2026-03-02T12:00:10Z");
-  if (app.hasJobs) await finishJobs(app.client);
+  if (topics > 3) await finishJobs(app.client);
+  if (topics > 4) await finishEntities(app);
   for (const part of [findCatalog, finishOrders, finishPayments, finishPrices, keepUp]) await part(app);
   await app.client.close();
 }
@@ -77,7 +81,9 @@ async function findCatalog({ client }: Application): Promise<void> {
   assertRows(europe.instances, [{ identity: "before", startedAt: NOON }]);
 }
 
-async function finishOrders({ client, billing, europe, archive, column, setClock }: Application): Promise<void> {
+async function finishOrders(
+  { client, billing, europe, archive, column, setClock, topics }: Application,
+): Promise<void> {
   const orders = client.producer("orders", V1);
   assert.deepEqual(await orders.produce("again", { idempotencyKey: "order-1" }), { id: 1, duplicate: true });
 
@@ -98,7 +104,8 @@ async function finishOrders({ client, billing, europe, archive, column, setClock
   const outcome = (id: number) =>
     client.groups.waitFor("orders", "billing", id).then(({ state }) => state, ({ code }) => code);
   assert.deepEqual(await Promise.all([1, 2, 4, 5, 6, 10].map(outcome)), [
-    "OUTCOME_NOT_FOUND",
+    // Before 0.3.0, nothing told a message that was handled from one that a seek had passed.
+    topics > 4 ? "done" : "OUTCOME_NOT_FOUND",
     "done",
     "dead",
     "done",
@@ -164,7 +171,7 @@ async function finishPrices({ client, cache }: Application): Promise<void> {
   await cache.settle(lease!, { done: messages.map(({ id }) => id) });
 }
 
-async function keepUp({ client, setClock, hasJobs }: Application): Promise<void> {
+async function keepUp({ client, setClock, topics }: Application): Promise<void> {
   await setClock("2026-03-09T12:15:00Z");
   await runOnce({ client });
   const ids = async (topic: string) => (await client.topics.read(topic)).map(({ id }) => id);
@@ -175,7 +182,7 @@ async function keepUp({ client, setClock, hasJobs }: Application): Promise<void>
   const again = await client.producer("orders", V1).produce("again", { idempotencyKey: "order-1" });
   assert.deepEqual(again, { id: 18, duplicate: false });
 
-  assert.equal((await client.topics.register("new")).id, hasJobs ? 5 : 4);
+  assert.equal((await client.topics.register("new")).id, topics + 1);
   for (const { name } of await client.topics.list()) await client.topics.destroy(name, { force: true });
   assert.deepEqual([await client.topics.list(), await client.schedules.list()], [[], []]);
 }

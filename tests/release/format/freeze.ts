@@ -27,7 +27,10 @@ if (existsSync(files.directory) && !process.argv.includes("--replace")) {
 const bin = process.env.POSTGRES_BIN = postgresDirectory(OLDEST_POSTGRES);
 const server = await startPostgres({ durable: false, settings: { timezone: "UTC" } });
 await leaveInMidWork(postgresAdapter(postgres(server.url, { onnotice() {} })), DUMPED_SCHEMA);
-const dump = execFileSync(join(bin, "pg_dump"), ["--no-owner", "--column-inserts", server.url], { encoding: "utf8" });
+const dump = execFileSync(join(bin, "pg_dump"), ["--no-owner", "--column-inserts", server.url], {
+  encoding: "utf8",
+  maxBuffer: 2 ** 26,
+});
 
 mkdirSync(files.directory, { recursive: true });
 // Without psql's own commands, which a driver cannot run, and the heading above each object.

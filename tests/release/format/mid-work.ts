@@ -3,10 +3,9 @@ import assert from "node:assert/strict";
 import { type Database, PermanentError } from "pgtopic";
 import { breakpoint } from "../../support/breakpoint.ts";
 import { openTransaction } from "../../support/transactions.ts";
+import { fillEntities } from "./entities.ts";
 import { fillJobs } from "./jobs.ts";
-import { HOURLY, openApplication, SETTINGS, V1, V2 } from "./story.ts";
-
-type Application = ReturnType<typeof openApplication>;
+import { type Application, HOURLY, openApplication, SETTINGS, V1, V2 } from "./story.ts";
 
 /** For each state, the rows that show it. */
 const STATES = {
@@ -14,7 +13,7 @@ const STATES = {
   "leased keys": "key_lease_1",
   "a retry": "delivery_1 WHERE state = 'ready' AND attempts = 1",
   "two messages that wait for their keys": "delivery_1 WHERE state = 'waiting' HAVING count(*) = 2",
-  "a delayed message": "delivery_1 WHERE state = 'delayed'",
+  "a delayed message": "cursor_1 WHERE next_due_at IS NOT NULL",
   "a dead letter": "delivery_1 WHERE state = 'dead'",
   "a tombstone": "compaction_head_2 WHERE tombstone",
   "a sweep that has passed pinned rows": "worker WHERE (progress ->> 'pinned')::integer > 0",
@@ -26,6 +25,12 @@ const STATES = {
   "a tenant's spent rate": "tenant_4 WHERE cardinality(rate_window) > 0",
   "a skipped name": "skipped_4",
   "a cancelled message": "message_log_4 WHERE cancelled",
+  "an expired message": "expired_5",
+  "a high message that ran ahead": "cursor_5 WHERE high_passed IS NOT NULL",
+  "a result, a cancel and a discard": "outcome_5 HAVING count(DISTINCT kind) = 3",
+  "a key's head": "compaction_head_6",
+  "a packed partition": "message_log_7 WHERE tableoid::regclass::text ~ '_v[0-9]+_p'",
+  "a run's timer": "message_log_8 WHERE name = 'timer'",
 };
 
 /** It leaves a transaction open and two consumers running, so the caller has to end its process. */
@@ -47,6 +52,7 @@ export async function leaveInMidWork(database: Database, schema: string): Promis
   await database.query(`INSERT INTO ${schema}.app_lease VALUES ($1)`, [await fillOrders(app)]);
   await fillPayments(app, database, schema);
   await fillJobs(app.client);
+  await fillEntities(app);
 
   await database.query(clock!.sql);
   for (const [state, rows] of Object.entries(STATES)) {

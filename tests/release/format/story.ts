@@ -20,6 +20,8 @@ export const HOURLY = {
   headers: { from: "schedule" },
 };
 
+export type Application = ReturnType<typeof openApplication>;
+
 export function openApplication(database: Database, schema: string, identity: string, create = createClient) {
   const client = create(database, { schema, identity, logger: {}, notify: false });
   const retry = { attempts: 3, backoff: "10m" } as const;
