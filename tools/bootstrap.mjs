@@ -20,7 +20,7 @@ const readJson = (...path) => JSON.parse(readFileSync(join(root, ...path), "utf8
 /** Makes the source runnable: installs what is missing, and bundles the SQL and the dashboard's script. */
 export function installIfNeeded() {
   const bundler = "tools/bundle.mjs";
-  // Without scripts, because `prepare` builds the package, and nothing that runs from source needs that.
+  // Without scripts, because `postprepare` builds the package, and nothing that runs from source needs that.
   if (!isUpToDate()) {
     console.error(`Installing dependencies with ${onDeno ? "deno install" : "npm ci"}`);
     // Without an entry point Deno would also load the library, which imports the bundle that is not there yet.

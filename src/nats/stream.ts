@@ -11,7 +11,6 @@ import { quote } from "../util/text.ts";
 import { withTimeout } from "../util/timers.ts";
 import { openHandle, stateOf, type StreamOptions, unavailable } from "./config.ts";
 import { move, type MoveOptions } from "./move.ts";
-import { partitionOf } from "./partition.ts";
 import { assertNoLoop, skipThrough } from "./positions.ts";
 import { receive } from "./receive.ts";
 import { send } from "./send.ts";
@@ -36,8 +35,6 @@ export interface SkipOptions {
 export interface Stream {
   readonly name: string;
   readonly partitions: number;
-  /** The partition of a key's messages. */
-  partitionOf(key: string): number;
   /** Publishes the topic's messages, as its group `nats:NAME`, until it is stopped. */
   send(client: Client, topic: string, options?: SendOptions): Promise<void>;
   /** Stores each message of the partitions in the topic, once, until it is stopped. */
@@ -66,7 +63,6 @@ export async function openStream(
   return {
     name,
     partitions: stream.partitions,
-    partitionOf: (key) => partitionOf(check(v.string("must be text"), key, "key"), stream.partitions),
 
     async send(client, topic, given = {}): Promise<void> {
       const checked = check(options({ signal }), given, "send options");

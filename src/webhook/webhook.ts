@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { HandlerContext, HandlerPolicy } from "../consume/handler.ts";
+import type { HandlerContext } from "../consume/handler.ts";
 import { check } from "../model/check.ts";
 import { describeError } from "../model/describe-error.ts";
 import { invalidArgument } from "../model/errors.ts";
@@ -37,7 +37,7 @@ export interface WebhookBody<Payload = Json>
 export interface Webhook {
   (message: Message, context?: HandlerContext): Promise<void>;
   /** For the consumer. A handler that wraps this one passes it on with `Object.assign(wrapper, webhook)`. */
-  readonly policy: HandlerPolicy;
+  readonly policy: unknown;
 }
 
 const SECRET_BYTES = { min: 24, max: 64 };

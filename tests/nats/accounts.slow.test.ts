@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { after, describe, it } from "node:test";
 import { nkeys } from "@nats-io/transport-node";
 import { openStream } from "pgtopic/nats";
+import { partitionOf } from "../../src/nats/partition.ts";
 import { startNats } from "../../tools/nats.mjs";
 import { openShell } from "../support/cli.ts";
 import { backends } from "../support/databases.ts";
@@ -73,7 +74,7 @@ describe("an account's storage limit", options, () => {
     }
     const stops = [r.receive(), r.receive([0, 1, 2], "late")];
     assertOnceInOrder(await r.received(), range(40));
-    const own = range(40).filter((n) => r.stream.partitionOf(`key-${n % 10}`) < 3);
+    const own = range(40).filter((n) => partitionOf(`key-${n % 10}`, r.stream.partitions) < 3);
     assertOnceInOrder(await r.received("late", [0, 1, 2]), own);
     await Promise.all(stops.map((stop) => stop()));
 
@@ -133,7 +134,7 @@ describe("a receiver", options, () => {
     r.receive([0, 1, 2]);
     await r.produce(40);
     await r.sent();
-    const own = range(40).filter((n) => r.stream.partitionOf(`key-${n % 10}`) < 3);
+    const own = range(40).filter((n) => partitionOf(`key-${n % 10}`, r.stream.partitions) < 3);
     assertOnceInOrder(await r.received("in", [0, 1, 2]), own);
   });
 });

@@ -102,7 +102,7 @@ onCluster("senders and receivers", (test) => {
     assertOnceInOrder(await r.received(), range(600));
     const [even, odd] = [await r.received("even", [0, 2]), await r.received("odd", [1, 3])];
     assertOnceInOrder([...even, ...odd], range(600));
-    assert.deepEqual(new Set(even.map(({ key }) => r.stream.partitionOf(key!))), new Set([0, 2]));
+    assert.deepEqual(new Set(even.map(({ key }) => partitionOf(key!, r.stream.partitions))), new Set([0, 2]));
     assert.match(
       await r.client.metrics.prometheus(),
       new RegExp(`stream_lag{topic="odd",stream="${r.stream.name}"} 0`),
@@ -286,7 +286,7 @@ onCluster("a receiver", (test) => {
     ];
   for (const [what, partitions, purge] of removals) {
     const own = (r: Rig, numbers: number[]) =>
-      numbers.filter((n) => partitions.includes(r.stream.partitionOf(`key-${n % 10}`)));
+      numbers.filter((n) => partitions.includes(partitionOf(`key-${n % 10}`, r.stream.partitions)));
     test(`of partitions ${partitions} fails once the stream has lost ${what}, until they are skipped`, async (r) => {
       r.send();
       await r.produce(20);
@@ -321,7 +321,7 @@ onCluster("a receiver", (test) => {
   }
 
   test("of a quiet partition takes the expiry of others' messages for no gap", async (r) => {
-    const quiet = [r.stream.partitionOf("key-1")];
+    const quiet = [partitionOf("key-1", r.stream.partitions)];
     const stop = r.receive(quiet);
     r.send();
     await r.produce(10, 0, 1);
@@ -472,7 +472,7 @@ onCluster("a move", (test) => {
     await r.stream.move(r.client, other.client, "in", { partitions });
     await r.eventually(() => handled.length >= 120);
     const moved = await r.read("in", other.client);
-    assert.deepEqual(new Set(moved.map(({ key }) => r.stream.partitionOf(key!))), new Set(partitions));
+    assert.deepEqual(new Set(moved.map(({ key }) => partitionOf(key!, r.stream.partitions))), new Set(partitions));
 
     await Promise.all([r.stream.move(other.client, r.client, "in", { partitions }), r.produce(40, 120)]);
     await r.eventually(() => handled.length >= 160);

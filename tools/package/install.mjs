@@ -4,10 +4,19 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { run } from "../jobs.mjs";
+import { checkLinks } from "./links.mjs";
 import { npm } from "./manifests.mjs";
 
 /** From a git URL, npm installs the development dependencies and builds. */
 const INSTALL_TIMEOUT_MS = 600_000;
+
+const SHIPPED = ["CHANGELOG.md", "LICENSE", "README.md", "dist", "docs", "package.json", "playground", "tests"];
+
+/**
+ * Package managers run these, or ask leave to. So the build is `postprepare`, which only `npm install` in a checkout
+ * runs, as npm does in its clone of a git URL.
+ */
+const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
 
 const install = (cwd, specs) =>
   run("npm", ["install", ...specs, "--prefer-offline", "--no-audit", "--no-fund"], {
@@ -30,10 +39,16 @@ export async function installAlone(project, source) {
     assert.ok(!existsSync(join(project, "node_modules", peer)), `${peer} was installed, and should be optional`);
   }
   const installed = join(project, "node_modules/pgtopic");
-  assert.deepEqual(readdirSync(installed).sort(), ["LICENSE", "README.md", "dist", "docs", "package.json"]);
+  assert.deepEqual(readdirSync(installed).sort(), SHIPPED);
+  checkLinks(installed);
+  const { scripts } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
+  assert.deepEqual(INSTALL_SCRIPTS.filter((name) => name in scripts), [], "Installing the package would run a script");
 
   const read = (file) => readFileSync(join(installed, "dist", file), "utf8");
-  const chunks = readdirSync(join(installed, "dist")).filter((file) => file.endsWith(".js"));
+  const built = readdirSync(join(installed, "dist"));
+  const chunks = built.filter((file) => file.endsWith(".js"));
+  assert.deepEqual(built.filter((file) => file.endsWith(".map")).sort(), chunks.map((file) => `${file}.map`).sort());
+  assert.deepEqual(built.filter((file) => file.endsWith(".cjs") && read(file).includes("sourceMappingURL")), []);
   assert.deepEqual(chunks.filter((file) => read(file).includes('"./cli/')), [], "The library imports the command line");
   assert.match(read("cli/THIRD-PARTY-NOTICES.txt"), /^@electric-sql\/pglite .*^hono /ms);
 }
