@@ -91,7 +91,8 @@ export interface Api {
     json: { expect?: number | null; messages: readonly MessageBody[] };
     reply: { lastId: number };
   };
-  "GET /topics/:topic/inspect": { query: Query<"id" | "key" | "limit" | "before">; reply: InspectedMessage[] };
+  "GET /topics/:topic/pending": { query: MessageFilter & Query<"after" | "limit">; reply: StoredMessage[] };
+  "GET /topics/:topic/inspect": { query: Query<"id" | "ids" | "key" | "limit" | "before">; reply: InspectedMessage[] };
   "POST /topics/:topic/cancel": { json: Unset<{ id: number; key: string; name: string }>; reply: number };
   "POST /topics/:topic/erase": {
     json: Unset<{ key: string; tenant: string; ids: readonly number[]; dryRun: boolean }>;

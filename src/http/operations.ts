@@ -76,6 +76,11 @@ export const operations: () => Record<keyof Api, Operation> = /* @__PURE__ */ la
       summary: "Read a page of the log, with no group involved; with reverse, newest first",
       reply: v.array(StoredMessage),
     },
+    "GET /topics/:topic/pending": {
+      id: "listPending",
+      summary: "List the delayed messages that are not due yet, soonest first; after is the previous page's last id",
+      reply: v.array(StoredMessage),
+    },
     "GET /topics/:topic/keys/:key": {
       id: "getValue",
       summary:
@@ -94,7 +99,7 @@ export const operations: () => Record<keyof Api, Operation> = /* @__PURE__ */ la
     },
     "GET /topics/:topic/inspect": {
       id: "inspectMessages",
-      summary: "Tell where a message, or each of a key's newest messages, stands with every group",
+      summary: "Tell where the messages with these ids, or a key's newest, stand with every group",
       reply: v.array(InspectedMessage),
     },
     "GET /topics/:topic/stream": {

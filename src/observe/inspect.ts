@@ -1,6 +1,6 @@
 /** One message's story: where it stands with every group, and the attempts that were recorded. */
 import * as v from "valibot";
-import { check, keyText } from "../model/check.ts";
+import { check, keyText, messageIds } from "../model/check.ts";
 import { invalidArgument } from "../model/errors.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { StoredMessage } from "../model/message.ts";
@@ -12,8 +12,12 @@ import { type DeliveryStatus, toDeliveryStatus } from "../groups/delivery-status
 import { selectEvidence } from "../groups/evidence.ts";
 import { inspectTopic } from "./warnings.ts";
 
-/** A key's messages come newest first: `limit` of them (default 20, at most 100), with ids below `before`. */
-export type InspectTarget = { id: number } | { key: string; limit?: number; before?: number };
+/** Messages come newest first, and at most 100. Of a key, `limit` of them (default 20), with ids below `before`. */
+export type InspectTarget = { id: number } | { ids: readonly number[] } | {
+  key: string;
+  limit?: number;
+  before?: number;
+};
 
 export interface InspectedMessage extends StoredMessage {
   /** The end of its delay, if it was produced with one. */
@@ -24,29 +28,36 @@ export interface InspectedMessage extends StoredMessage {
   groups: DeliveryStatus[];
 }
 
+const MAX_MESSAGES = 100;
+
 export async function inspectMessages(
   context: Context,
   name: string,
   given: InspectTarget,
 ): Promise<InspectedMessage[]> {
-  const { id, key, limit, before } = check(
+  const { id, ids, key, limit, before } = check(
     options({
       id: v.optional(integer(1)),
+      ids: v.optional(v.pipe(messageIds(), v.check((all) => all.length <= MAX_MESSAGES, "must be at most 100"))),
       key: v.optional(keyText()),
-      limit: v.optional(integer(1, 100)),
+      limit: v.optional(integer(1, MAX_MESSAGES)),
       before: v.optional(integer(1)),
     }),
     given,
     "inspect target",
   );
-  if (id === undefined ? key === undefined : (key ?? limit ?? before) !== undefined) {
-    throw invalidArgument("Say which messages to inspect", "Give { id }, or { key, limit?, before? }.");
+  const wanted = id ? [id] : ids;
+  if (wanted ? (id && ids) || (key ?? limit ?? before) !== undefined : key === undefined) {
+    throw invalidArgument("Say which messages to inspect", "Give { id }, { ids }, or { key, limit?, before? }.");
   }
-  const range = id === undefined ? { after: 0, upTo: before && before - 1 } : { after: id - 1, upTo: id };
-  const page = { ...range, key, limit: limit ?? 20, maxBytes: LIMITS.pageBytes, reverse: true };
+  if (wanted?.length === 0) return [];
+  const range = wanted
+    ? { after: Math.min(...wanted) - 1, upTo: Math.max(...wanted), limit: MAX_MESSAGES }
+    : { after: 0, upTo: before && before - 1, limit: limit ?? 20 };
+  const page = { ...range, key, maxBytes: LIMITS.pageBytes, reverse: true };
 
   return await inspectTopic(context, name, async (db, topic) => {
-    const messages = await readPage(db, topic, page);
+    const messages = await readPage(db, topic, page, ids && { where: "id = ANY ($9::bigint[])", param: ids });
     const found = await selectEvidence(db, topic, messages.map(({ id }) => id));
     // Retention may have removed a message between the two statements.
     return messages.flatMap((message) =>

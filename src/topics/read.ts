@@ -9,6 +9,7 @@ import { boundedPage, messageTupleSql } from "../postgres/fragments.ts";
 import { idBefore } from "../postgres/position.ts";
 import { readLog } from "../postgres/read-log.ts";
 import { withRetry } from "../postgres/retry.ts";
+import type { Param } from "../postgres/sql.ts";
 import { withTopic } from "../postgres/topic-handle.ts";
 import type { TopicShape } from "../postgres/topic-shape.ts";
 import { flag, integer, options, type Schema } from "../util/checks.ts";
@@ -81,17 +82,25 @@ function lastIdAt(db: Queryable, topic: TopicShape, at: Position): Promise<numbe
   return "id" in at ? at.id : idBefore(db, topic, { time: new Date(at.time.getTime() + 1) });
 }
 
+/** A further condition on a page's rows, as SQL in which `$9` is `param`. */
+export interface Narrowing {
+  where: string;
+  param: Param;
+  order?: string;
+}
+
 export async function readPage(
   db: Queryable,
   topic: TopicShape,
   page: PageFilter & { after: number; upTo?: number; limit: number; maxBytes: number; reverse?: boolean },
+  only?: Narrowing,
 ): Promise<StoredMessage[]> {
   const { after, upTo = Number.MAX_SAFE_INTEGER, key, name, version, tenant, tenants, limit } = page;
-  const order = page.reverse ? "id DESC" : "id";
+  const order = only?.order ?? (page.reverse ? "id DESC" : "id");
   const rowsSql = `SELECT * FROM ${topic.names.messageLog} WHERE id > $1::bigint AND id <= $2::bigint
     AND ${key === undefined ? "$3 IS NULL" : "key = $3"} AND ($4 IS NULL OR schema_version = $4::bigint)
     AND ($6 IS NULL OR coalesce(name, '') = $6) AND ($7 IS NULL OR tenant = $7)
-    AND ($8 IS NULL OR tenant = ANY ($8::text[]))
+    AND ($8 IS NULL OR tenant = ANY ($8::text[])) AND ${only?.where ?? true}
     ORDER BY ${order} LIMIT $5::integer`;
   const sql = `SELECT ${
     messageTupleSql("1", `CASE WHEN m.deliver_at > (SELECT ${topic.names.now}) THEN m.deliver_at END`)
@@ -105,6 +114,7 @@ export async function readPage(
     name === null ? "" : name,
     tenant,
     tenants,
+    ...only ? [only.param] : [],
   ], after);
   return rows.map((tuple) => toStoredMessage(parseTuple(tuple)));
 }

@@ -24,6 +24,7 @@ const ROUTES = {
 
   "POST /topics/:topic/messages": "produce topics",
   "GET /topics/:topic/messages": "read topics",
+  "GET /topics/:topic/pending": "read topics tenants",
   "GET /topics/:topic/stream": "read topics",
   "GET /topics/:topic/keys/:key": "read topics tenants",
   "GET /topics/:topic/keys/:key/history": "read topics tenants",

@@ -8,7 +8,7 @@ type Test = (title: string, body: (given: Given) => Promise<void>, settings?: ob
 
 const [Placed, Paid] = [{ name: "Placed", version: 1 }, { name: "Paid", version: 1 }];
 
-export function namesAndFlow(test: Test) {
+export function namesAndFlow(test: Test, lean?: boolean) {
   test("stores, filters and pulls by name, and replays what was skipped", async ({ ok, fails, stream, topic }) => {
     const batch = [message(1, Placed), message(2, { ...Paid, tenant: "acme" }), message(3), message(4, Placed)];
     await fails("400 INVALID_ARGUMENT", /^messages\[4\]: .*name must/, `POST ${topic}/messages`, [
@@ -68,6 +68,31 @@ export function namesAndFlow(test: Test) {
     }
     await fails("400 INVALID_ARGUMENT", /each name/, `POST ${topic}/messages`, message(1, { ...Paid, key: "k" }));
   }, { compacted: true });
+
+  if (!lean) {
+    test("lists what is pending by due time, a page at a time", async ({ ok, fails, topic }) => {
+      const deliverAt = "2999-01-01T00:00:00Z";
+      const given = [{ deliverAt }, {}, { delay: "2h", key: "a" }, { deliverAt }, { delay: "1h" }, { delay: "3h" }];
+      await ok(`POST ${topic}/messages`, given.map((options, index) => message(index, options)));
+      await ok(`POST ${topic}/cancel`, { id: 6 });
+      const pending = async (query: string) => ids(await ok(`GET ${topic}/pending?${query}`));
+      assert.deepEqual(await pending(""), [5, 3, 1, 4]);
+      assert.deepEqual(await pending("key=a"), [3]);
+      assert.deepEqual(await pending("after=5&limit=2"), [3, 1]);
+      assert.deepEqual(await pending("after=1"), [4]);
+      assert.deepEqual(await pending("after=6"), [1, 4]);
+      await ok(`POST ${topic}/erase`, { ids: [3] });
+      assert.deepEqual(await pending("after=3"), [5, 1, 4]);
+      await fails("400 INVALID_ARGUMENT", /limit/, `GET ${topic}/pending?limit=0`);
+    });
+  }
+
+  test("inspects several messages by id", async ({ ok, fails, topic }) => {
+    await ok(`POST ${topic}/messages`, [1, 2, 3, 4].map((payload) => message(payload)));
+    assert.deepEqual(ids(await ok(`GET ${topic}/inspect?ids=1,9,3`)), [3, 1]);
+    await fails("400 INVALID_ARGUMENT", /which messages/, `GET ${topic}/inspect?ids=1&id=1`);
+    await fails("400 INVALID_ARGUMENT", /at most 100/, `GET ${topic}/inspect?ids=${"1,".repeat(100)}1`);
+  });
 
   test("cancels and replaces messages that are not due", async ({ ok, fails, topic }) => {
     const later = (key: string, options = {}) => message(0, { key, delay: "1h", ...options });

@@ -232,7 +232,7 @@ export function httpSuite(declare: Declare, { server, lean }: { server: boolean;
     assert.deepEqual(ids((await pull()).messages), [1]);
   });
 
-  namesAndFlow(test);
+  namesAndFlow(test, lean);
 
   test("answers a long poll when a message comes", async ({ ok, client, name, topic }) => {
     const pulling = ok(`POST ${topic}/groups/g/pull`, { versions: [1], wait: "50s", pollInterval: 50 });

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { InspectTarget } from "../../observe/inspect.ts";
 import { options } from "../../util/checks.ts";
-import { queryNumber, text } from "../fields.ts";
+import { queryIds, queryNumber, text } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
 import { firstThatFit } from "../reply-size.ts";
 import { type Route, route } from "../route.ts";
@@ -11,7 +11,7 @@ export function inspectRoute(): Route {
   return route({
     name: "GET /topics/:topic/inspect",
     scope: "read",
-    query: options({ id: number, key: v.optional(text()), limit: number, before: number }),
+    query: options({ id: number, ids: v.optional(queryIds()), key: v.optional(text()), limit: number, before: number }),
     async handle({ client, access, params, query }) {
       const messages = await (await client()).topics.inspect(params.topic, query as InspectTarget);
       for (const message of messages) message.groups = message.groups.filter(({ group }) => mayUseGroup(access, group));

@@ -8,6 +8,7 @@ import { groupRoutes } from "./groups.ts";
 import { historyRoutes } from "./histories.ts";
 import { inspectRoute } from "./inspect.ts";
 import { outcomeRoutes } from "./outcomes.ts";
+import { pendingRoute } from "./pending.ts";
 import { produceRoute } from "./produce.ts";
 import { readRoutes } from "./read.ts";
 import { scheduleRoutes } from "./schedules.ts";
@@ -16,7 +17,7 @@ import { topicRoutes } from "./topics.ts";
 import { upkeepRoutes } from "./upkeep.ts";
 import { wakeupsRoute } from "./wakeups.ts";
 
-/** All but the OpenAPI document, whose converter a small bundle does without. */
+/** All but what a small bundle does without: the OpenAPI document with its converter, and the list of what is pending. */
 export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
   return [
     ...topicRoutes(),
@@ -50,6 +51,7 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
   const document = lazily(() => openApiDocument(routeTable()));
   return [
     ...leanRoutes(),
+    pendingRoute(),
     route({
       name: "GET /openapi.json",
       scope: "any",
