@@ -30,12 +30,12 @@ const PARTS = {
   "src/app/": {},
   "src/client": {},
   "mod.ts": {},
+  "src/workflow/": { from: ["src/util/", "src/model/", "mod.ts"] },
   // Preact is bundled into the page, and is no dependency of the package.
   "src/dashboard/": { packages: ["preact"] },
   "src/http/": { packages: ["hono", "@valibot/to-json-schema"] },
   "src/remote/": {},
   "src/webhook/": {},
-  "src/workflow/": { from: ["src/util/", "src/model/", "mod.ts"] },
   "src/nats/": { packages: ["@nats-io/jetstream"], types: ["@nats-io/nats-core"] },
   "src/otel/": { packages: ["@opentelemetry/api"] },
   "src/testing/": { packages: ["@electric-sql/pglite"] },

@@ -1,6 +1,6 @@
 /** What a run's messages add up to. It does no I/O. */
 import { PgTopicError } from "../model/errors.ts";
-import { type Entry, type FinalState, type Payloads, runId, type StepKind } from "./messages.ts";
+import { type Entry, type FinalState, type Name, type Payloads, runId, type StepKind } from "./messages.ts";
 
 export type RunState = "running" | "waiting" | FinalState;
 
@@ -54,6 +54,9 @@ export interface Step extends Partial<Omit<Payloads["began"] & Payloads["attempt
 const MAX_MESSAGES = 20_000;
 const MAX_CHARS = 16 * 1024 * 1024;
 
+/** Only these change a run's state, and the newest of them decides it. */
+export const STATE_CHANGES: readonly Name[] = ["started", "retry", "running", "waiting", "unlisted", "ended"];
+
 export class History {
   start: Payloads["started"] & { id: number } | undefined;
   end: Payloads["ended"] & { id: number } | undefined;
@@ -78,6 +81,11 @@ export class History {
   /** A child that is cancelled before it has started has only an end. A late report may outlive its run. */
   get exists(): boolean {
     return (this.start ?? this.end) !== undefined;
+  }
+
+  /** It is done or cancelled. A run that has failed may still be retried. */
+  get isFinal(): boolean {
+    return this.end !== undefined && this.end.state !== "failed";
   }
 
   /** What a wait can take: its signal's messages, or its child's reports. */
@@ -165,7 +173,7 @@ function sizeOf({ payload }: Entry): number {
   return JSON.stringify(payload).length;
 }
 
-function describeStep({ step, kind, attempts, error, until, child, outcome }: Step): StepStatus {
+export function describeStep({ step, kind, attempts, error, until, child, outcome }: Step): StepStatus {
   const state = !outcome ? "waiting" : outcome.error === undefined ? "done" : "failed";
   const status: StepStatus = { name: step, kind, state };
   if (attempts !== undefined) status.attempts = attempts;

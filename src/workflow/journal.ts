@@ -1,18 +1,21 @@
 /** One run's key in the topic, and its history as far as it has been read or written. */
 import type { TypedTopic } from "../../mod.ts";
 import type { TransactionLike } from "../model/database.ts";
-import { hasCode } from "../model/errors.ts";
+import { hasCode, PgTopicError } from "../model/errors.ts";
+import { quote } from "../util/text.ts";
 import { History } from "./history.ts";
-import { type Entry, TYPES, WAKING } from "./messages.ts";
+import { type Entry, runId, TYPES, WAKING, workflowOf } from "./messages.ts";
+
+export type JournalTopic = Pick<TypedTopic, "load" | "append" | "produce">;
 
 export class Journal {
   readonly key: string;
   history = new History();
   lastId: number | null = null;
-  readonly #topic: TypedTopic;
+  readonly #topic: JournalTopic;
   readonly #tx: TransactionLike | undefined;
 
-  constructor(topic: TypedTopic, key: string, tx?: TransactionLike) {
+  constructor(topic: JournalTopic, key: string, tx?: TransactionLike) {
     this.#topic = topic;
     this.key = key;
     this.#tx = tx;
@@ -28,6 +31,13 @@ export class Journal {
     for (const message of messages) this.history.apply(message as Entry, message.id, message.createdAt.getTime());
     this.lastId = lastId;
     return messages as Entry[];
+  }
+
+  /** Reads the history of a run that has to exist. */
+  async load(): Promise<this> {
+    await this.refresh();
+    assertExists(this.key, this.history);
+    return this;
   }
 
   /** Stores the entries, unless the run has messages that this journal has not read. Resolves to whether it did. */
@@ -59,6 +69,24 @@ export class Journal {
   async post({ name, payload }: Entry<"signal" | "report">, idempotencyKey?: string): Promise<void> {
     await this.#topic.produce(TYPES[name], payload, { key: this.key, idempotencyKey, tx: this.#tx });
   }
+
+  /** For a run that has been loaded. False if it is done or cancelled. */
+  async signal(signal: string, value: unknown, idempotencyKey?: string): Promise<boolean> {
+    const { start, isFinal } = this.history;
+    if (isFinal) return false;
+    const entry: Entry = { name: "signal", payload: { signal, value } };
+    this.history.assertRoom([entry]);
+    const scoped = idempotencyKey === undefined ? undefined : JSON.stringify([start!.id, signal, idempotencyKey]);
+    await this.post(entry, scoped);
+    return true;
+  }
+}
+
+export function assertExists(key: string, { exists }: History): void {
+  if (exists) return;
+  throw new PgTopicError("RUN_NOT_FOUND", `Workflow ${quote(workflowOf(key))} has no run ${quote(runId(key))}`, {
+    hint: "Start it first. If it is old, retention may have removed it.",
+  });
 }
 
 /** These decide for `update`, for callers and for parents alike. */
@@ -67,8 +95,8 @@ export function starting(payload: Entry<"started">["payload"]): (history: Histor
   return ({ exists }) => exists ? [] : [{ name: "started", payload }];
 }
 
-export function cancelling({ end }: History): Entry[] {
-  if (end && end.state !== "failed") return [];
+export function cancelling({ isFinal }: History): Entry[] {
+  if (isFinal) return [];
   return [{ name: "cancel", payload: {} }, { name: "ended", payload: { state: "cancelled" } }];
 }
 

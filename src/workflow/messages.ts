@@ -56,6 +56,10 @@ export function runKey(workflow: string, id: string): string {
   return check(keyText(), `${workflow}/${id}`, "run id, with its workflow's name");
 }
 
+export function workflowOf(key: string): string {
+  return key.split("/", 1)[0]!;
+}
+
 export function runId(key: string): string {
   return key.slice(key.indexOf("/") + 1);
 }

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { type Client, defineTopic, type Topic, type TypedGroup, type TypedTopic } from "../../mod.ts";
 import { check, nameText } from "../model/check.ts";
 import type { TransactionLike } from "../model/database.ts";
-import { invalidArgument, PgTopicError } from "../model/errors.ts";
+import { invalidArgument } from "../model/errors.ts";
 import { abortSignal, anyText, duration, list, options } from "../util/checks.ts";
 import type { Duration } from "../util/duration.ts";
 import { perRequest } from "../util/per-request.ts";
@@ -17,9 +17,9 @@ import {
   type Workflow,
 } from "./definition.ts";
 import { CONSUMER_OPTIONS, createHandler, FIXED_OPTIONS, type WorkflowGroupOptions } from "./handler.ts";
-import type { History, RunStatus } from "./history.ts";
-import { cancelling, Journal, retrying, starting } from "./journal.ts";
-import { type Entry, runId, runKey, TYPES, WAKING } from "./messages.ts";
+import type { RunStatus } from "./history.ts";
+import { assertExists, cancelling, Journal, retrying, starting } from "./journal.ts";
+import { runKey, TYPES, WAKING } from "./messages.ts";
 import { DEFAULT_POLICY, stepPolicy } from "./steps.ts";
 import { sharedTurns } from "./ticks.ts";
 import { conform, throughJson } from "./values.ts";
@@ -105,12 +105,6 @@ export function createWorkflows(
     throw invalidArgument(`flows.${call} needs the database`, "Call it where the client is not a remote one.");
   }
 
-  async function load(journal: Journal): Promise<Journal> {
-    await journal.refresh();
-    assertExists(journal.key, journal.history);
-    return journal;
-  }
-
   return {
     async register(): Promise<Topic> {
       assertDirect("register");
@@ -130,16 +124,11 @@ export function createWorkflows(
     async signal(workflow, id, signal, payload, given = {}): Promise<boolean> {
       const { idempotencyKey, tx } = check(schemas.signal, given, "signal options");
       const value = throughJson(payload ?? null, "signal");
-      const journal = await load(journalOf(workflow, id, tx));
-      const { start, end } = journal.history;
+      const journal = await journalOf(workflow, id, tx).load();
+      const { start } = journal.history;
       const own = start && catalog.find(start.workflow, start.version);
       await conform(signalSchema(own ?? workflow, signal), value, `signal ${quote(signal)}`);
-      if (end && end.state !== "failed") return false;
-      const entry: Entry = { name: "signal", payload: { signal, value } };
-      journal.history.assertRoom([entry]);
-      const scoped = idempotencyKey === undefined ? undefined : JSON.stringify([start!.id, signal, idempotencyKey]);
-      await journal.post(entry, scoped);
-      return true;
+      return await journal.signal(signal, value, idempotencyKey);
     },
 
     async waitFor(workflow, id, given = {}): Promise<RunStatus<never>> {
@@ -151,8 +140,8 @@ export function createWorkflows(
       return history.status() as RunStatus<never>;
     },
 
-    cancel: async (workflow, id) => await (await load(journalOf(workflow, id))).update(cancelling),
-    retry: async (workflow, id) => await (await load(journalOf(workflow, id))).update(retrying),
+    cancel: async (workflow, id) => await (await journalOf(workflow, id).load()).update(cancelling),
+    retry: async (workflow, id) => await (await journalOf(workflow, id).load()).update(retrying),
 
     group(given = {}): TypedGroup {
       assertDirect("group");
@@ -174,12 +163,4 @@ export function createWorkflows(
       );
     },
   };
-}
-
-function assertExists(key: string, { exists }: History): void {
-  if (exists) return;
-  const id = runId(key);
-  throw new PgTopicError("RUN_NOT_FOUND", `Workflow ${quote(key.slice(0, -id.length - 1))} has no run ${quote(id)}`, {
-    hint: "Start it first. If it is old, retention may have removed it.",
-  });
 }

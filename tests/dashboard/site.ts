@@ -25,7 +25,7 @@ interface Site extends Fixture {
   /** The paths that the router was asked for. */
   requests: string[];
   /** Set it to have the router's replies replaced, as by a proxy in front of it. */
-  proxy: { status?: number; policy?: string };
+  proxy: { status?: number; policy?: string; beforePost?: () => Promise<void>; losesReply?: boolean };
   open(hash: string, body: (page: Page) => Promise<void>, options?: PageOptions & { token?: string }): Promise<void>;
 }
 
@@ -42,7 +42,10 @@ export function test(name: string, body: (site: Site) => Promise<void>, auth: ob
     app.use(async (c, next) => {
       requests.push(c.req.path.replace("/ops/queue", ""));
       if (proxy.status) return new Response("<h1>No</h1>", { status: proxy.status });
+      const isPost = c.req.method === "POST";
+      if (isPost) await proxy.beforePost?.();
       await next();
+      if (isPost && proxy.losesReply) c.res = new Response("<h1>No</h1>", { status: 502 });
       if (proxy.policy) c.header("Content-Security-Policy", proxy.policy);
     });
     app.route("/ops/queue", createRouter({ client: fixture.client, auth: auth as false }));

@@ -229,6 +229,17 @@ describe("the playground", () => {
       await sees(await execute(page, "TABLE topic"), "0 rows");
     }));
 
+  it("shows a scenario's workflow runs in the dashboard", () =>
+    open("31", async (page) => {
+      await run(page);
+      await page.getByRole("tab", { name: "Dashboard" }).click();
+      const pane = page.locator(".dashboard-pane");
+      for (const name of ["workflows", "Runs", "Done", "bob"]) {
+        await pane.getByRole("link", { name, exact: true }).click();
+      }
+      await sees(pane.getByRole("list", { name: "Timeline" }), /timed out\s*after 3 d/);
+    }));
+
   it("goes step by step from a link, at reading pace, by keyboard, on a phone", () =>
     open("04", async (page) => {
       await tabTo(page, button(page, "Step"));

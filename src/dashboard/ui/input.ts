@@ -1,5 +1,6 @@
 /** Reads what an operator types or pastes. */
 import { durationAdvice, parseDuration } from "../../util/duration.ts";
+import { exactPayload, parseExact } from "../../util/json-digits.ts";
 
 /** Space around pasted text is dropped. A value that really has some is written as a JSON string. */
 export function fromField(text: string): string {
@@ -33,6 +34,25 @@ export function parseMillis(label: string, text: string): number {
   const ms = parseDuration(text);
   if (ms !== undefined) return ms;
   throw new Error(`${label} must be ${durationAdvice(text) ?? 'a duration, such as "30s", "2h" or "7d"'}.`);
+}
+
+export function parseJson(field: string, text: string): unknown {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new Error(`The ${field} must be JSON: ${(error as Error).message}`);
+  }
+  return exactPayload(parseExact(`{"payload":${text}}`) as { payload: unknown });
+}
+
+/** Gives the same key for as long as a form's contents stay the same. */
+export function idempotencyKeys(): (form: string) => string {
+  let sent = { form: "", key: "" };
+  return (form) => {
+    // randomUUID is missing on a page that is served over plain HTTP.
+    if (form !== sent.form) sent = { form, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    return sent.key;
+  };
 }
 
 export function parseTopicName(text: string): string {

@@ -5,6 +5,7 @@ import { Gate, type TokenStore } from "./gate.tsx";
 import base from "./styles/base.css" with { type: "text" };
 import layout from "./styles/layout.css" with { type: "text" };
 import parts from "./styles/parts.css" with { type: "text" };
+import runs from "./styles/runs.css" with { type: "text" };
 import views from "./styles/views.css" with { type: "text" };
 
 export interface DashboardOptions {
@@ -27,7 +28,7 @@ export function mountDashboard(host: HTMLElement, { fetch, ownsPage = false, tok
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
   // Unlike a style element, a constructed sheet needs no exception in a content security policy.
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(base + layout + parts + views);
+  sheet.replaceSync(base + layout + parts + views + runs);
   root.adoptedStyleSheets = [sheet];
 
   const isVisible = (): boolean => !document.hidden && host.getClientRects().length > 0;

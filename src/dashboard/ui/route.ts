@@ -1,7 +1,7 @@
 /** Which view is shown, and its form as a link. */
 import { query } from "./api.ts";
 
-export const TABS = ["groups", "messages", "inspect", "retries", "dead", "versions", "settings"] as const;
+export const TABS = ["groups", "runs", "messages", "inspect", "retries", "dead", "versions", "settings"] as const;
 export type Tab = typeof TABS[number];
 
 /** A view's filters, its page and its open message. Times are in UTC, so that a link means the same in any zone. */

@@ -38,7 +38,7 @@ export function Shell(
   useEffect(() => typeof toast?.outcome === "string" ? after(TOAST_MS, () => setToast(undefined)) : undefined, [toast]);
   // A question belongs to the view that asked it.
   useLayoutEffect(() => ask(undefined), [toHash(route)]);
-  useFocusRescue(main, route.view === "topic" ? `/${route.topic}` : route.view);
+  useFocusRescue(main, route.view === "topic" ? `/${route.topic}/${route.params.run}` : route.view);
 
   return (
     <SessionContext.Provider value={{ ...surroundings, api, access, route, navigate, ask, notify }}>
@@ -122,8 +122,19 @@ function useRoute(ownsPage: boolean): [Route, Session["navigate"]] {
   }];
 }
 
-/** A link that leads to another page is removed with the old one, and would take the keyboard's place with it. */
+/** A link to another page, or a button whose work is done, is removed, and would take the keyboard's place with it. */
 function useFocusRescue(main: { current: HTMLElement | null }, page: string): void {
+  useLayoutEffect(() => {
+    const element = main.current!;
+    let focused: Element = element;
+    element.addEventListener("focusin", ({ target }) => focused = target as Element);
+    const observer = new MutationObserver(() => {
+      if (!focused.isConnected && document.activeElement === document.body) element.focus({ preventScroll: true });
+    });
+    // The parent also holds the dialog, which may close after its button has gone.
+    observer.observe(element.parentElement!, { childList: true, subtree: true });
+    return () => observer.disconnect();
+  }, []);
   const { current: shown } = useRef({ page });
   useLayoutEffect(() => {
     if (shown.page === page) return;

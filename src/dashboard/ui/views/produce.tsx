@@ -1,7 +1,7 @@
-import { exactPayload, parseExact, stringifyExact } from "../../../util/json-digits.ts";
+import { stringifyExact } from "../../../util/json-digits.ts";
 import { type Api, path } from "../api.ts";
 import { number } from "../format.ts";
-import { fromField, parseMillis } from "../input.ts";
+import { fromField, idempotencyKeys, parseJson, parseMillis } from "../input.ts";
 import type { Question } from "../question.ts";
 import { Field } from "../parts/basics.tsx";
 import type { TopicState } from "../snapshot.ts";
@@ -16,7 +16,7 @@ export function produceQuestion(api: Api, { name: topic, groups }: TopicState): 
     }))
     .sort((a, b) => b.takers - a.takers || b.version - a.version);
   // Sending the same form again after a lost reply must not store the message twice.
-  let sent = { form: "", idempotencyKey: "" };
+  const idempotencyKey = idempotencyKeys();
   return {
     title: `Produce to ${topic}`,
     verb: "Produce",
@@ -57,28 +57,16 @@ export function produceQuestion(api: Api, { name: topic, groups }: TopicState): 
       const message = {
         name: fromField(values("name")) || undefined,
         version: Number(values("version")),
-        payload: parse("payload", values("payload")),
+        payload: parseJson("payload", values("payload")),
         key: fromField(values("key")) || undefined,
         routingKey: fromField(values("routingKey")) || undefined,
         tenant: fromField(values("tenant")) || undefined,
-        headers: values("headers").trim() ? parse("headers", values("headers")) : undefined,
+        headers: values("headers").trim() ? parseJson("headers", values("headers")) : undefined,
         delay: values("delay").trim() ? parseMillis("Delay", values("delay")) : undefined,
       };
-      const form = stringifyExact(message);
-      // randomUUID is missing on a page that is served over plain HTTP.
-      if (form !== sent.form) sent = { form, idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-      const body = { ...message, idempotencyKey: sent.idempotencyKey };
+      const body = { ...message, idempotencyKey: idempotencyKey(stringifyExact(message)) };
       const { id } = await api.send<{ id: number }>("POST", path`/topics/${topic}/messages`, body);
       return `Produced message ${number(id)} to ${topic}.`;
     },
   };
-}
-
-function parse(field: string, text: string): unknown {
-  try {
-    JSON.parse(text);
-  } catch (error) {
-    throw new Error(`The ${field} must be JSON: ${(error as Error).message}`);
-  }
-  return exactPayload(parseExact(`{"payload":${text}}`) as { payload: unknown });
 }

@@ -13,11 +13,14 @@ import { Groups } from "./groups/groups.tsx";
 import { Inspect } from "./inspect.tsx";
 import { Messages } from "./messages.tsx";
 import { produceQuestion } from "./produce.tsx";
+import { hasRuns } from "./runs/parts.tsx";
+import { Runs } from "./runs/runs.tsx";
 import { Settings } from "./settings.tsx";
 import { Versions } from "./versions.tsx";
 
 const TITLES: Record<Tab, string> = {
   groups: "Groups",
+  runs: "Runs",
   messages: "Messages",
   inspect: "Inspect",
   retries: RETRIES.title,
@@ -55,7 +58,7 @@ export function TopicView(
       </div>
       {warnings.length > 0 && <ul class="notices" aria-label="Warnings">{warnings}</ul>}
       <nav class="tabs" aria-label="Topic">
-        {TABS.map((tab) => (
+        {TABS.filter((tab) => tab !== "runs" || tab === route.tab || hasRuns(topic)).map((tab) => (
           <Link key={tab} to={topicRoute(name, tab)} current={tab === route.tab}>
             {TITLES[tab]}{" "}
             {Boolean(counts[tab]) && <Badge tone={tab === "dead" ? "bad" : "warn"}>{compact(counts[tab]!)}</Badge>}
@@ -63,6 +66,7 @@ export function TopicView(
         ))}
       </nav>
       {route.tab === "groups" && <Groups topic={topic} now={now} />}
+      {route.tab === "runs" && <Runs topic={name} now={now} />}
       {route.tab === "messages" && <Messages topic={topic} unreachable={unreachable} />}
       {route.tab === "inspect" && <Inspect topic={name} />}
       {route.tab === "retries" && <Failures kind={RETRIES} topic={topic} route={route} now={now} />}
