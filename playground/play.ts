@@ -79,7 +79,8 @@ function createStage(options: PlayOptions, { clients, connections, calls }: Reso
     return calls.watch(client);
   };
   const check: Stage["check"] = (text, actualValue, expectedValue) => {
-    const [actual, expected] = [show(actualValue), show(expectedValue)];
+    const identities = new Map<unknown, number>();
+    const [actual, expected] = [show(actualValue, identities), show(expectedValue, identities)];
     emit({ kind: "check", text, passed: actual === expected && !actual.includes(UNAWAITED), actual, expected });
   };
   const plain = {

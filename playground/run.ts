@@ -22,7 +22,7 @@ async function main(): Promise<boolean> {
     options: { "database-url": { type: "string" }, list: { type: "boolean" }, help: { type: "boolean", short: "h" } },
   });
   if (values.help || values.list) {
-    console.log([...values.help ? [USAGE, ""] : [], ...listScenarios()].join("\n"));
+    console.log(values.help ? `${USAGE}\n\n${listScenarios()}` : listScenarios());
     return true;
   }
   const url = values["database-url"];

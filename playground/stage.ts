@@ -22,7 +22,10 @@ export interface Stage {
   /** Announces what comes next. A scenario that is run step by step waits here. */
   step(text: string): Promise<void>;
   say(text: string): void;
-  /** Compares by value. The scenario goes on after a failed check, and fails in the end. */
+  /**
+   * Compares by value. What it cannot read whole, such as a Response or an object with private fields, equals only
+   * itself. The scenario goes on after a failed check, and fails in the end.
+   */
   check(claim: string, actual: unknown, expected: unknown): void;
   /** Checks that `work` rejects with this code, and shows the error's message and hint. */
   refused(claim: string, work: Promise<unknown>, code: ErrorCode): Promise<void>;

@@ -7,6 +7,7 @@ import { scenarioNumber } from "./numbers.ts";
 import { type Outcome, play } from "./play.ts";
 import { scenarios } from "./scenarios.ts";
 import type { StageEvent } from "./stage.ts";
+import { SUBJECTS } from "./subjects.ts";
 
 export interface RunOptions {
   /** Called once, after the numbers have been checked. The pool needs five connections. Default: PGlite in memory. */
@@ -23,9 +24,14 @@ export interface RunOptions {
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 type Paint = (style: keyof typeof STYLES, text: string) => string;
 
-/** One line for each scenario. */
-export function listScenarios(): string[] {
-  return [...scenarios].map(([number, { title }]) => `${number}  ${title}`);
+/** One line for each of these scenarios. */
+export function scenarioLines(numbers: Iterable<string> = scenarios.keys()): string[] {
+  return Array.from(numbers, (number) => `${number}  ${scenarios.get(number)!.title}`);
+}
+
+/** Every scenario, under its subject. */
+export function listScenarios(): string {
+  return SUBJECTS.map(({ title, numbers }) => [title, ...scenarioLines(numbers)].join("\n  ")).join("\n\n");
 }
 
 /** Each scenario gets a new schema, which is then dropped. Resolves to whether all ran and none failed. */
@@ -84,7 +90,7 @@ function choose(given: readonly string[]): string[] {
   const unknown = given.find((number) => !scenarios.has(scenarioNumber(number) ?? ""));
   if (unknown !== undefined) {
     throw new PgTopicError("INVALID_ARGUMENT", `There is no scenario ${JSON.stringify(unknown)}`, {
-      hint: `Give any of these numbers, or none to run them all:\n${listScenarios().join("\n")}`,
+      hint: `Give any of these numbers, or none to run them all:\n${listScenarios()}`,
     });
   }
   return given.length > 0 ? [...new Set(given.map((number) => scenarioNumber(number)!))] : [...scenarios.keys()];

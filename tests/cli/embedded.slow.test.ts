@@ -46,7 +46,7 @@ describe("the command line on its embedded database", () => {
   it("opens no database for help, a list of scenarios or a mistake in the arguments", async () => {
     const shell = openShell();
     assert.match(await shell.ok(["group", "seek", "--help"]), /Examples:\n {2}pgtopic group seek/);
-    assert.match(await shell.ok(["play", "--list"]), /^01 /);
+    assert.match(await shell.ok(["play", "--list"]), /^Start here\n {2}01 /);
     const typo = await shell.run(["topic", "regster"]);
     assert.equal(typo.code, 2);
     assert.match(typo.stderr, /Its commands are .*register/);

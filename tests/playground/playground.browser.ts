@@ -129,6 +129,7 @@ describe("the playground", () => {
       for (
         const [text, error] of [
           [scenario("const = 1;"), /Line 3: SyntaxError/],
+          [scenario(`[1].map(() => {\nsay("one);\nsay("two");\n});`), /Line 4: SyntaxError: Unterminated string/],
           [scenario("const a = 1;\nconst a = 2;"), /Line 4: SyntaxError.*already been declared/],
           [scenario("\nnothing();"), /Line 4: ReferenceError: nothing is not defined/],
           [scenario(`await client.topics.read("absent");`), /Line 3: TOPIC_NOT_FOUND.*Register it/],
@@ -159,9 +160,21 @@ describe("the playground", () => {
       await sees(status(page), "1 of 1 check failed");
       await sees(problem(page), /Line 3: Late.*Expected 2, but got 1/);
 
+      await write(
+        page,
+        scenario(
+          `const make = (text) => [new URL(text, "http://a"), RegExp(text), new Response(text), new Blob([text])];
+          make("x").forEach((value, index) => check("Different", value, make("y")[index]));
+          check("Same", [make("x").slice(0, 2), new Headers({ a: 1 })], [make("x").slice(0, 2), new Headers({ a: 1 })]);`,
+        ),
+      );
+      assert.equal(await run(page), "4 of 5 checks failed");
+      await sees(narration(page).locator(".check.passed"), "Same");
+
       await write(page, scenario(`for (;;) say("again");`));
       await button(page, "Run").click();
       await sees(narration(page), "Only the first 1000");
+      await sees(status(page), "endless loop, press Stop");
       await button(page, "Stop").click();
       await sees(status(page), "Stopped");
 
@@ -348,6 +361,107 @@ describe("the playground", () => {
       }
     });
   });
+
+  it("loses nothing that two tabs write, or that Undo takes away", () =>
+    open("new", async (older) => {
+      const drafts = (page: Page) => page.getByRole("list", { name: "Drafts" }).locator("[aria-current]");
+      const newer = await older.context().newPage();
+      await newer.goto(older.url());
+      await write(newer, "// an hour of work");
+      await older.bringToFront();
+      await write(older, "// a keystroke");
+      await button(older, "Drafts (2)").waitFor();
+      await newer.bringToFront();
+      await newer.reload();
+      await sees(source(newer), "an hour of work");
+      await write(newer, "// another scenario");
+      await newer.close();
+
+      await button(older, "Undo my edits").click();
+      await sees(source(older), "Produce a message.");
+      await button(older, "Restore my edits").click();
+      await sees(source(older), "a keystroke");
+      await button(older, "Undo my edits").click();
+      await write(older, "// after Undo");
+      await older.reload();
+      await button(older, "Drafts (4)").click();
+      const written = ["// after Undo", "// another scenario", "// a keystroke", "// an hour of work"];
+      assert.deepEqual(await texts(drafts(older).locator("code")), written);
+      await drafts(older).last().click();
+      await sees(source(older), "an hour of work");
+
+      older.once("dialog", (dialog) => dialog.accept());
+      await button(older, "Delete the draft // a keystroke").click();
+      await button(older, "Drafts (3)").waitFor();
+
+      // What another tab deletes is still kept by the tab that shows it.
+      await older.evaluate("localStorage.clear()");
+      await button(older, "Undo my edits").click();
+      await button(older, "Restore my edits").click();
+      await sees(source(older), "an hour of work");
+    }));
+
+  it("opens the edits that 0.2.0 kept, and holds on to those that storage refuses", () =>
+    open("04", async (page) => {
+      await sees(source(page), "from 0.2.0");
+      await write(page, "// refused");
+      await sees(page.locator(".source-pane .notice"), "refuses to store");
+      await choose(page, "01");
+      await choose(page, "04");
+      await sees(source(page), "refused");
+      await button(page, "Drafts (2)").waitFor();
+      assert.equal(await page.evaluate(`dispatchEvent(new Event("beforeunload", { cancelable: true }))`), false);
+    }, {
+      initScript: `if (location.host) localStorage.setItem("pgtopic:04-version-skipping.ts", "// from 0.2.0");
+        Storage.prototype.setItem = () => { throw new DOMException("Full", "QuotaExceededError") };`,
+    }));
+
+  it("keeps the run on Back from the dashboard, and opens its addresses in a new tab", () =>
+    open("04", async (page) => {
+      const dashboard = page.locator(".dashboard-pane");
+      await run(page);
+      await page.getByRole("tab", { name: "Dashboard" }).click();
+      await page.getByRole("link", { name: "prices", exact: true }).click();
+      const address = await page.getByRole("link", { name: "Messages" }).evaluate((link) => link.href);
+      assert.equal(address, `${site.url}#04/dashboard/topics/prices/messages`);
+      await page.getByRole("link", { name: "Messages" }).click();
+      await sees(dashboard.locator("summary"), "usd");
+
+      await page.evaluate("history.back()");
+      await sees(dashboard.locator("[aria-current]"), "Groups");
+      await page.evaluate("history.go(-2)");
+      await sees(narration(page), "A group that knows only v2");
+      assert.equal(await status(page).innerText(), "6 checks passed");
+
+      const other = await page.context().newPage();
+      await other.goto(address);
+      await sees(other.locator(".dashboard-pane summary"), "usd");
+      await other.goto(`${site.url}#/topics/orders/messages`);
+      await sees(other.locator(".dashboard-pane summary"), "scone");
+
+      const packed = gzipSync(scenario(`check("Shared", 1, 1);`)).toString("base64url");
+      await other.goto(`${site.url}#new&source=${packed}/dashboard/workers`);
+      await sees(other.locator("header"), "only when you press Run");
+      await sees(other.locator(".dashboard-pane [aria-current]"), "Workers");
+      await sees(status(other), "Ready");
+    }));
+
+  it("leads a newcomer on, and keeps an error in view on a phone", () =>
+    open("", async (page) => {
+      const first = page.locator("optgroup").first();
+      assert.equal(await first.getAttribute("label"), "Start here");
+      assert.equal(await page.locator("nav option").count(), scenarios.size + 1);
+      await page.getByRole("link", { name: "Next: Fan-out" }).click();
+      await sees(page.locator("header"), "Start here, 2 of 5");
+
+      await write(page, scenario("const = 1;"));
+      await source(page).scrollIntoViewIfNeeded();
+      await page.keyboard.press("ControlOrMeta+Enter");
+      await sees(problem(page), "Line 3: SyntaxError");
+      const { y, height } = (await problem(page).boundingBox())!;
+      assert.ok(await page.evaluate("scrollY > 400"), "the editor is not far down");
+      assert.ok(y >= 0 && y + height <= 844, `the error is at ${y}`);
+    }, { viewport: { width: 390, height: 844 } }));
 
   it("reads a scenario's link in any spelling", () =>
     open("4", async (page) => {

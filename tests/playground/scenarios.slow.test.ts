@@ -5,8 +5,8 @@ import type { Database } from "pgtopic";
 import { postgresAdapter } from "pgtopic/postgres";
 import { scenarioNumber } from "../../playground/numbers.ts";
 import { scenarios } from "../../playground/scenarios.ts";
-import { show } from "../../playground/show.ts";
-import { type RunOptions, runScenarios } from "../../playground/terminal.ts";
+import { SUBJECTS } from "../../playground/subjects.ts";
+import { listScenarios, type RunOptions, runScenarios } from "../../playground/terminal.ts";
 import { openPostgres, skipWithoutServer } from "../support/databases.ts";
 import { rejectsWith } from "../support/fixture.ts";
 import { onServer } from "./playing.ts";
@@ -40,6 +40,11 @@ it("every scenario file is listed", () => {
   assert.deepEqual([...scenarios.keys()], files.map((file) => file.slice(0, 2)).sort());
 });
 
+it("every scenario is under one subject, and the list opens with the newcomer's path", () => {
+  assert.deepEqual(SUBJECTS.flatMap(({ numbers }) => numbers).sort(), [...scenarios.keys()]);
+  assert.match(listScenarios(), /^Start here\n {2}01 {2}Produce and consume\n[^]*\n\nJobs\n {2}17 /);
+});
+
 it("an unknown scenario is refused before a database is opened", async () => {
   const run = runScenarios({ openServer: () => assert.fail("opened"), numbers: ["04", "99"], print() {} });
   await rejectsWith(run, "INVALID_ARGUMENT", /no scenario "99"[^]*04 {2}Version skipping/);
@@ -50,12 +55,6 @@ it("a scenario is named by its number or its file", () => {
     assert.equal(scenarioNumber(given), "04");
   }
   for (const given of ["", "4x", "-4", "four"]) assert.equal(scenarioNumber(given), undefined);
-});
-
-it("checks compare by value, and tell apart what JSON would not", () => {
-  assert.equal(show({ a: 1, b: [2] }), show({ b: [2], a: 1 }));
-  const values = [1, "1", 1n, null, undefined, NaN, [], {}, { a: undefined }, new Set([1]), new Map(), new Date(0)];
-  assert.equal(new Set(values.map((value) => show(value))).size, values.length);
 });
 
 describe("scenarios, on a server", { skip: skipWithoutServer }, () => {

@@ -76,6 +76,10 @@ describe("on PGlite", () => {
       ({ check }) => Promise.resolve(check("same", [Promise.resolve(1)], [Promise.resolve(2)])),
       /add await/,
     ],
+    "a check of two Responses": [
+      ({ check }) => Promise.resolve(check("same", new Response("a"), new Response("b"))),
+      /Response #1, equal only to itself.*Response #2/,
+    ],
     "a call that is never awaited": [async ({ client }) => {
       client.topics.register("notes");
       await client.topics.register("memos");

@@ -1,4 +1,6 @@
 /** The scenarios as text. */
+import { SUBJECTS } from "../../subjects.ts";
+
 export interface Listed {
   /** Its number, or `new`. */
   id: string;
@@ -32,3 +34,11 @@ export default async function ({ client, step, check }: Stage): Promise<void> {
 };
 
 export const catalog: readonly Listed[] = [...SCENARIOS, BLANK];
+
+export const sections: readonly { title: string; scenarios: readonly Listed[] }[] = [
+  ...SUBJECTS.map(({ title, numbers }) => ({
+    title,
+    scenarios: numbers.map((number) => SCENARIOS.find(({ id }) => id === number)!),
+  })),
+  { title: "Your own", scenarios: [BLANK] },
+];

@@ -30,10 +30,11 @@ export function Controls({ session, advance }: { session: Session; advance(steps
   );
 }
 
-function status({ phase, loading, entries }: Session): [tone: string, text: string] {
+function status({ phase, loading, entries, overdue }: Session): [tone: string, text: string] {
   if (phase.name === "stopped") return ["", "Stopped"];
   if (loading !== undefined) return ["", "Loading Postgres…"];
   if (phase.name === "broken") return ["failed", "No database"];
+  if (overdue) return ["overdue", "Still running. If it is in an endless loop, press Stop."];
   if (phase.name !== "ended") return ["", { idle: "Ready", running: "Running…", paused: "Paused" }[phase.name]];
 
   // From the entries, because a check or an error may come after the scenario has returned.

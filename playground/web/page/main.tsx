@@ -1,8 +1,9 @@
 /** The page: the list of scenarios, and the one that the URL names. */
 import { render, type VNode } from "preact";
 import { useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
-import { catalog } from "./catalog.ts";
+import { hasUnsavedDraft } from "./drafts.ts";
 import { resolveRoute, type Route } from "./route.ts";
+import { ScenarioList } from "./scenario-list.tsx";
 import { ScenarioPage } from "./scenario-page.tsx";
 import { Session } from "./session.ts";
 
@@ -11,13 +12,16 @@ function App({ session, first }: { session: Session; first: Route }): VNode {
   const [, update] = useReducer((count: number, _: void) => count + 1, 0);
   useLayoutEffect(() => {
     session.onChange = update;
+    let shown = first;
     addEventListener("hashchange", async () => {
       const { hash } = location;
       const next = await resolveRoute(hash);
       if (hash !== location.hash) return;
-      session.reset(false);
-      setRoute(next);
+      // The run outlasts a move between a scenario and the pages of its dashboard.
+      if ("problem" in next || "problem" in shown || next.key !== shown.key) session.reset(false);
+      setRoute(shown = next);
     });
+    addEventListener("beforeunload", (event) => hasUnsavedDraft() && event.preventDefault());
   }, []);
   const title = "problem" in route
     ? route.title
@@ -27,31 +31,7 @@ function App({ session, first }: { session: Session; first: Route }): VNode {
 
   return (
     <>
-      <nav aria-label="Scenarios">
-        <button type="button" class="skip button" onClick={() => document.querySelector("h1")!.focus()}>
-          Skip to the scenario
-        </button>
-        <p class="brand">
-          <img src="icon.svg" alt="" width={22} height={22} /> <b>pgtopic</b> <span>playground</span>
-        </p>
-        <select
-          aria-label="Scenario"
-          value={current}
-          onChange={(event) => location.hash = event.currentTarget.value}
-        >
-          {current === "" && <option value="" disabled>Choose a scenario</option>}
-          {catalog.map(({ id, title }) => <option key={id} value={id}>{id} {title}</option>)}
-        </select>
-        <ol>
-          {catalog.map(({ id, title }) => (
-            <li key={id}>
-              <a href={`#${id}`} aria-current={id === current ? "page" : undefined}>
-                <span>{id}</span> {title}
-              </a>
-            </li>
-          ))}
-        </ol>
-      </nav>
+      <ScenarioList current={current} />
       {"problem" in route
         ? (
           <main>

@@ -17,6 +17,8 @@ export type Phase =
 const DWELL_MS: Partial<Record<Entry["kind"], number>> = { step: 500, frame: 350, check: 150, say: 100 };
 /** A run that is much longer than the scenarios is shown at once. */
 const MAX_PACED_ENTRIES = 600;
+/** An edited scenario that has run for this long may never end. */
+const OVERDUE_MS = 4000;
 
 export class Session {
   /** How much of PGlite has been downloaded, from 0 to 1, or `undefined` once it runs. */
@@ -27,6 +29,8 @@ export class Session {
   source: string | undefined;
   /** Goes up whenever the database is emptied. */
   generation = 0;
+  /** Whether the reader's code has been running for suspiciously long. */
+  overdue = false;
   onChange: () => void = () => {};
 
   #worker!: Worker;
@@ -35,6 +39,7 @@ export class Session {
   /** Whether the reader's code or SQL has run in this worker. It may have left timers, globals or tables behind. */
   #tainted = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #overdueTimer: ReturnType<typeof setTimeout> | undefined;
   /** Ends each console statement that still waits for its reply. */
   readonly #queries = new Set<(reply: SqlReply) => void>();
 
@@ -129,6 +134,7 @@ export class Session {
         // The other downloads go on after one has failed.
         if (this.#phase.name === "broken") return;
         this.loading = notice.type === "loading" ? notice.fraction : undefined;
+        this.#watchForOverdue();
         return this.onChange();
       case "broken":
         this.loading = undefined;
@@ -169,7 +175,18 @@ export class Session {
 
   #enter(phase: Phase): void {
     this.#phase = phase;
+    this.#watchForOverdue();
     this.onChange();
+  }
+
+  #watchForOverdue(): void {
+    clearTimeout(this.#overdueTimer);
+    this.overdue = false;
+    if (this.#phase.name !== "running" || this.loading !== undefined || !this.#tainted) return;
+    this.#overdueTimer = setTimeout(() => {
+      this.overdue = true;
+      this.onChange();
+    }, OVERDUE_MS);
   }
 
   #send(command: Command): void {

@@ -1,22 +1,37 @@
-/** The editor, with Undo and Copy link. */
+/** The editor, with Undo, the drafts and Copy link. */
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { DraftList } from "./draft-list.tsx";
+import type { Draft, Drafts } from "./drafts.ts";
 import { Editor, type LineMark } from "./editor.tsx";
 import { linkTo, type Opened } from "./route.ts";
 
 interface Props {
   opened: Opened;
-  source: string;
+  drafts: Drafts;
   marks: readonly LineMark[] | undefined;
-  /** False if the browser refused to keep the last edit. */
-  saved: boolean;
-  onEdit(source: string): void;
+  onChange(): void;
   onRun(source: string): void;
 }
 
-export function SourcePane({ opened, source, marks, saved, onEdit, onRun }: Props): VNode {
+export function SourcePane({ opened, drafts, marks, onChange, onRun }: Props): VNode {
+  const { source } = drafts;
+  const all = drafts.list();
+  const [listed, setListed] = useState(false);
+  const [undone, setUndone] = useState<string>();
   const [note, setNote] = useState<{ text: string; failed?: true }>();
   useEffect(() => setNote(undefined), [source]);
+
+  function open(draft: Draft | undefined): void {
+    drafts.open(draft);
+    onChange();
+  }
+
+  function undoOrRedo(): void {
+    if (source === opened.original) return open(all.find((draft) => draft.source === undone) ?? all[0]);
+    setUndone(source);
+    open(undefined);
+  }
 
   async function copyLink(): Promise<void> {
     try {
@@ -32,20 +47,38 @@ export function SourcePane({ opened, source, marks, saved, onEdit, onRun }: Prop
     <section class="pane source-pane" aria-label="Source">
       <div class="bar">
         <p class="file">{opened.shared ? "shared source" : opened.scenario.file}</p>
-        {source === opened.original
+        {source === opened.original && all.length === 0
           ? <p class="hint">Edit it, and run it again</p>
-          : <button type="button" class="link" onClick={() => onEdit(opened.original)}>Undo my edits</button>}
+          : (
+            <button type="button" class="link" onClick={undoOrRedo}>
+              {source === opened.original ? "Restore my edits" : "Undo my edits"}
+            </button>
+          )}
+        {all.length > 0 && (
+          <button type="button" class="link" aria-expanded={listed} onClick={() => setListed(!listed)}>
+            Drafts ({all.length})
+          </button>
+        )}
         <button type="button" class="link" onClick={copyLink}>Copy link</button>
       </div>
+      {listed && all.length > 0 && (
+        <DraftList
+          drafts={all}
+          original={opened.original}
+          source={source}
+          onOpen={open}
+          onDelete={(draft) => (drafts.delete(draft), onChange())}
+        />
+      )}
       <div role="status">
         {note && <p class={note.failed ? "notice error" : "notice"}>{note.text}</p>}
-        {!saved && <p class="notice error">This browser refuses to store your edits. Copy link keeps them.</p>}
+        {!drafts.saved && <p class="notice error">This browser refuses to store your edits. Copy link keeps them.</p>}
       </div>
       <Editor
         language="typescript"
         label="Source of the scenario"
         value={source}
-        onChange={onEdit}
+        onChange={(edited) => (drafts.edit(edited), onChange())}
         onRun={onRun}
         marks={marks}
       />

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { Picture } from "../picture/picture.tsx";
 import { duration } from "../picture/words.ts";
 import type { Entry } from "../protocol.ts";
+import type { Drafts } from "./drafts.ts";
 import type { LineMark } from "./editor.tsx";
 import { Narration } from "./narration.tsx";
 import type { Opened } from "./route.ts";
@@ -16,12 +17,13 @@ import { panel, Tabs } from "./tabs.tsx";
 interface Props {
   session: Session;
   opened: Opened;
-  source: string;
-  saved: boolean;
-  onEdit(source: string): void;
+  drafts: Drafts;
+  /** The reader has changed the source or its drafts. */
+  onChange(): void;
 }
 
-export function Workbench({ session, opened, source, saved, onEdit }: Props): VNode {
+export function Workbench({ session, opened, drafts, onChange }: Props): VNode {
+  const { source } = drafts;
   const { entries, phase, loading } = session;
   const [tab, setTab] = useState<"narration" | "sent" | "console">("narration");
   /** The entry that the reader has turned back to. Anything new brings the present back. */
@@ -67,10 +69,9 @@ export function Workbench({ session, opened, source, saved, onEdit }: Props): VN
 
       <SourcePane
         opened={opened}
-        source={source}
+        drafts={drafts}
         marks={marks}
-        saved={saved}
-        onEdit={onEdit}
+        onChange={onChange}
         onRun={(edited) => session.advance(edited, Infinity)}
       />
 

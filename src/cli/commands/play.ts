@@ -22,8 +22,8 @@ export function addPlay(program: Command): void {
 async function play(numbers: string[], { list }: { list?: true }, command: Command): Promise<void> {
   // DATABASE_URL is not read: a demonstration has no business in a database that nobody named for it.
   const { databaseUrl, json } = command.optsWithGlobals<GlobalOptions>();
-  const { listScenarios, runScenarios } = await import("../../../playground/terminal.ts");
-  if (list) return await writeLine(json ? toJson(listScenarios()) : listScenarios().join("\n"));
+  const { listScenarios, runScenarios, scenarioLines } = await import("../../../playground/terminal.ts");
+  if (list) return await writeLine(json ? toJson(scenarioLines()) : listScenarios());
 
   const ending = new AbortController();
   const stop = stopSignal();

@@ -10,8 +10,8 @@ import views from "./styles/views.css" with { type: "text" };
 
 export interface DashboardOptions {
   fetch: Fetch;
-  /** It is the whole page: it sets the title, and keeps the view in `location.hash`. Default false. */
-  ownsPage?: boolean;
+  /** Inside another page: the start of `location.hash`, after which it keeps its view. Default: it is the whole page. */
+  under?: string;
   /** Default: a token is forgotten on unmounting. */
   tokens?: TokenStore;
 }
@@ -24,7 +24,7 @@ export interface Dashboard {
 }
 
 /** Shows the dashboard in a shadow root of `host`, with its own styles. It follows the host's `color-scheme`. */
-export function mountDashboard(host: HTMLElement, { fetch, ownsPage = false, tokens }: DashboardOptions): Dashboard {
+export function mountDashboard(host: HTMLElement, { fetch, under, tokens }: DashboardOptions): Dashboard {
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
   // Unlike a style element, a constructed sheet needs no exception in a content security policy.
   const sheet = new CSSStyleSheet();
@@ -37,7 +37,7 @@ export function mountDashboard(host: HTMLElement, { fetch, ownsPage = false, tok
 
   function refresh(): void {
     if (!mounted) return;
-    const surroundings = { ownsPage, isVisible, refresh, revision: ++revision };
+    const surroundings = { under, isVisible, refresh, revision: ++revision };
     render(
       <div class="app">
         <Gate fetch={fetch} tokens={tokens} surroundings={surroundings} />

@@ -22,9 +22,9 @@ export function topicRoute(topic: string, tab: Tab = "groups", params: Params = 
   return { view: "topic", topic, tab, group, params };
 }
 
-export function toHash(route: Route): string {
+export function toHash(route: Route, under = "#"): string {
   const parts = route.view === "topic" ? ["topics", route.topic, route.tab, route.group] : [route.view];
-  return `#/${parts.filter((part) => part !== undefined).map(encodeURIComponent).join("/")}${
+  return `${under}/${parts.filter((part) => part !== undefined).map(encodeURIComponent).join("/")}${
     query(route.params ?? {})
   }`;
 }

@@ -18,7 +18,8 @@ export interface Access {
 export interface Session {
   api: Api;
   access: Access;
-  ownsPage: boolean;
+  /** The start of every link, if the dashboard is inside another page. */
+  under: string | undefined;
   /** Changes with each `refresh`. */
   revision: number;
   isVisible(): boolean;

@@ -15,7 +15,7 @@ import { TopicView } from "./views/topic.tsx";
 import { Topics } from "./views/topics.tsx";
 import { Workers } from "./views/workers.tsx";
 
-export type Surroundings = Pick<Session, "ownsPage" | "revision" | "isVisible" | "refresh">;
+export type Surroundings = Pick<Session, "under" | "revision" | "isVisible" | "refresh">;
 
 const TOAST_MS = 6000;
 
@@ -27,7 +27,7 @@ export function Shell(
     onSignOut?(): void;
   },
 ): VNode {
-  const [route, navigate] = useRoute(surroundings.ownsPage);
+  const [route, navigate] = useRoute(surroundings.under);
   const [question, ask] = useState<Question>();
   const [toast, setToast] = useState<{ outcome: string | Error }>();
   const main = useRef<HTMLElement>(null);
@@ -43,7 +43,7 @@ export function Shell(
   return (
     <SessionContext.Provider value={{ ...surroundings, api, access, route, navigate, ask, notify }}>
       <header class="top">
-        {surroundings.ownsPage && <Brand />}
+        {!surroundings.under && <Brand />}
         <nav class="tabs" aria-label="Dashboard">
           <Link to={{ view: "topics" }} current={section === "topics"}>Topics</Link>
           <Link to={{ view: "schedules" }} current={section === "schedules"}>Schedules</Link>
@@ -102,23 +102,23 @@ function Views({ route }: { route: Route }): VNode {
   );
 }
 
-function useRoute(ownsPage: boolean): [Route, Session["navigate"]] {
-  const [route, setRoute] = useState(() => fromHash(ownsPage ? location.hash : ""));
+function useRoute(under: string | undefined): [Route, Session["navigate"]] {
+  const read = (): Route => fromHash(location.hash.slice(under?.length));
+  const [route, setRoute] = useState(read);
   useLayoutEffect(() => {
-    if (!ownsPage) return;
-    const follow = (): void => setRoute(fromHash(location.hash));
+    const follow = (): void => setRoute(read());
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
   }, []);
   useEffect(() => {
-    if (ownsPage) document.title = `${route.view === "topic" ? route.topic : route.view} · pgtopic`;
+    if (!under) document.title = `${route.view === "topic" ? route.topic : route.view} · pgtopic`;
   }, [route]);
   return [route, (to, how) => {
-    const hash = toHash(to);
-    if (ownsPage && hash !== location.hash) {
+    const hash = toHash(to, under);
+    if (hash !== location.hash) {
       history[how ? "replaceState" : "pushState"](null, "", location.pathname + location.search + hash);
     }
-    setRoute(fromHash(hash));
+    setRoute(read());
   }];
 }
 

@@ -34,6 +34,5 @@ const router = location.origin + location.pathname.replace(/\/[^/]+\/?$/, "");
 
 mountDashboard(document.body.appendChild(document.createElement("div")), {
   fetch: (path, init) => fetch(router + path, init),
-  ownsPage: true,
   tokens: tokenStore(router),
 });

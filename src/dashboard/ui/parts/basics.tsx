@@ -12,14 +12,7 @@ interface Parent {
 }
 
 export function Link({ to, current, children }: Parent & { to: Route; current?: boolean }): VNode {
-  const { navigate, ownsPage } = useSession();
-  function follow(event: MouseEvent): void {
-    // Inside another page, the hash is that page's own.
-    if (ownsPage) return;
-    event.preventDefault();
-    navigate(to);
-  }
-  return <a href={toHash(to)} aria-current={current ? "page" : undefined} onClick={follow}>{children}</a>;
+  return <a href={toHash(to, useSession().under)} aria-current={current ? "page" : undefined}>{children}</a>;
 }
 
 export function Badge({ tone, children }: Parent & { tone?: Tone }): VNode {
