@@ -165,6 +165,22 @@ onEach("replaySkipped", (test) => {
     assert.deepEqual(await drained(both), ["null 2 a", "null 2 b", "null 2 c"]);
   });
 
+  test("keeps a delayed message that a seek back passes in time, and the seek does not count it", async (fixture) => {
+    const { client } = fixture;
+    await fill(fixture, 0);
+    const [old, both] = [client.consumer("t", V1, options), client.consumer("t", [V1, V2], options)];
+    await client.producer("t", V2).produce("skipped", { delay: "1h" });
+    const { id } = await client.producer("t", V1).produce("sought");
+    await client.producer("t", V1).produce("due later", { delay: "2h" });
+    await drained(old);
+    await fixture.advance(DAY);
+    await drained(old);
+    await drained(both);
+    assert.deepEqual(await client.groups.seek("t", "g", { id }), { id, replayed: 2, abandoned: 0 });
+    assert.deepEqual(await drained(both), ["null 1 sought", "null 1 due later"]);
+    assert.equal(await client.groups.replaySkipped("t", "g"), 1);
+  });
+
   test("takes one row for a long run, keeps a key's order, and honours delays and bindings", async (fixture) => {
     const { client } = fixture;
     await fill(fixture, 0);

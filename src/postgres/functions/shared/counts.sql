@@ -127,6 +127,6 @@ BEGIN
         'wanted AND NOT is_pending AND NOT is_unread', NULL, 200000, 2000)
       + CASE WHEN v_rewind_at >= v_group.delay_at THEN 0 ELSE (pgtopic.count_indexed(p_topic_id, p_group_id,
         greatest(v_group.delay_floor, v_group.before), p_claimed,
-        'deliver_at > created_at AND cancelled IS NULL AND deliver_at > $2 AND deliver_at <= c.delay_at AND wanted AND is_delayed AND NOT is_ahead', v_rewind_at)).count END);
+        'deliver_at > created_at AND cancelled IS NULL AND deliver_at > $2 AND deliver_at <= c.delay_at AND is_still_wanted AND is_delayed AND NOT is_ahead', v_rewind_at)).count END);
   END IF;
 END $fn$;

@@ -5,7 +5,8 @@
 --
 -- A row is_delayed if it takes its place at deliver_at. Given the cursor's position among those, is_ahead is whether
 -- the group has yet to get there, and is_pending whether it will receive the row then. A row that it has skipped for
--- its type waits for a replay instead. One that may_be_cancelled is or was locked, and has to be looked at again.
+-- its type waits for a replay instead, and so lacks is_still_wanted. One that may_be_cancelled is or was locked, and has
+-- to be looked at again.
 --
 -- Given the positions by id, is_unread is whether the group has yet to deal with a row, in whichever lane.
 --
@@ -20,13 +21,14 @@ CREATE FUNCTION pgtopic.group_log_$topic(
   id bigint, name text, schema_version bigint, key text, tenant text, bytes integer, created_at timestamptz,
   deliver_at timestamptz, cancelled boolean, listed boolean, bound boolean, is_current boolean, eligible boolean,
   wanted boolean, is_delayed boolean, is_ahead boolean, is_pending boolean, may_be_cancelled boolean,
-  priority smallint, expires_at timestamptz, is_unread boolean
+  priority smallint, expires_at timestamptz, is_unread boolean, is_still_wanted boolean
 ) LANGUAGE sql STABLE AS $fn$
   SELECT m.id, m.name, m.schema_version, m.key, m.tenant, m.bytes, m.created_at, m.deliver_at, m.cancelled,
     listed, bound, is_current, eligible, listed AND eligible, (NOT $compacted AND m.deliver_at > m.created_at AND m.priority IS NULL) IS TRUE,
     is_ahead, is_ahead AND m.id > p_delay_floor AND is_still_wanted, m.deliver_at IS NOT NULL AND m.xmax <> 0, m.priority, m.expires_at,
     CASE WHEN m.id > p_claimed THEN (m.priority > 0 AND m.id <@ p_high_passed AND listed AND eligible) IS NOT TRUE
-      ELSE (m.priority < 0 AND m.id >= p_low_from) IS TRUE AND is_still_wanted END
+      ELSE (m.priority < 0 AND m.id >= p_low_from) IS TRUE AND is_still_wanted END,
+    is_still_wanted
   FROM pgtopic.message_log_$topic m,
     LATERAL (
       SELECT pgtopic.lists(p_versions, p_types, m.name, m.schema_version) AS listed,
