@@ -38,6 +38,8 @@ export interface DeadLetterFilter {
   error?: string;
   /** Those whose error is this text and no more, as a summary lists it. */
   exactError?: string;
+  /** Those whose error is of this kind, as the router's `kinds` routes list it. */
+  errorKind?: string;
   /** Those that last failed at this time or later. */
   since?: Date;
   /** Those that last failed at this time or earlier. */
@@ -77,18 +79,23 @@ function matchingRows(n: TopicNames, kind: FailedSet["kind"]): string {
   return `${n.delivery} d WHERE d.group_id = $1::bigint AND ${isOfKind} AND d.message_id > $2::bigint
     AND ($3 IS NULL OR d.message_id IN (SELECT unnest($3::bigint[])))
     AND ($4 IS NULL OR d.failed_at >= $4::timestamptz) AND ($5 IS NULL OR d.failed_at <= $5::timestamptz)
-    AND ($6 IS NULL OR strpos(d.error, $6) > 0) AND ($7 IS NULL OR d.error = $7)`;
+    AND ($6 IS NULL OR strpos(d.error, $6) > 0) AND ($7 IS NULL OR d.error = $7)
+    AND ($9 IS NULL OR ${n.schema}.is_of_kind(d.error, $9))`;
 }
 
 const FIRST_ROWS = "ORDER BY d.message_id LIMIT $8::integer";
 
 function matchParams(groupId: number, filter: DeadLetterFilter): Param[] {
-  const { after, ids, since, until, error, exactError, limit } = filter;
-  return [groupId, after ?? 0, ids, since, until, error, exactError, limit];
+  const { after, ids, since, until, error, exactError, limit, errorKind } = filter;
+  return [groupId, after ?? 0, ids, since, until, error, exactError, limit, errorKind];
 }
 
-function checkFilter({ kind, group }: FailedSet, given: unknown, maxLimit?: number): DeadLetterSelection {
+export function checkFilter({ kind, group }: FailedSet, given: unknown, maxLimit?: number): DeadLetterSelection {
   checkName(group, "group");
+  const errorText = v.optional(v.custom<string>(
+    (text) => typeof text === "string" && isStorableText(text),
+    "must be well-formed text without NUL",
+  ));
   return check(
     options({
       ids: v.optional(messageIds()),
@@ -97,10 +104,8 @@ function checkFilter({ kind, group }: FailedSet, given: unknown, maxLimit?: numb
         (text) => typeof text === "string" && text !== "" && isStorableText(text),
         "must be well-formed text without NUL, and not empty",
       )),
-      exactError: v.optional(v.custom<string>(
-        (text) => typeof text === "string" && isStorableText(text),
-        "must be well-formed text without NUL",
-      )),
+      exactError: errorText,
+      errorKind: errorText,
       since: v.optional(time()),
       until: v.optional(time()),
       after: v.optional(integer(0)),
@@ -140,7 +145,7 @@ export async function listFailed(context: Context, set: FailedSet, given: DeadLe
 }
 
 /** Runs a query, given the SQL of the matching rows, with no lock. `$8` is the filter's limit. */
-function aggregate<Row>(
+export function aggregate<Row>(
   context: Context,
   set: FailedSet,
   filter: DeadLetterFilter,

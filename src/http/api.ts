@@ -60,7 +60,8 @@ export interface SettleBody {
 }
 
 type MessageFilter = Query<"key" | "name" | "version" | "tenant">;
-type Filter = Query<"ids" | "error" | "exactError" | "since" | "until" | "after" | "limit">;
+type Filter = Query<"ids" | "error" | "exactError" | "errorKind" | "since" | "until" | "after" | "limit">;
+type ErrorKinds = { kind: string; count: number; example: string }[];
 type Selection = Pick<DeadLetterSelection, "ids"> & Unset<Omit<DeadLetterSelection, "ids">>;
 
 export interface Api {
@@ -72,6 +73,7 @@ export interface Api {
   "POST /topics/:topic/rename": { json: { name: string }; reply: Topic };
   "GET /topics/:topic/history": { reply: TopicSnapshot[] };
   "GET /topics/:topic/health": { reply: TopicHealth };
+  "GET /topics/:topic/removable": { query: { retention: string }; reply: number };
   "GET /topics/:topic/warnings": { reply: HealthWarning[] };
 
   "POST /topics/:topic/messages": {
@@ -111,6 +113,7 @@ export interface Api {
     reply: SeekPreview;
   };
   "POST /topics/:topic/groups/:group/replay-skipped": { json: Unset<{ dryRun: boolean }>; reply: number };
+  "GET /topics/:topic/groups/:group/skipped": { reply: { count: number; partial: boolean } };
   "GET /topics/:topic/groups/:group/tenants": { query: Query<"limit">; reply: WaitingTenant[] };
   "POST /topics/:topic/groups/:group/limit": { json: { limits: WireLimits }; reply: Done };
   "GET /topics/:topic/groups/:group/wait": { query: { id: string } & Query<"timeout">; reply: Outcome };
@@ -119,11 +122,13 @@ export interface Api {
   "POST /topics/:topic/groups/:group/resume": { reply: Done };
   "GET /topics/:topic/groups/:group/dead": { query: Filter; reply: DeadLetter[] };
   "GET /topics/:topic/groups/:group/dead/summary": { query: Filter; reply: ErrorCount[] };
+  "GET /topics/:topic/groups/:group/dead/kinds": { query: Filter; reply: ErrorKinds };
   "GET /topics/:topic/groups/:group/dead/count": { query: Filter; reply: number };
   "POST /topics/:topic/groups/:group/dead/redrive": { json: Selection; reply: number };
   "POST /topics/:topic/groups/:group/dead/discard": { json: Selection; reply: number };
   "GET /topics/:topic/groups/:group/retries": { query: Filter; reply: Retry[] };
   "GET /topics/:topic/groups/:group/retries/summary": { query: Filter; reply: ErrorCount[] };
+  "GET /topics/:topic/groups/:group/retries/kinds": { query: Filter; reply: ErrorKinds };
   "GET /topics/:topic/groups/:group/retries/count": { query: Filter; reply: number };
   "POST /topics/:topic/groups/:group/retries/run": { json: Selection; reply: number };
 

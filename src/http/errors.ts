@@ -75,7 +75,9 @@ export function toPublicError(thrown: unknown, log: Log, fields: LogFields): Pub
   if (!logged.has(Object(thrown))) log("error", "A request failed", { ...fields, error: describeError(thrown) });
   if (thrown instanceof PgTopicError) logged.add(thrown);
   if (isOutage(thrown) || toPgTopicError(thrown).retryable) {
-    const hint = "Try again. A write may have been committed: send an Idempotency-Key header to repeat it safely.";
+    const hint = String(fields.route).startsWith("GET ")
+      ? "Try again."
+      : "Try again. A write may have been committed: send an Idempotency-Key header to repeat it safely.";
     const error = { code: "DATABASE_UNAVAILABLE", message: "The database is unavailable", hint } as const;
     return { status: 503, retryable: true, error };
   }

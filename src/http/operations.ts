@@ -20,6 +20,7 @@ export const operations: () => Record<keyof Api, Operation> = /* @__PURE__ */ la
   const { Retry, Schedule, SeekPreview, StoredMessage, Topic, TopicSnapshot, UpkeepResult } = replies();
   const { WaitingTenant, Warning, Worker } = replies();
   const count = wholeNumber(0);
+  const kinds = v.array(v.object({ kind: v.string(), count, example: v.string() }));
   const lastId = v.pipe(v.number(), v.integer());
   const hint = v.pipe(v.looseObject({}), forRemote());
   return {
@@ -50,6 +51,12 @@ export const operations: () => Record<keyof Api, Operation> = /* @__PURE__ */ la
       id: "getTopicHealth",
       summary: "Count each version's rows and backlog, by scanning the log",
       reply: Health,
+    },
+    "GET /topics/:topic/removable": {
+      id: "countRemovable",
+      summary:
+        "Count the messages that a retention of so many milliseconds would remove, once every group has settled them",
+      reply: count,
     },
     "GET /topics/:topic/warnings": {
       id: "getTopicWarnings",
@@ -164,6 +171,12 @@ export const operations: () => Record<keyof Api, Operation> = /* @__PURE__ */ la
       summary: "Deliver the messages that a group skipped and whose type it now lists, and count them",
       reply: count,
     },
+    "GET /topics/:topic/groups/:group/skipped": {
+      id: "countSkipped",
+      summary:
+        "Count the messages that a group skipped for their type and has not replayed; if partial, there may be more",
+      reply: v.object({ count, partial: v.boolean() }),
+    },
     "GET /topics/:topic/groups/:group/tenants": {
       id: "listWaitingTenants",
       summary: "List the tenants with the most messages waiting",
@@ -194,6 +207,16 @@ export const operations: () => Record<keyof Api, Operation> = /* @__PURE__ */ la
       id: "summarizeRetries",
       summary: "Count a group's retries by error, commonest first",
       reply: v.array(ErrorCount),
+    },
+    "GET /topics/:topic/groups/:group/dead/kinds": {
+      id: "listDeadLetterKinds",
+      summary: "Count a group's dead letters by kind of error, whatever its ids and addresses; errorKind selects one",
+      reply: kinds,
+    },
+    "GET /topics/:topic/groups/:group/retries/kinds": {
+      id: "listRetryKinds",
+      summary: "Count a group's retries by kind of error, whatever its ids and addresses; errorKind selects one",
+      reply: kinds,
     },
     "GET /topics/:topic/groups/:group/dead/count": {
       id: "countDeadLetters",

@@ -40,7 +40,7 @@ export function createApiRouter<E extends Env = Env>(given: RouterOptions<E>): R
   return routerOf(new Hono(), routeTable(), given);
 }
 
-/** As `createApiRouter`, without `GET /openapi.json` and `GET /topics/:topic/pending`, and on `hono/tiny`. */
+/** As `createApiRouter`, without `GET /openapi.json` and the queries that serve the dashboard, and on `hono/tiny`. */
 export function createLeanRouter<E extends Env = Env>(given: RouterOptions<E>): Router<E> {
   return routerOf(new TinyHono(), leanRoutes(), given);
 }

@@ -4,10 +4,12 @@ import { defineMessage } from "pgtopic";
 import { range, V1, V2 } from "../support/fixture.ts";
 import { failures } from "./failures.ts";
 import { groups } from "./groups.ts";
+import { losses } from "./losses.ts";
 import { button, confirm, dialogOf, drain, goTo, MARKUP, produce, sees, showsIds, test } from "./site.ts";
 
 describe("the dashboard's failures", failures);
 describe("the dashboard's groups", groups);
+describe("the dashboard's counts of what is lost", losses);
 
 describe("the dashboard", () => {
   test("holds no data until it is given a token, or after signing out", async (site) => {
@@ -161,7 +163,7 @@ describe("the dashboard", () => {
       await sees(page.getByRole("region", { name: "Settings" }), "the code declares for ever");
       await button(page, "Change").click();
       await retention.fill("for ever");
-      await confirm(page, "No message is old enough", "Change");
+      await confirm(page, "No message will be removed", "Change");
       assert.equal((await client.topics.get("orders"))!.retention, null);
 
       await page.getByRole("link", { name: "Schedules" }).click();

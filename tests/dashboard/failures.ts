@@ -1,6 +1,19 @@
 import assert from "node:assert/strict";
 import { range, V1 } from "../support/fixture.ts";
-import { button, confirm, deadIds, dialogOf, drain, hasFocus, produce, sees, showsIds, tabTo, test } from "./site.ts";
+import {
+  button,
+  confirm,
+  deadIds,
+  dialogOf,
+  drain,
+  focused,
+  hasFocus,
+  produce,
+  sees,
+  showsIds,
+  tabTo,
+  test,
+} from "./site.ts";
 
 export function failures() {
   test("finds a dead letter and redrives it, by keyboard alone", async (site) => {
@@ -32,6 +45,7 @@ export function failures() {
       await page.keyboard.press("Enter");
       await sees(page, "Redrove 1 dead letter.");
       await sees(page, "No dead letters");
+      await focused(page.getByRole("region", { name: "Dead letters of billing" }));
     });
     assert.deepEqual(await drain(site), [2]);
   });
@@ -53,6 +67,72 @@ export function failures() {
       await drain(site, () => "No customer c301");
       await confirm(page, "100 dead letters", "Discard");
       assert.deepEqual(await deadIds(site), [...range(100).map((n) => 3 * n + 2), 301]);
+    });
+  });
+
+  test("sorts errors into kinds that never overlap, and discards exactly one", async (site) => {
+    await produce(site, 600);
+    const errors = [
+      (id: number) => `Charge failed for order ${id}`,
+      (id: number) => `Charge failed for order ${id} (caused by The card was declined)`,
+      (id: number) =>
+        `Mailbox ${String(id).replace(/\d/g, (digit) => "ghijklmnop"[+digit]!)}@example.com does not exist`,
+    ];
+    const kindOf = (id: number) => [0, 1, 1, 2, 2, 2][id % 6]!;
+    await drain(site, (id) => errors[kindOf(id)]!(id));
+    await site.open("#/topics/orders/dead", async (page) => {
+      const rows = page.getByRole("region", { name: "By error" }).getByRole("button");
+      await sees(rows, "Mailbox … does not exist");
+      assert.deepEqual(await rows.locator("strong").allTextContents(), ["300", "200", "100"]);
+      await rows.last().click();
+      await button(page, "Discard 100 matching").click();
+      await confirm(page, "100 dead letters will be discarded.", "Discard");
+      assert.deepEqual(await deadIds(site), range(600, 1).filter((id) => kindOf(id) !== 0));
+    });
+  });
+
+  test("shows the new error of a letter that is redriven elsewhere and dies anew", async (site) => {
+    await produce(site, 1);
+    await drain(site, () => "The old fault");
+    await site.open("#/topics/orders/dead/billing?open=1", async (page) => {
+      await sees(page.locator("pre"), "The old fault");
+      await button(page, "Discard all").click();
+      await sees(dialogOf(page), "1 dead letter will be discarded.");
+      await site.advance(1000);
+      await site.client.deadLetters.redrive("orders", "billing", { all: true });
+      await drain(site, () => "The new fault");
+      for (const part of ["summary", "pre", ".kinds"]) await sees(page.locator(part), "The new fault");
+      await confirm(page, "1 dead letter", "Discard");
+      await sees(page, "Discarded 0 dead letters.");
+      assert.deepEqual(await deadIds(site), [1]);
+    });
+  });
+
+  test("keeps ticks across pages, and never turns their button into one for all", async (site) => {
+    await produce(site, 120);
+    await drain(site, () => "No");
+    await site.open("#/topics/orders/dead/billing", async (page) => {
+      for (const id of [2, 3]) await page.getByLabel(`Select message ${id}`, { exact: true }).check();
+      await button(page, "Next").click();
+      await page.getByLabel("Select message 60").check();
+      await sees(page, "2 selected not shown here");
+      await button(page, "Previous").focus();
+      await page.keyboard.press("Enter");
+      assert.ok(await page.getByLabel("Select message 2", { exact: true }).isChecked());
+      assert.ok(await hasFocus(button(page, "Previous")));
+
+      await site.client.deadLetters.discard("orders", "billing", { ids: [2, 3] });
+      await sees(page, "1 – 50 of 118");
+      assert.equal(await button(page, "Discard all").count(), 0);
+      await button(page, "Discard 3 selected").focus();
+      await page.keyboard.press("Enter");
+      await confirm(page, "2 of those selected are no longer in the list.", "Discard");
+      assert.deepEqual(await deadIds(site), range(120, 1).filter((id) => ![2, 3, 60].includes(id)));
+
+      await focused(button(page, "Discard selected"));
+      await page.keyboard.press("Enter");
+      await sees(page, "1 – 50 of 117");
+      assert.equal(await dialogOf(page).count(), 0);
     });
   });
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { range, sleep, V1, V2 } from "../support/fixture.ts";
-import { button, confirm, dialogOf, drain, produce, sees, test } from "./site.ts";
+import { button, confirm, dialogOf, drain, focused, produce, sees, test } from "./site.ts";
 
 export function groups() {
   test("draws a group on the log, and pauses, seeks and deletes it after saying what that does", async (site) => {
@@ -82,12 +82,44 @@ export function groups() {
       await sees(card("mail"), "the code declares 2 per");
 
       await sees(card("late"), "skipped messages of version 1 before it listed");
-      await button(card("late"), "Replay skipped").click();
+      const skipped = card("late").locator(".facts > div").filter({ hasText: "Skipped" });
+      await sees(skipped, /^6/);
+      await sees(card("late"), "Replay skipped delivers those");
+      await button(card("late"), "Replay skipped").focus();
+      await page.keyboard.press("Enter");
       await confirm(page, "6 skipped messages will be delivered.", "Replay");
       assert.equal((await late.pull()).messages.length, 6);
+      await sees(skipped, /^0/);
+      await focused(card("late"));
 
       await page.getByRole("link", { name: "Topics" }).click();
       await sees(page.getByRole("list", { name: "Needs attention" }), "whose breaker is open");
+      await page.getByRole("button", { name: /^Show \d+ more/ }).click();
+      assert.doesNotMatch(await page.locator("main").innerText(), /\b(groups|retries|deadLetters|topics|upkeep)\.\w/);
     });
+  });
+
+  test("warns of a seek beyond either end of the log, and counts nothing as skipped after a seek back", async (site) => {
+    await produce(site, 10);
+    await site.client.consumer("orders", V2, { group: "billing" }).pull();
+    const both = site.client.consumer("orders", [V1, V2], { group: "billing" });
+    await both.pull();
+    await site.open("#/topics/orders", async (page) => {
+      const skipped = page.locator(".facts > div").filter({ hasText: "Skipped" });
+      const warning = dialogOf(page).locator("[data-tone=warn]");
+      await sees(skipped, /^10/);
+      await button(page, "Seek").click();
+      await page.getByRole("spinbutton", { name: "Id" }).fill("99");
+      await sees(warning, "after the last message");
+      await page.getByRole("spinbutton", { name: "Id" }).fill("1");
+      await sees(dialogOf(page), "10 messages will be replayed");
+      assert.equal(await warning.count(), 0);
+      await page.getByLabel("Go to").selectOption("time");
+      await page.locator("[name=time]").fill(new Date(Date.now() - 365 * 86_400_000).toISOString().slice(0, 16));
+      await sees(warning, "before the first message in the log: id 1");
+      await confirm(page, "10 messages will be replayed", "Seek");
+      await sees(skipped, /^0/);
+    });
+    assert.equal((await both.pull()).messages.length, 10);
   });
 }

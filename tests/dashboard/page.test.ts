@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { describe, it } from "node:test";
 import { dashboardResponse } from "../../src/dashboard/page.ts";
-import { errorKinds } from "../../src/dashboard/ui/error-kinds.ts";
 import { fromField, parseTime, toField } from "../../src/dashboard/ui/input.ts";
 import { fromHash, toHash, topicRoute } from "../../src/dashboard/ui/route.ts";
 import { lagTrend, ratePerSecond, type Sample, withSample } from "../../src/dashboard/ui/trend.ts";
@@ -62,23 +61,6 @@ describe("the dashboard's samples", () => {
   it("give no rate from one moment", () => {
     assert.equal(ratePerSecond([]), undefined);
     assert.equal(ratePerSecond(withSample([{ at: 5, value: 1 }], { at: 5, value: 9 })), undefined);
-  });
-});
-
-describe("the dashboard's kinds of error", () => {
-  it("keep status codes apart, and gather errors that differ only in an identifier", () => {
-    const failed = (code: number, count: number) =>
-      Array.from(
-        { length: count },
-        (_, order) => ({ error: `The payment of order ${code}-${order} gave ${code}`, count: 1 }),
-      );
-    const codes = [{ error: "status code 503", count: 40 }, { error: "status code 400", count: 2 }];
-    assert.deepEqual(errorKinds([...codes, ...failed(502, 20), ...failed(404, 11)], 8), [
-      { exactError: "status code 503", count: 40 },
-      { error: " gave 502", count: 20 },
-      { error: " gave 404", count: 11 },
-      { exactError: "status code 400", count: 2 },
-    ]);
   });
 });
 

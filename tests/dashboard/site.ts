@@ -99,6 +99,8 @@ export function hasFocus(target: Locator) {
   return target.evaluate((element) => element.matches(":focus"));
 }
 
+export const focused = (target: Locator) => until(() => hasFocus(target), 20_000);
+
 export async function tabTo(page: Page, target: Locator) {
   await target.waitFor();
   for (let presses = 0; !await hasFocus(target); presses++) {

@@ -6,6 +6,7 @@ import { check } from "../../src/model/check.ts";
 import { list } from "../../src/util/checks.ts";
 import { time } from "../../src/http/fields.ts";
 import "./access.ts";
+import "./counts.ts";
 import "./grants.ts";
 import "./hosting.ts";
 import "./histories.ts";

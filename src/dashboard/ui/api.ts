@@ -1,6 +1,7 @@
 /** Requests to the router. */
 import type { Json, StoredMessage } from "../../../mod.ts";
 import { parseExact, stringifyExact } from "../../util/json-digits.ts";
+import { errorHint, MAY_HAVE_ACTED } from "./hints.ts";
 
 /** Sends a request to the router. `path` starts at the router's root, as in `/topics/orders/messages?limit=1`. */
 export type Fetch = (path: string, init: RequestInit) => Response | Promise<Response>;
@@ -47,23 +48,25 @@ export function createApi(fetch: Fetch, token: string | undefined, onRefused?: (
     const headers: Record<string, string> = { accept };
     if (token) headers.authorization = `Bearer ${token}`;
     if (rest.body) headers["content-type"] = "application/json";
+    // Only what changes nothing, such as a dry run, can be aborted.
+    const unsure = method === "GET" || rest.signal ? undefined : MAY_HAVE_ACTED;
     let response: Response;
     try {
       response = await fetch(path, { method, headers, ...rest });
     } catch {
-      // Only what changes nothing, such as a dry run, can be aborted.
-      const hint = method === "GET" || rest.signal
-        ? undefined
-        : "The request may still have taken effect. Check before you repeat it.";
-      throw new ApiError("The server did not answer.", 0, hint);
+      throw new ApiError("The server did not answer.", 0, unsure);
     }
     if (response.ok) return response;
     if (response.status === 401) onRefused?.();
     // A proxy's error page is not JSON.
     const error = (await response.json().catch(() => undefined))?.error;
     throw typeof error?.message === "string"
-      ? new ApiError(error.message, response.status, error.hint)
-      : new ApiError(`The server answered with status ${response.status}.`, response.status);
+      ? new ApiError(error.message, response.status, errorHint(error, unsure))
+      : new ApiError(
+        `The server answered with status ${response.status}.`,
+        response.status,
+        response.status >= 500 ? unsure : undefined,
+      );
   }
 
   async function json<Reply>(method: string, path: string, rest: RequestInit): Promise<Reply> {

@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { parseExact } from "../../util/json-digits.ts";
 import { sleep } from "../../util/timers.ts";
 import { type Api, ApiError, type LogMessage, path, query } from "./api.ts";
+import { errorHint } from "./hints.ts";
 import { type Query, useSession } from "./session.ts";
 
 export interface MessageFilter {
@@ -100,8 +101,8 @@ async function* readStream(api: Api, streamPath: string, signal: AbortSignal): A
         if (!data) return [];
         const value = parseExact(data.slice("data: ".length));
         if (!lines.includes("event: error")) return [value as LogMessage];
-        const { message, hint } = (value as { error: { message: string; hint: string } }).error;
-        throw new ApiError(message, 0, hint);
+        const { error } = value as { error: { code: string; message: string; hint: string } };
+        throw new ApiError(error.message, 0, errorHint(error));
       });
     }
   } finally {

@@ -12,8 +12,12 @@ export interface Plan {
   /** What would happen, and to how many messages. */
   effect: string;
   details?: (string | false)[];
+  /** Why what was entered may be a mistake. */
+  warning?: string | false;
   /** Messages would be lost. */
   loses?: boolean;
+  /** Runs on confirmation. If more would be lost than was counted, nothing is done, and the dialog asks again. */
+  hasGrown?(): Promise<boolean>;
   /** Does what was counted. Without it, there is nothing to do. */
   act?: Act<void>;
 }

@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { after } from "../../util/timers.ts";
 import type { Api } from "./api.ts";
+import { useKeptFocus } from "./focus.ts";
 import { localTime } from "./format.ts";
 import { Brand, Empty, Failure, Link, Notice } from "./parts/basics.tsx";
 import { Dialog } from "./parts/dialog.tsx";
@@ -38,6 +39,7 @@ export function Shell(
   useEffect(() => typeof toast?.outcome === "string" ? after(TOAST_MS, () => setToast(undefined)) : undefined, [toast]);
   // A question belongs to the view that asked it.
   useLayoutEffect(() => ask(undefined), [toHash(route)]);
+  useKeptFocus(main);
   useFocusRescue(main, route.view === "topic" ? `/${route.topic}/${route.params.run}` : route.view);
 
   return (

@@ -1,8 +1,9 @@
 /** The state of the topics in view and their groups, polled, with what has been seen of it so far. */
 import { useRef } from "preact/hooks";
 import type { GroupMetrics, HealthWarning, MetricsSnapshot, TopicMetrics } from "../../../mod.ts";
-import { ApiError, path, type Wire } from "./api.ts";
+import { type Api, ApiError, path, type Wire } from "./api.ts";
 import { sum } from "./format.ts";
+import { withPageHint } from "./hints.ts";
 import { type Query, useQuery, useSession } from "./session.ts";
 import { ratePerSecond, type Sample, withSample } from "./trend.ts";
 
@@ -55,6 +56,16 @@ export function useSnapshot(): Query<Snapshot> {
   return { data: data && { ...data, topics: topics! }, error: error ?? warnings.error };
 }
 
+/** For a dry run, which cannot go by the last poll. */
+export async function measureNow(
+  api: Api,
+  topic: string,
+  signal?: AbortSignal,
+): Promise<{ now: number; lastId: number }> {
+  const { now, topics } = await api.get<Wire<MetricsSnapshot>>(path`/metrics?format=json&topic=${topic}`, signal);
+  return { now: Date.parse(now), lastId: topics[0]?.lastId ?? 0 };
+}
+
 function advance(old: TopicState | undefined, topic: TopicMetrics, now: number): TopicState {
   const add = (series: Sample[] = [], value: number): Sample[] => withSample(series, { at: now, value });
   // An empty log does not show how many ids it has used, and one that was made anew starts again.
@@ -93,7 +104,10 @@ function useWarnings(names: string[], openTopic: string | undefined): Query<Warn
           throw error;
         });
         // Dead letters are shown from the metrics, which are fresher.
-        known.set(name, { at: Date.now(), found: found.filter(({ code }) => code !== "DEAD_LETTERS") });
+        known.set(name, {
+          at: Date.now(),
+          found: found.filter(({ code }) => code !== "DEAD_LETTERS").map(withPageHint),
+        });
       }
       return known;
     },

@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { flag, list, options } from "../../util/checks.ts";
+import type { DeadLetterFilter } from "../../groups/failed-messages.ts";
+import { flag, list, options, type Schema } from "../../util/checks.ts";
 import { limits, nullish, position, queryIds, queryNumber, text, time, wholeNumber } from "../fields.ts";
 import { mayUseGroup } from "../grants.ts";
 import { firstThatFit } from "../reply-size.ts";
@@ -10,20 +11,28 @@ const FAILURES = [
   { path: "retries", api: "retries" },
 ] as const;
 
-export function groupRoutes(): Route[] {
-  const filter = options({
+type FilterQuery = Partial<Record<keyof DeadLetterFilter, string>>;
+
+export function failureFilter(): Schema<FilterQuery, DeadLetterFilter> {
+  return options({
     ids: v.optional(queryIds()),
     error: v.optional(text()),
     exactError: v.optional(text()),
+    errorKind: v.optional(text()),
     since: v.optional(time()),
     until: v.optional(time()),
     after: v.optional(queryNumber()),
     limit: v.optional(queryNumber()),
   });
+}
+
+export function groupRoutes(): Route[] {
+  const filter = failureFilter();
   const selection = options({
     ids: v.optional(list(wholeNumber(1))),
     error: nullish(text()),
     exactError: nullish(text()),
+    errorKind: nullish(text()),
     since: nullish(time()),
     until: nullish(time()),
     after: nullish(wholeNumber(0)),

@@ -3,6 +3,7 @@ import { openApiDocument, serverUrl } from "../openapi.ts";
 import { type Route, route } from "../route.ts";
 import { cancelRoute } from "./cancel.ts";
 import { consumeRoutes } from "./consume.ts";
+import { countRoutes } from "./counts.ts";
 import { eraseRoute } from "./erase.ts";
 import { groupRoutes } from "./groups.ts";
 import { historyRoutes } from "./histories.ts";
@@ -17,7 +18,7 @@ import { topicRoutes } from "./topics.ts";
 import { upkeepRoutes } from "./upkeep.ts";
 import { wakeupsRoute } from "./wakeups.ts";
 
-/** All but what a small bundle does without: the OpenAPI document with its converter, and the list of what is pending. */
+/** All but what a small bundle does without: the OpenAPI document with its converter, and the dashboard's queries. */
 export const leanRoutes: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
   return [
     ...topicRoutes(),
@@ -52,6 +53,7 @@ export const routeTable: () => readonly Route[] = /* @__PURE__ */ lazily(() => {
   return [
     ...leanRoutes(),
     pendingRoute(),
+    ...countRoutes(),
     route({
       name: "GET /openapi.json",
       scope: "any",

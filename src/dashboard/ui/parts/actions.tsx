@@ -45,10 +45,25 @@ export function ActionButton(
 
 /** The question is fixed when the button is pressed, so that a poll cannot change what is being agreed to. */
 export function AskButton(
-  { question, tone, children }: { question(): Question; tone?: "primary" | "danger"; children: ComponentChildren },
+  { question, tone, idle, children }: {
+    question(): Question;
+    tone?: "primary" | "danger";
+    idle?: boolean;
+    children: ComponentChildren;
+  },
 ): VNode {
   const { ask } = useSession();
-  return <button type="button" class={tone} aria-haspopup="dialog" onClick={() => ask(question())}>{children}</button>;
+  return (
+    <button
+      type="button"
+      class={tone}
+      aria-haspopup="dialog"
+      aria-disabled={idle}
+      onClick={() => idle || ask(question())}
+    >
+      {children}
+    </button>
+  );
 }
 
 /** Two buttons that keep their places, where one that toggled would undo itself at a second click. */

@@ -8,6 +8,9 @@ import { useAction, valuesIn, valuesOf } from "./actions.tsx";
 import { Failure, Field, Notice } from "./basics.tsx";
 
 const TYPING_MS = 300;
+/** These fields change no plan. */
+const CONFIRMATIONS = ["typed", "regardless"];
+const GROWN = "Nothing was done, because more has arrived since the count. Check the new one, and confirm again.";
 
 export function Dialog({ question, onClose }: { question: Question; onClose(): void }): VNode {
   const { title, body, verb, destroys, typed } = question;
@@ -18,15 +21,15 @@ export function Dialog({ question, onClose }: { question: Question; onClose(): v
   const [error, setError] = useState<Error>();
   // An edit changes the key, which withdraws the plan at once. Firefox also reports input where nothing has changed.
   const [edits, setEdits] = useState("");
-  const plan = useQuery(`plan ${edits}`, {
+  const [recounts, setRecounts] = useState(0);
+  const plan = useQuery(`plan ${recounts} ${edits}`, {
     again: "never",
     async load(_api, signal) {
       if (edits) await sleep(TYPING_MS, signal);
       return signal.aborted ? null : await question.plan?.(valuesIn(form.current!), signal);
     },
   });
-  const planned = plan.data?.act;
-  const act = question.act ?? (planned && (() => planned()));
+  const act = question.act ?? (plan.data?.act && carryOut);
   const [run, busy] = useAction((values: Values) => act!(values), (failure) => {
     if (!failure) dialog.current?.close();
     else if (dialog.current?.open) setError(failure);
@@ -34,9 +37,20 @@ export function Dialog({ question, onClose }: { question: Question; onClose(): v
   });
   useLayoutEffect(() => dialog.current!.showModal(), []);
 
+  async function carryOut(values: Values): Promise<string> {
+    const { hasGrown, act } = plan.data!;
+    if (!values("regardless") && await hasGrown?.()) {
+      setRecounts(recounts + 1);
+      throw new Error(GROWN);
+    }
+    // Counting again takes time, in which the operator may have thought better of it.
+    if (!dialog.current?.open) return "Cancelled. Nothing was done.";
+    return await act!();
+  }
+
   function edited({ target }: Event): void {
     setError(undefined);
-    if (!question.plan || (target as HTMLInputElement).name === "typed") return;
+    if (!question.plan || CONFIRMATIONS.includes((target as HTMLInputElement).name)) return;
     setEdits(JSON.stringify([...new FormData(form.current!)]));
   }
 
@@ -64,6 +78,11 @@ export function Dialog({ question, onClose }: { question: Question; onClose(): v
           </Field>
         )}
         {error && <Failure error={error} />}
+        {recounts > 0 && (
+          <label class="choice">
+            <input name="regardless" type="checkbox" /> Go ahead even if still more arrives
+          </label>
+        )}
         <div class="buttons">
           <button type="button" onClick={() => dialog.current!.close()}>Cancel</button>
           <button type="submit" class={destroys ? "primary danger" : "primary"} aria-busy={busy} aria-disabled={!act}>
@@ -79,8 +98,11 @@ function PlanNotice({ data, error }: Query<Plan | null | undefined>): VNode {
   if (error) return <Failure error={error} />;
   if (!data) return <p class="muted">{data === null ? "What this would do is counted first." : "Counting…"}</p>;
   return (
-    <Notice tone={data.loses ? "bad" : "info"} title={data.effect}>
-      {data.details?.map((detail) => detail && <p key={detail}>{detail}</p>)}
-    </Notice>
+    <>
+      {data.warning && <Notice tone="warn" title={data.warning} />}
+      <Notice tone={data.loses ? "bad" : "info"} title={data.effect}>
+        {data.details?.map((detail) => detail && <p key={detail}>{detail}</p>)}
+      </Notice>
+    </>
   );
 }

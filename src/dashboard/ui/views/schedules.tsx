@@ -22,7 +22,7 @@ export function Schedules({ now }: { now: number }): VNode {
         {(rows) =>
           rows.length > 0 ? <ScheduleTable rows={rows} now={now} /> : (
             <Empty title="No schedules">
-              They are made with <code>client.schedules.register</code>.
+              A schedule appears here when an application registers it.
             </Empty>
           )}
       </Loaded>

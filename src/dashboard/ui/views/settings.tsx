@@ -2,14 +2,13 @@
 import type { VNode } from "preact";
 import type { Topic, TopicSettings, TopicSnapshot } from "../../../../mod.ts";
 import { formatDuration } from "../../../util/duration.ts";
-import { type Api, type LogMessage, path, query, type Wire } from "../api.ts";
-import { count, localTime, number } from "../format.ts";
+import { type Api, path, query, type Wire } from "../api.ts";
+import { count, number } from "../format.ts";
 import { parseMillis } from "../input.ts";
 import { AskButton } from "../parts/actions.tsx";
 import { Badge, Fact, Field, Loaded, Table, Time } from "../parts/basics.tsx";
 import type { Question } from "../question.ts";
 import { useQuery, useScope, useSession } from "../session.ts";
-import type { TopicState } from "../snapshot.ts";
 import { destroyQuestion, parseRetention, renameQuestion } from "./topic-questions.tsx";
 
 type Values = Omit<Topic, "id">;
@@ -33,7 +32,7 @@ function show(values: Values, name: keyof Values): string {
   return name === "partitionSize" ? number(value) : formatDuration(value);
 }
 
-export function Settings({ topic: { name, firstId }, now }: { topic: TopicState; now: number }): VNode {
+export function Settings({ name }: { name: string }): VNode {
   const session = useSession();
   const mayChange = useScope("admin");
   const settings = useQuery<Topic>(path`/topics/${name}`, { again: "poll" });
@@ -49,7 +48,7 @@ export function Settings({ topic: { name, firstId }, now }: { topic: TopicState;
               <h2>Settings</h2>
               {mayChange && (
                 <div class="buttons">
-                  <AskButton question={() => alterQuestion(session.api, topic, firstId, now)}>Change</AskButton>
+                  <AskButton question={() => alterQuestion(session.api, topic)}>Change</AskButton>
                   <AskButton question={() => renameQuestion(session, name)}>Rename</AskButton>
                   <AskButton tone="danger" question={() => destroyQuestion(session, name)}>Destroy</AskButton>
                 </div>
@@ -112,7 +111,7 @@ function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
   );
 }
 
-function alterQuestion(api: Api, topic: Topic, firstId: number | null, now: number): Question {
+function alterQuestion(api: Api, topic: Topic): Question {
   const retention = topic.retention === null ? "" : formatDuration(topic.retention);
   const idempotencyKeyTtl = formatDuration(topic.idempotencyKeyTtl);
   const { deliveryLog, dropUnsettled } = topic;
@@ -153,22 +152,31 @@ function alterQuestion(api: Api, topic: Topic, firstId: number | null, now: numb
       // Only what was edited, so that a change that someone else made meanwhile stays.
       const patch = Object.entries(after).filter(([name, value]) => value !== topic[name as keyof typeof after]);
       if (patch.length === 0) return { effect: "Nothing is changed yet." };
-      const from = new Date(now - (after.retention ?? 0)).toISOString();
-      const expiredPath = `${topicPath}/messages${query({ from, reverse: "true", limit: 1 })}`;
-      const [newest] = after.retention === null ? [] : await api.get<LogMessage[]>(expiredPath, signal);
-      const expired = newest ? newest.id - (firstId ?? 1) + 1 : 0;
+      const countExpired = async (signal?: AbortSignal): Promise<number> =>
+        after.retention === null
+          ? 0
+          : await api.get(`${topicPath}/removable${query({ retention: after.retention })}`, signal);
+      const expired = await countExpired(signal);
+      const removesMore = (after.retention ?? Infinity) < (topic.retention ?? Infinity) ||
+        (after.dropUnsettled && !dropUnsettled);
       return {
         effect: expired > 0
-          ? `Up to ${count(expired, "message")} from before ${localTime(from)} will be removed for good.`
-          : "No message is old enough to be removed.",
+          ? `Up to ${count(expired, "message")} older than ${
+            formatDuration(after.retention!)
+          } will be removed for good.`
+          : "No message will be removed yet.",
         details: [
           expired > 0 &&
           (after.dropUnsettled
             ? "That includes those that a group has yet to handle."
             : "Those that a group has yet to handle stay."),
+          after.retention !== null && topic.compacted && "Each key's current value stays, however old.",
+          after.retention !== null && topic.indexKeys &&
+          "A key's history stays whole until its newest message is that old.",
           "The change outlasts restarts, until an application changes the settings that it declares.",
         ],
         loses: expired > 0,
+        hasGrown: async () => removesMore && await countExpired() > expired,
         async act(): Promise<string> {
           await api.send("PATCH", topicPath, Object.fromEntries(patch));
           return `Changed the settings of ${topic.name}.`;

@@ -8,6 +8,7 @@ import { Field } from "../parts/basics.tsx";
 import type { Question } from "../question.ts";
 import { topicRoute } from "../route.ts";
 import type { Session } from "../session.ts";
+import { measureNow } from "../snapshot.ts";
 
 export function parseRetention(text: string): number | null {
   return text.trim() === "" || isForever(text) ? null : parseMillis("Retention", text);
@@ -70,15 +71,21 @@ export function renameQuestion({ api, navigate }: Session, topic: string): Quest
 }
 
 export function destroyQuestion({ api, navigate }: Session, topic: string): Question {
+  const health = (signal?: AbortSignal): Promise<TopicHealth> => api.get(path`/topics/${topic}/health`, signal);
+  const rowsOf = ({ versions }: TopicHealth): number => sum(versions, ({ rows }) => rows);
   return {
     title: `Destroy ${topic}?`,
     verb: "Destroy topic",
     destroys: true,
     typed: topic,
     async plan(_values, signal) {
-      const { versions } = await api.get<TopicHealth>(path`/topics/${topic}/health`, signal);
-      const rows = sum(versions, ({ rows }) => rows);
-      const owed = sum(versions.flatMap(({ groups }) => groups), ({ unread, unresolved }) => unread + unresolved);
+      const { lastId } = await measureNow(api, topic, signal);
+      const counted = await health(signal);
+      const rows = rowsOf(counted);
+      const owed = sum(
+        counted.versions.flatMap(({ groups }) => groups),
+        ({ unread, unresolved }) => unread + unresolved,
+      );
       return {
         effect: `${count(rows, "message")} will be deleted for good.`,
         details: [
@@ -86,6 +93,8 @@ export function destroyQuestion({ api, navigate }: Session, topic: string): Ques
           "Its groups, dead letters and schedules go with it.",
         ],
         loses: rows > 0,
+        // The count finds a late commit of lower ids. The last id finds what came during it, or as others expired.
+        hasGrown: async () => rowsOf(await health()) > rows || (await measureNow(api, topic)).lastId > lastId,
         async act(): Promise<string> {
           // If it was counted as empty and no longer is, the server refuses.
           await api.send("DELETE", `${path`/topics/${topic}`}?force=${rows > 0}`);

@@ -72,7 +72,7 @@ export function TopicView(
       {route.tab === "retries" && <Failures kind={RETRIES} topic={topic} route={route} now={now} />}
       {route.tab === "dead" && <Failures kind={DEAD} topic={topic} route={route} now={now} />}
       {route.tab === "versions" && <Versions topic={name} />}
-      {route.tab === "settings" && <Settings topic={topic} now={now} />}
+      {route.tab === "settings" && <Settings name={name} />}
     </>
   );
 }

@@ -69,7 +69,7 @@ export function Topics({ measured }: { measured: TopicState[] | undefined }): VN
         ? <Empty title={`None of ${count(rows.length, "topic")} matches`} />
         : (
           <Empty title="No topics yet">
-            An admin can make one here, and an application with <code>client.topics.register</code>.
+            {mayCreate ? "Make one with New topic, or start" : "Start"} an application that registers one.
           </Empty>
         )}
     </>

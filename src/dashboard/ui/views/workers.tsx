@@ -35,7 +35,7 @@ export function Workers({ now }: { now: number }): VNode {
         {(rows) => (
           <>
             <h2>
-              Consumers <small>Callers of drain and pull are not listed</small>
+              Consumers <small>Those that only fetch now and then, such as cron jobs, are not listed</small>
             </h2>
             <Consumers rows={rows.filter(({ kind }) => kind === "consume")} now={now} />
             <h2>Upkeep</h2>

@@ -1,52 +1,53 @@
 /** Redriving, discarding and running now, after a dry run. */
-import { type Api, query } from "../../api.ts";
+import type { Api } from "../../api.ts";
 import { clip, count, localTime, number } from "../../format.ts";
 import type { Question } from "../../question.ts";
+import { measureNow } from "../../snapshot.ts";
 import type { Action, FailureFilter, FailureKind } from "./kinds.ts";
 
 export interface Change {
   kind: FailureKind;
   action: Action;
+  topic: string;
   group: string;
   listPath: string;
   /** The ticked ones. With none, all that the filter matches. */
   ids: number[];
   filter: FailureFilter;
-  now: number;
   onDone(): void;
 }
 
 export function changeQuestion(
   api: Api,
-  { kind, action, group, listPath, ids, filter, now, onDone }: Change,
+  { kind, action, topic, group, listPath, ids, filter, onDone }: Change,
 ): Question {
-  // One that dies while the dialog is open has not been counted, and is left alone.
-  const until = kind.path === "dead"
-    ? new Date(Math.min(now, filter.until ? Date.parse(filter.until) : now)).toISOString()
-    : filter.until;
-  const matching = ids.length > 0 ? {} : { ...filter, until };
-  const selection = ids.length > 0 ? { ids } : { ...matching, all: true };
-  const changePath = `${listPath}/${action.path}`;
+  const chosen: FailureFilter & { ids?: number[]; all?: true } = ids.length > 0 ? { ids } : { ...filter, all: true };
   const loses = action.path === "discard";
   return {
     title: `${action.verb} ${kind.nouns[1]} of ${group}?`,
     verb: action.verb,
     destroys: loses,
-    body: ids.length === 0 && `All, on every page${describe(matching, kind)}.`,
+    body: ids.length === 0 && `All, on every page${describe(filter, kind)}.`,
     async plan(_values, signal) {
-      const changed = await api.send<number>("POST", changePath, { ...selection, dryRun: true }, signal);
-      const stranded = action.path !== "redrive"
-        ? 0
-        : await api.get<number>(`${listPath}/count${query({ ...matching, ids: ids.join() })}`, signal) - changed;
+      // One that dies while the dialog is open has not been counted, and is left alone.
+      const { now } = await measureNow(api, topic, signal);
+      const until = new Date(Math.min(now, Date.parse(chosen.until ?? "") || now)).toISOString();
+      const selection = kind.path === "dead" ? { ...chosen, until } : chosen;
+      const dryRun = (path: Action["path"]): Promise<number> =>
+        api.send("POST", `${listPath}/${path}`, { ...selection, dryRun: true }, signal);
+      const changed = await dryRun(action.path);
+      const listed = action.path === "redrive" ? await dryRun("discard") : changed;
+      const [stranded, gone] = [listed - changed, ids.length - listed];
       return {
         effect: `${count(changed, ...kind.nouns)} ${action.effect}.`,
         details: [
           changed > 0 && action.explain(group),
           stranded > 0 && `${number(stranded)} of a type that the group no longer lists will stay dead.`,
+          gone > 0 && `${number(gone)} of those selected ${gone === 1 ? "is" : "are"} no longer in the list.`,
         ],
         loses,
         act: changed === 0 ? undefined : async () => {
-          const done = await api.send<number>("POST", changePath, { ...selection, limit: changed });
+          const done = await api.send<number>("POST", `${listPath}/${action.path}`, { ...selection, limit: changed });
           onDone();
           return `${action.past} ${count(done, ...kind.nouns)}.`;
         },
@@ -55,10 +56,10 @@ export function changeQuestion(
   };
 }
 
-function describe({ error, exactError, since, until }: FailureFilter, { failed }: FailureKind): string {
+function describe({ error, errorKind, since, until }: FailureFilter, { failed }: FailureKind): string {
   const period = [since && ` from ${localTime(since)}`, until && ` up to ${localTime(until)}`].filter(Boolean).join("");
   return [
-    exactError && `, whose error is "${clip(exactError, 200)}"`,
+    errorKind && `, whose error is of the kind "${errorKind}"`,
     error && `, whose error contains "${clip(error, 200)}"`,
     period && `, that ${failed.toLowerCase()}${period}`,
   ].filter(Boolean).join("");

@@ -2,20 +2,20 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Api, path, query } from "../../api.ts";
-import { clip, firstLine, localTime, number, ZONE } from "../../format.ts";
+import { firstLine, localTime, number, ZONE } from "../../format.ts";
 import { fromField, parseTime, toField } from "../../input.ts";
-import { AskButton } from "../../parts/actions.tsx";
 import { Empty, Fact, Field, Loaded, Notice, Relative, Time } from "../../parts/basics.tsx";
 import { Filters } from "../../parts/filters.tsx";
 import { MessageList, OpenElsewhere, Text } from "../../parts/message-list.tsx";
 import { Pager } from "../../parts/pager.tsx";
-import type { Values } from "../../question.ts";
+import type { Question, Values } from "../../question.ts";
 import { type TopicRoute, topicRoute } from "../../route.ts";
 import { useParams, useQuery, useScope, useSession } from "../../session.ts";
 import type { GroupState, TopicState } from "../../snapshot.ts";
 import { changeQuestion } from "./change.ts";
-import type { Failed, FailureFilter, FailureKind } from "./kinds.ts";
+import type { Action, Failed, FailureFilter, FailureKind } from "./kinds.ts";
 import { Summary } from "./summary.tsx";
+import { Toolbar } from "./toolbar.tsx";
 
 const PAGE = 50;
 
@@ -23,9 +23,9 @@ export function Failures(
   { kind, topic, route, now }: { kind: FailureKind; topic: TopicState; route: TopicRoute; now: number },
 ): VNode {
   const { navigate, refresh } = useSession();
-  const [{ error, exactError, since, until }, setParams] = useParams();
+  const [{ error, errorKind, since, until }, setParams] = useParams();
   const { groups } = topic;
-  const filter = { error, exactError, since: parseTime(since ?? ""), until: parseTime(until ?? "") };
+  const filter = { error, errorKind, since: parseTime(since ?? ""), until: parseTime(until ?? "") };
   // The group goes into the link, so that no other group's list ever comes under the same buttons.
   const chosen = route.group ?? (groups.find(kind.countOf) ?? groups[0])?.name;
   useLayoutEffect(() => void (chosen !== route.group && navigate({ ...route, group: chosen }, "replace")));
@@ -125,37 +125,47 @@ function OfGroup(
   const [{ page: after }, setParams] = useParams();
   const mayChange = useScope("admin");
   const listPath = path`/topics/${topic}/groups/${group.name}/${kind.path}`;
-  // Retries change while their number stays the same.
-  const reload = kind.path === "dead" ? { stamp: group.dead } : { again: "poll" } as const;
+  // Failures change while their number stays the same, as when one is redriven and dies anew.
   const page = useQuery(listPath + query({ ...filter, after }), {
-    ...reload,
+    again: "poll",
     load: (api, signal) => loadPage(api, signal, listPath, filter, after),
   });
   const [ticked, setTicked] = useState<number[]>([]);
   const { messages = [], total = 0, fromHere = 0 } = page.data ?? {};
-  const ids = messages.map(({ id }) => id).filter((id) => ticked.includes(id));
   const filtered = query(filter) !== "";
   const passed = Math.max(0, total - fromHere);
 
-  function onDone(): void {
-    setTicked([]);
-    if (ids.length === 0 && after) setParams({ page: undefined }, "replace");
+  function tick(ids: number[], on: boolean): void {
+    setTicked((old) => [...old.filter((id) => !ids.includes(id)), ...on ? ids : []]);
   }
 
-  const ticks = {
-    ids,
-    set: (id: number, on: boolean) => setTicked([...ids.filter((other) => other !== id), ...on ? [id] : []]),
-  };
-  const which = ids.length > 0 ? `${ids.length} selected` : filtered ? `${number(total)} matching` : "all";
+  function question(action: Action, ids: number[]): Question {
+    function onDone(): void {
+      setTicked([]);
+      if (ids.length === 0 && after) setParams({ page: undefined }, "replace");
+    }
+    return changeQuestion(api, { kind, action, topic, group: group.name, listPath, ids, filter, onDone });
+  }
+
   return (
-    <>
-      <Summary listPath={listPath} reload={reload} />
-      {filter.exactError && (
+    <section class="stack" aria-label={`${kind.title} of ${group.name}`}>
+      <Summary listPath={listPath} filter={filter} />
+      {filter.errorKind && (
         <p class="muted">
-          Only those whose error is <code>{clip(filter.exactError, 300)}</code>
+          Only those whose error is of the kind <code>{filter.errorKind}</code>
         </p>
       )}
       {page.data && <OpenElsewhere topic={topic} listed={messages} />}
+      {mayChange && (total > 0 || ticked.length > 0) && (
+        <Toolbar
+          actions={kind.actions}
+          shown={messages.map(({ id }) => id)}
+          ticked={ticked}
+          tick={tick}
+          all={filtered ? `${number(total)} matching` : "all"}
+          question={question}
+        />
+      )}
       <Loaded query={page}>
         {() =>
           messages.length === 0
@@ -165,63 +175,26 @@ function OfGroup(
               </Empty>
             )
             : (
-              <>
-                {mayChange && (
-                  <div class="row">
-                    <label class="choice">
-                      <input
-                        type="checkbox"
-                        checked={ids.length === messages.length}
-                        indeterminate={ids.length > 0 && ids.length < messages.length}
-                        onChange={(event) => setTicked(event.currentTarget.checked ? messages.map(({ id }) => id) : [])}
-                      />
-                      Select this page
-                    </label>
-                    <div class="buttons">
-                      {kind.actions.map((action) => (
-                        <AskButton
-                          key={action.path}
-                          tone={action.path === "discard" ? "danger" : undefined}
-                          question={() =>
-                            changeQuestion(api, {
-                              kind,
-                              action,
-                              group: group.name,
-                              listPath,
-                              ids,
-                              filter,
-                              now,
-                              onDone,
-                            })}
-                        >
-                          {action.verb} {which}
-                          {action.path === "run" && " now"}
-                        </AskButton>
-                      ))}
-                    </div>
-                  </div>
-                )}
-                <MessageList
-                  label={kind.title}
-                  topic={topic}
-                  messages={messages}
-                  ticks={mayChange ? ticks : undefined}
-                  time={{ title: kind.failed, of: ({ failedAt }) => failedAt }}
-                  line={{
-                    title: kind.path === "dead" ? "Error" : "Attempts, next due and error",
-                    of: (failed) => <Line failed={failed} now={now} />,
-                  }}
-                  more={(failed) => <Details failed={failed} />}
-                />
-              </>
+              <MessageList
+                label={kind.title}
+                topic={topic}
+                messages={messages}
+                ticks={mayChange ? { ids: ticked, set: (id, on) => tick([id], on) } : undefined}
+                time={{ title: kind.failed, of: ({ failedAt }) => failedAt }}
+                line={{
+                  title: kind.path === "dead" ? "Error" : "Attempts, next due and error",
+                  of: (failed) => <Line failed={failed} now={now} />,
+                }}
+                more={(failed) => <Details failed={failed} />}
+              />
             )}
       </Loaded>
-      {(after || fromHere > messages.length) && (
+      {(after || fromHere > messages.length || kind.countOf(group) > PAGE) && (
         <Pager labels={["Previous", "Next"]} next={fromHere > messages.length ? messages.at(-1)?.id : undefined}>
           {messages.length > 0 && `${number(passed + 1)} – ${number(passed + messages.length)} of ${number(total)}`}
         </Pager>
       )}
-    </>
+    </section>
   );
 }
 

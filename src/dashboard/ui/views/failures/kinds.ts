@@ -6,7 +6,7 @@ import type { GroupState } from "../../snapshot.ts";
 export type Failed = Wire<DeadLetter & Partial<Retry>>;
 
 /** As the routes take it. */
-export type FailureFilter = Partial<Record<"error" | "exactError" | "since" | "until", string>>;
+export type FailureFilter = Partial<Record<"error" | "errorKind" | "since" | "until", string>>;
 
 export interface Action {
   /** The last part of its route. */

@@ -1,58 +1,48 @@
-/** A group's failures by error. Choosing one filters the list, and so the actions. */
+/** A group's failures by kind of error. Choosing one filters the list, and so the actions. */
 import type { VNode } from "preact";
-import type { ErrorCount } from "../../../../../mod.ts";
+import type { ErrorKind } from "../../../../groups/error-kinds.ts";
 import { query } from "../../api.ts";
-import { type ErrorKind, errorKinds } from "../../error-kinds.ts";
-import { clip, number } from "../../format.ts";
+import { firstLine, number } from "../../format.ts";
 import { Failure } from "../../parts/basics.tsx";
-import { type QueryOptions, useParams, useQuery } from "../../session.ts";
+import { useParams, useQuery } from "../../session.ts";
+import type { FailureFilter } from "./kinds.ts";
 
-const SAMPLED_ERRORS = 500;
 const SHOWN_KINDS = 8;
 
-export function Summary({ listPath, reload }: { listPath: string; reload: QueryOptions<never> }): VNode | null {
-  const [{ since, until, error, exactError }, setParams] = useParams();
-  const summaryPath = `${listPath}/summary${query({ since, until, limit: SAMPLED_ERRORS })}`;
-  const summary = useQuery(summaryPath, {
-    ...reload,
-    async load(api, signal) {
-      const errors = await api.get<ErrorCount[]>(summaryPath, signal);
-      const kinds = await Promise.all(
-        errorKinds(errors, SHOWN_KINDS + 1).map(async (kind) => ({
-          ...kind,
-          count: kind.error === undefined
-            ? kind.count
-            : await api.get<number>(`${listPath}/count${query({ since, until, error: kind.error })}`, signal),
-        })),
-      );
-      return { kinds: kinds.sort((a, b) => b.count - a.count), partial: errors.length === SAMPLED_ERRORS };
-    },
-  });
-  if (!summary.data?.kinds.length) return summary.error ? <Failure error={summary.error} /> : null;
-  const { kinds, partial } = summary.data;
-  const isChosen = (kind: ErrorKind): boolean => kind.error === error && kind.exactError === exactError;
+/** It counts under the other filters, so that a row's number is what choosing it lists. */
+export function Summary(
+  { listPath, filter: { errorKind, ...others } }: { listPath: string; filter: FailureFilter },
+): VNode | null {
+  const [, setParams] = useParams();
+  const kindsPath = `${listPath}/kinds${query({ ...others, limit: SHOWN_KINDS + 1 })}`;
+  const { data: kinds = [], error } = useQuery<ErrorKind[]>(kindsPath, { again: "poll" });
+  if (kinds.length === 0) return error ? <Failure error={error} /> : null;
 
-  function choose(kind: ErrorKind): void {
-    const chosen = isChosen(kind) ? undefined : kind;
-    setParams({ error: chosen?.error, exactError: chosen?.exactError, page: undefined, open: undefined });
+  function choose(kind: string): void {
+    setParams({ errorKind: kind === errorKind ? undefined : kind, page: undefined, open: undefined });
   }
 
   return (
     <section class="card kinds" aria-label="By error">
-      <h3>By error, over {since || until ? "this period" : "the whole group"}. Choose one to filter.</h3>
-      {kinds.slice(0, SHOWN_KINDS).map((kind) => (
+      <h3>
+        By error, over {query(others) ? "those that the filter matches" : "the whole group"}. Choose one to filter.
+      </h3>
+      {kinds.slice(0, SHOWN_KINDS).map(({ kind, count, example }) => (
         <button
-          key={query({ ...kind, count: undefined })}
+          key={kind}
           type="button"
-          aria-pressed={isChosen(kind)}
+          aria-pressed={kind === errorKind}
           onClick={() => choose(kind)}
         >
-          <strong>{number(kind.count)}</strong>
-          <span class="share" style={{ width: `${100 * kind.count / kinds[0]!.count}%` }} />
-          <code>{kind.error === undefined ? clip(kind.exactError, 500) : `…${kind.error}…`}</code>
+          <strong>{number(count)}</strong>
+          <span class="share" style={{ width: `${100 * count / kinds[0]!.count}%` }} />
+          <span>
+            <code>{count === 1 && example ? firstLine(example) : kind}</code>
+            {count > 1 && example && example !== kind && <small>such as {firstLine(example)}</small>}
+          </span>
         </button>
       ))}
-      {(partial || kinds.length > SHOWN_KINDS) && <small>These are the commonest. Find others with the filter.</small>}
+      {kinds.length > SHOWN_KINDS && <small>These are the commonest. Find others with the filter.</small>}
     </section>
   );
 }

@@ -6,11 +6,17 @@ import { AskButton, PauseButtons } from "../../parts/actions.tsx";
 import { Badge, Count, Empty, Fact, Link, type Tone, Version } from "../../parts/basics.tsx";
 import { LagChart, LogBar } from "../../parts/charts.tsx";
 import { topicRoute } from "../../route.ts";
-import { useScope, useSession } from "../../session.ts";
+import { useQuery, useScope, useSession } from "../../session.ts";
 import type { GroupState, TopicState } from "../../snapshot.ts";
 import { describeGroupLimits, limitsQuestion } from "./limits.tsx";
 import { deleteQuestion, replayQuestion, seekQuestion } from "./questions.tsx";
 import { Outlook, Tenants, Waits } from "./waits.tsx";
+
+/** The messages that a group passed for their type, and has not replayed. */
+interface Skipped {
+  count: number;
+  partial: boolean;
+}
 
 export function Groups({ topic, now }: { topic: TopicState; now: number }): VNode {
   if (topic.groups.length === 0) {
@@ -24,6 +30,14 @@ function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState
   const { name, limits, declaredLimits } = group;
   const groupPath = path`/topics/${topic.name}/groups/${name}`;
   const limitsText = describeGroupLimits(limits);
+  // The group's own figure is a counter, which no replay lowers.
+  const { data: skipped } = useQuery<Skipped>(`${groupPath}/skipped`, {
+    again: group.skipped > 0 ? "poll" : "never",
+    stamp: group.skipped > 0,
+    load: async (api, signal) =>
+      group.skipped > 0 ? await api.get(`${groupPath}/skipped`, signal) : { count: 0, partial: false },
+  });
+  const isBound = group.bindings.some((binding) => binding !== "#");
   const failures = (tab: "retries" | "dead", value: number, tone: Tone): VNode =>
     value === 0 ? <Count value={0} /> : (
       <Link to={topicRoute(topic.name, tab, {}, name)}>
@@ -44,12 +58,12 @@ function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState
         </div>
         {useScope("admin") && (
           <div class="buttons">
-            {group.skipped > 0 && (
+            {Boolean(skipped?.count || skipped?.partial) && (
               <AskButton question={() => replayQuestion(api, groupPath, group)}>Replay skipped</AskButton>
             )}
             <PauseButtons name={name} path={groupPath} paused={group.paused} />
             <AskButton question={() => limitsQuestion(api, groupPath, group)}>Limits</AskButton>
-            <AskButton question={() => seekQuestion(api, groupPath, group, now)}>Seek</AskButton>
+            <AskButton question={() => seekQuestion(api, topic.name, groupPath, group)}>Seek</AskButton>
             <AskButton tone="danger" question={() => deleteQuestion(api, groupPath, group)}>Delete</AskButton>
           </div>
         )}
@@ -70,8 +84,14 @@ function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState
         <Fact label="Retrying">{failures("retries", group.retrying, "warn")}</Fact>
         <Fact label="Dead">{failures("dead", group.dead, "bad")}</Fact>
         <Fact label="Skipped">
-          <Count value={group.skipped} />
+          {skipped ? <Count value={skipped.count} /> : "…"}
+          {skipped?.partial && <small>or more</small>}
         </Fact>
+        {isBound && (
+          <Fact label="Passed over in all">
+            <Count value={group.skipped} />
+          </Fact>
+        )}
         <Fact label="Consumers">
           <Count value={group.consumers} />
         </Fact>

@@ -72,7 +72,7 @@ export function Waits({ topic, group }: { topic: TopicState; group: GroupState }
   }
   // Callers of drain and pull are not counted, so a group that gains ground has some all the same.
   if (!paused && consumers === 0 && lag > 0 && group.inFlight === 0 && (lagTrend(lags) ?? 0) >= 0) {
-    say("warn", "No consumer is running.", "Callers of drain and pull are not counted.");
+    say("warn", "No consumer is running.", "One that only fetches now and then, such as a cron job, is not counted.");
   }
   for (const { code, group, message, hint } of topic.warnings) {
     if (group === name && !FROM_METRICS.includes(code)) say("warn", `${message}.`, hint);
