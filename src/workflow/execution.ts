@@ -7,7 +7,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { check, nameText } from "../model/check.ts";
 import { describeError, describeStack } from "../model/describe-error.ts";
-import { invalidArgument } from "../model/errors.ts";
+import { hasCode, invalidArgument } from "../model/errors.ts";
 import { callback, duration, lazily, options } from "../util/checks.ts";
 import { brand } from "../util/kinds.ts";
 import { quote } from "../util/text.ts";
@@ -137,7 +137,7 @@ export class Execution {
 
   /** Gives the function its next outcome. */
   async advance(): Promise<void> {
-    const [pending, { value, error }] = this.#ready.shift()!;
+    const [pending, { value, error, isRetried }] = this.#ready.shift()!;
     const { step } = pending;
     if (error !== undefined) {
       this.#failures.push(step);
@@ -149,8 +149,17 @@ export class Execution {
         : throughJson(value, "value");
       await this.#giveTurn(() => pending.resolve(given));
     } catch (error) {
+      const isMisfit = pending.kind === "signal" && hasCode(error, "INVALID_PAYLOAD");
+      if (isMisfit && isRetried) return this.#waitAgain(pending);
       this.fail(error);
+      if (isMisfit) this.end!.misfit = step;
     }
+  }
+
+  /** The schema has had its chance to be mended. The new wait's `began` replaces the old outcome on every replay. */
+  #waitAgain(pending: Pending): void {
+    this.#host.history.steps.delete(pending.step);
+    this.pending.set(pending.step, pending);
   }
 
   async #giveTurn(wake: () => void): Promise<void> {

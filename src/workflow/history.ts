@@ -42,6 +42,8 @@ export interface Outcome {
   place: number;
   value?: unknown;
   error?: string | undefined;
+  /** It is a signal that did not fit its schema, and the run has been retried since. */
+  isRetried?: boolean;
 }
 
 export interface Step extends Partial<Omit<Payloads["began"] & Payloads["attempt"], "step" | "kind">> {
@@ -113,10 +115,7 @@ export class History {
       case "timer":
         return void this.timers.push({ id, until: payload.until });
       case "retry":
-        if (this.end?.state !== "failed") return;
-        for (const step of this.end.redo ?? []) this.steps.delete(step);
-        [this.end, this.takenAt, this.timers, this.#isWaiting] = [undefined, undefined, [], false];
-        return;
+        return this.#resume();
       case "running":
         [this.takenAt, this.unlisted, this.#isWaiting] = [payload.at, undefined, false];
         return;
@@ -134,6 +133,15 @@ export class History {
       case "unlisted":
         [this.unlisted, this.#isWaiting] = [payload.error, true];
     }
+  }
+
+  #resume(): void {
+    if (this.end?.state !== "failed") return;
+    const { redo = [], misfit } = this.end;
+    for (const step of redo) this.steps.delete(step);
+    const outcome = misfit && this.steps.get(misfit)?.outcome;
+    if (outcome) outcome.isRetried = true;
+    [this.end, this.takenAt, this.timers, this.#isWaiting] = [undefined, undefined, [], false];
   }
 
   #conclude({ step, kind, attempts, from, value, error }: Payloads["step"], place: number): void {

@@ -32,8 +32,15 @@ export interface Payloads {
   /** The run has dealt with every earlier message, and with every timer up to `at`. */
   waiting: { at: number };
   unlisted: { error: string };
-  /** `redo` names the failed steps that a retry runs again. */
-  ended: { state: FinalState; result?: unknown; error?: string; stack?: string | undefined; redo?: string[] };
+  /** `redo` names the failed steps that a retry runs again, and `misfit` the wait whose signal it checks again. */
+  ended: {
+    state: FinalState;
+    result?: unknown;
+    error?: string;
+    stack?: string | undefined;
+    redo?: string[];
+    misfit?: string;
+  };
 }
 
 export type Name = keyof Payloads;

@@ -56,6 +56,38 @@ onEachHarness("A run", (test) => {
     assert.deepEqual((await play(Approval, 1, { id: "alone" })).result, ["timeout"]);
   });
 
+  test("is failed by a signal that does not fit, which a retry takes if it fits now and else passes over", async (open) => {
+    let least = 5;
+    const Flow = define("flow", async (_, run) => [
+      await run.waitFor("go", { timeout: "1d" }),
+      await run.sleep("replay", "1h").then(() => "slept"),
+      await run.waitFor("go", { timeout: "1d" }),
+    ], { signals: { go: v.pipe(v.number(), v.check((n) => n >= least)) } });
+    const { flows, play, settle, status } = await openRig(open, [Flow]);
+    async function sendUnchecked(...values) {
+      least = 0;
+      for (const value of values) await flows.signal(Flow, "r", "go", value);
+      least = 5;
+    }
+    async function retry(until) {
+      assert.equal(await flows.retry(Flow, "r"), true);
+      await settle(until);
+      return await status(Flow);
+    }
+    await play(Flow, null, { until: 0 });
+    await sendUnchecked(1, 2);
+    await settle(0);
+    assert.match((await status(Flow)).error, /signal "go" does not fit/);
+    assert.equal((await retry(0)).state, "failed");
+    assert.equal((await retry(0)).state, "waiting");
+
+    await sendUnchecked(7, 3);
+    await settle();
+    assert.equal((await status(Flow)).state, "failed");
+    least = 0;
+    assert.deepEqual((await retry()).result, [7, "slept", 3]);
+  });
+
   test("gives waits that ended while no worker ran in the order of their times, and leaves no timer", async (open) => {
     const Flow = define("flow", (_, run) =>
       Promise.race([

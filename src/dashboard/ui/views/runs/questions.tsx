@@ -54,7 +54,7 @@ export function signalQuestion(target: Target): Question {
           <textarea name="payload" rows={5} spellcheck={false} required />
         </Field>
         <Notice tone="warn" title="The dashboard cannot check the signal's schema">
-          <p>A payload that does not fit fails the run, and each retry until the schema takes it.</p>
+          <p>A payload that does not fit fails the run. Retry then makes it wait for another signal.</p>
         </Notice>
       </>
     ),
