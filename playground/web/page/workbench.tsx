@@ -105,6 +105,7 @@ export function Workbench({ session, opened, drafts, onChange }: Props): VNode {
 
 function Placeholder({ loading, phase }: { loading: number | undefined; phase: Phase }): VNode {
   if (phase.name === "broken") return <div class="placeholder">Postgres did not start.</div>;
+  if (loading === undefined && phase.name === "running") return <div class="placeholder">Nothing to show yet.</div>;
   if (loading === undefined) {
     return (
       <div class="placeholder">
