@@ -65,7 +65,7 @@ describe("the dashboard", () => {
     }
     await site.open("#/topics/orders/messages", async (page) => {
       await showsIds(page, [2, 1]);
-      assert.deepEqual(await page.locator("summary code .badge").allTextContents(), ["cancelled"]);
+      assert.deepEqual(await page.locator("summary code .badge").allTextContents(), ["pending", "cancelled"]);
       await page.locator("summary").first().click();
       await button(page, "Cancel message").click();
       await confirm(page, "Cancel message 2?", "Cancel message");

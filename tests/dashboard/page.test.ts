@@ -76,4 +76,13 @@ describe("the dashboard's fields", () => {
     }
     for (const text of ["", "yesterday", "2030-13-01"]) assert.equal(parseTime(text), undefined);
   });
+
+  it("refuse a time that does not exist", () => {
+    const days = ["2026-02-29", "2026-02-30", "2026-04-31", "2100-02-29", "2026-01-00"];
+    const wrong = days.flatMap((day) => [day, `${day} 10:00`, `${day}T10:00:00Z`, `${day} 00:10 UTC+5:30`]);
+    for (const clock of ["24:00", "23:60", "10:00:60", "10:00+25"]) wrong.push(`2026-01-01 ${clock}`);
+    assert.deepEqual(wrong.filter(parseTime), []);
+    assert.equal(parseTime("2028-02-29 23:30 UTC-1"), "2028-03-01T00:30:00.000Z");
+    assert.equal(parseTime("2028-02-29"), new Date(2028, 1, 29).toJSON());
+  });
 });

@@ -17,6 +17,7 @@ const TOKENS = [
   { token: "operator+1", scopes: ["read", "produce", "consume", "admin"] },
   { token: "viewer", scopes: ["read"], topics: ["orders"] },
   { token: "billing", scopes: ["read"], groups: ["billing"] },
+  { token: "billing-admin", scopes: ["read", "produce", "admin"], groups: ["billing"] },
   { token: "acme", scopes: ["read"], tenants: ["acme"] },
   { token: "writer", scopes: ["produce"] },
 ] as const;

@@ -12,6 +12,7 @@ export interface Access {
   scopes: Scope[];
   /** Left out for a caller who may use every topic. */
   topics?: string[];
+  groups?: string[];
   tenants?: string[];
 }
 
@@ -39,6 +40,12 @@ export function useSession(): Session {
 
 export function useScope(scope: Scope): boolean {
   return useSession().access.scopes.includes(scope);
+}
+
+/** For an action that affects every group, which the router refuses to a caller with a list of them. */
+export function useScopeForAllGroups(scope: Scope): boolean {
+  const { scopes, groups } = useSession().access;
+  return scopes.includes(scope) && !groups;
 }
 
 /** The link's parameters, and a function that changes some of them. */

@@ -1,17 +1,17 @@
 /** Messages, a line each. The one in the link's `open` shows all of itself, and where it stands with every group. */
 import type { ComponentChildren, VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { exactPayload, stringifyExact } from "../../../util/json-digits.ts";
-import type { LogMessage } from "../api.ts";
+import { type LogMessage, path, query } from "../api.ts";
 import { clip, number } from "../format.ts";
+import { keepInView } from "../in-view.ts";
 import { toField } from "../input.ts";
+import { inspect, type Inspected, isInspected } from "../inspected.ts";
 import { topicRoute } from "../route.ts";
-import { useParams } from "../session.ts";
+import { type Query, useParams, useQuery } from "../session.ts";
 import { Badge, Fact, Link, Loaded, Time, Version } from "./basics.tsx";
-import { Story, useInspected } from "./story.tsx";
-
-/** Laying out more text than this at once would freeze the page for a moment. */
-const SHOWN_CHARS = 50_000;
+import { STATES_LINE, Story } from "./story.tsx";
+import { Text } from "./text.tsx";
 
 interface Layout<Message> {
   topic: string;
@@ -21,6 +21,8 @@ interface Layout<Message> {
   line?: { title: string; of(message: Message): ComponentChildren };
   /** Comes first in an open message. */
   more?(message: Message): ComponentChildren;
+  /** Whether `line` and `more` still hold for an open message. If not, its states stand in until the list catches up. */
+  isCurrent?(message: Message, inspected: Inspected): boolean;
 }
 
 export interface Ticks {
@@ -69,9 +71,13 @@ export function OpenElsewhere({ topic, listed }: { topic: string; listed: LogMes
   return <Alone topic={topic} id={open} />;
 }
 
+export function useInspected(topic: string, id: string): Query<Inspected[]> {
+  return useQuery(path`/topics/${topic}/inspect` + query({ id }), { again: "poll" });
+}
+
 function Alone({ topic, id }: { topic: string; id: string }): VNode {
   return (
-    <Loaded query={useInspected(topic, id, "action")}>
+    <Loaded query={useInspected(topic, id)}>
       {(found) => (
         <>
           <p class="muted">Message {id} is {found.length > 0 ? "not in the list below" : "not in the log"}.</p>
@@ -82,24 +88,52 @@ function Alone({ topic, id }: { topic: string; id: string }): VNode {
   );
 }
 
+/**
+ * The one source of a message's state, for its line and its body. It is `null` once the message has left the log. An
+ * open message is polled, unless its list does that, and keeps what was last seen until the list is loaded again.
+ */
+function useCurrent(topic: string, listed: LogMessage, open: boolean): Query<Inspected | null> {
+  const polls = open && !isInspected(listed);
+  const { data, error } = useQuery(String(polls), {
+    again: polls ? "poll" : "never",
+    // The list may learn of a change first.
+    stamp: polls && JSON.stringify({ ...listed, payload: null }),
+    load: async (api, signal) => polls ? (await inspect(api, topic, [listed.id], signal))[0] ?? null : undefined,
+  });
+  const seen = useRef<{ listed: LogMessage; data: Inspected | null } | undefined>(undefined);
+  if (data !== undefined) seen.current = { listed, data };
+  if (isInspected(listed)) return { data: listed };
+  return { data: seen.current?.listed === listed ? seen.current.data : undefined, error };
+}
+
 function Row<Message extends LogMessage>(
-  { message, topic, time, line, more }: Layout<Message> & { message: Message },
+  { message, topic, time, line, more, isCurrent }: Layout<Message> & { message: Message },
 ): VNode {
   const [params, setParams] = useParams();
-  const { id, name, version, cancelled, key, createdAt } = message;
+  const { id, name, version, key, createdAt } = message;
   const open = params.open === String(id);
-  const [preview] = useState(() => line ? "" : clip(stringifyExact(exactPayload(message)), 300));
-  const summary = useRef<HTMLElement>(null);
-  useLayoutEffect(() => void (open && summary.current!.scrollIntoView({ block: "nearest" })), [open]);
+  const current = useCurrent(topic, message, open);
+  const outdated = current.data && isCurrent?.(message, current.data) === false ? current.data : undefined;
+  const details = useRef<HTMLDetailsElement>(null);
+  const clicked = useRef(false);
+  useLayoutEffect(() => {
+    const byLink = !clicked.current;
+    clicked.current = false;
+    if (!open) return;
+    if (byLink) return keepInView(details.current!);
+    // The message that was open may have been above it.
+    details.current!.firstElementChild!.scrollIntoView({ block: "nearest" });
+  }, [open]);
 
   function toggle(event: MouseEvent): void {
     event.preventDefault();
+    clicked.current = true;
     setParams({ open: open ? undefined : String(id) }, "replace");
   }
 
   return (
-    <details class="message" open={open}>
-      <summary ref={summary} onClick={toggle}>
+    <details ref={details} class="message" open={open}>
+      <summary onClick={toggle}>
         <span class="id">{number(id)}</span>
         <Time at={time?.of(message) ?? createdAt} />
         <span>
@@ -107,50 +141,77 @@ function Row<Message extends LogMessage>(
         </span>
         <span class="key">{key ?? <span class="muted">–</span>}</span>
         <span class="line">
-          {line?.of(message) ?? <code>{cancelled && <Badge tone="warn">cancelled</Badge>}{preview}</code>}
+          {current.data === null
+            ? <Badge>removed</Badge>
+            : outdated
+            ? STATES_LINE.of(outdated)
+            : line?.of(message) ?? <Preview message={current.data ?? message} />}
         </span>
       </summary>
-      {open && <Opened topic={topic} message={message}>{more?.(message)}</Opened>}
+      {open && (
+        <div class="opened">
+          {current.data === null ? <p class="muted">Retention or an erasure has removed it.</p> : (
+            <>
+              <Facts topic={topic} message={message} />
+              {!outdated && more?.(message)}
+              <Loaded query={current}>{(inspected) => <Story topic={topic} message={inspected!} />}</Loaded>
+              <Contents message={message} />
+            </>
+          )}
+        </div>
+      )}
     </details>
   );
 }
 
-function Opened(
-  { topic, message, children }: { topic: string; message: LogMessage; children: ComponentChildren },
-): VNode {
-  const { id, name, key, routingKey, tenant, rank, priority, expiresAt, createdAt, headers } = message;
+function Preview({ message }: { message: LogMessage }): VNode {
+  const { id, cancelled, deliverAt, priority } = message;
+  const text = useMemo(() => clip(stringifyExact(exactPayload(message)), 300), [id]);
+  const pending = isInspected(message) ? message.pending : deliverAt && !cancelled;
   return (
-    <div class="opened">
-      <dl class="facts">
-        <Fact label="Produced, UTC">{createdAt}</Fact>
-        {name !== null && <Fact label="Name">{name}</Fact>}
-        {key !== null && (
-          <Fact label="Key">
-            <Link to={topicRoute(topic, "inspect", { key })}>{toField(key) || '""'}</Link>
-          </Fact>
-        )}
-        {routingKey !== null && <Fact label="Routing key">{routingKey}</Fact>}
-        {tenant !== null && <Fact label="Tenant">{tenant}</Fact>}
-        {priority && <Fact label="Priority">{priority}</Fact>}
-        {expiresAt && <Fact label="Expires, UTC">{expiresAt}</Fact>}
-        {rank !== 0 && <Fact label="Rank">{rank}</Fact>}
-      </dl>
-      {children}
-      <Story topic={topic} id={id} />
-      <Text title="Payload" text={stringifyExact(exactPayload(message), 2)} />
-      {Object.keys(headers).length > 0 && <Text title="Headers" text={JSON.stringify(headers, null, 2)} />}
-    </div>
+    <code>
+      {cancelled && <Badge tone="warn">cancelled</Badge>}
+      {pending && <Badge tone="info">pending</Badge>}
+      {priority && <Badge>{priority} priority</Badge>}
+      {text}
+    </code>
   );
 }
 
-export function Text({ title, text }: { title: string; text: string }): VNode {
-  const [whole, setWhole] = useState(text.length <= SHOWN_CHARS);
+function Facts({ topic, message }: { topic: string; message: LogMessage }): VNode {
+  const { name, key, routingKey, tenant, rank, priority, expiresAt, createdAt } = message;
   return (
-    <div class="text">
-      <h3>{title}</h3>
-      <pre>{whole ? text : clip(text, SHOWN_CHARS)}</pre>
-      {!whole && <button type="button" onClick={() => setWhole(true)}>Show all {number(text.length)} characters
-      </button>}
-    </div>
+    <dl class="facts">
+      <Fact label="Produced, UTC">{createdAt}</Fact>
+      {name !== null && <Fact label="Name">{name}</Fact>}
+      {key !== null && (
+        <Fact label="Key">
+          <Link to={topicRoute(topic, "inspect", { key })}>{toField(key) || '""'}</Link>
+        </Fact>
+      )}
+      {routingKey !== null && <Fact label="Routing key">{routingKey}</Fact>}
+      {tenant !== null && (
+        <Fact label="Tenant">
+          <Link to={topicRoute(topic, "messages", { tenant })}>{toField(tenant)}</Link>
+        </Fact>
+      )}
+      {priority && <Fact label="Priority">{priority}</Fact>}
+      {expiresAt && (
+        <Fact label="Expiry">
+          <Time at={expiresAt} />
+        </Fact>
+      )}
+      {rank !== 0 && <Fact label="Rank">{rank}</Fact>}
+    </dl>
+  );
+}
+
+function Contents({ message }: { message: LogMessage }): VNode {
+  const { id, headers } = message;
+  return (
+    <>
+      <Text title="Payload" text={useMemo(() => stringifyExact(exactPayload(message), 2), [id])} />
+      {Object.keys(headers).length > 0 && <Text title="Headers" text={JSON.stringify(headers, null, 2)} />}
+    </>
   );
 }

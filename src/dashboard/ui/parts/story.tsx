@@ -1,17 +1,22 @@
 /** Where one message stands with every group. */
 import type { VNode } from "preact";
-import type { DeliveryState, DeliveryStatus, InspectedMessage } from "../../../../mod.ts";
-import { type Api, path, query, type Wire } from "../api.ts";
-import { firstLine, localTime, number } from "../format.ts";
-import type { Question } from "../question.ts";
+import type { DeliveryState, DeliveryStatus } from "../../../../mod.ts";
+import { stringifyExact } from "../../../util/json-digits.ts";
+import type { Wire } from "../api.ts";
+import { firstLine, number } from "../format.ts";
+import { groupBy } from "../group-by.ts";
+import type { Inspected } from "../inspected.ts";
 import { topicRoute } from "../route.ts";
-import { type Query, useQuery, useScope, useSession } from "../session.ts";
+import { useScope, useScopeForAllGroups, useSession } from "../session.ts";
 import { AskButton } from "./actions.tsx";
-import { Badge, Link, Loaded, Time, type Tone } from "./basics.tsx";
+import { Badge, Link, Time, type Tone } from "./basics.tsx";
+import { cancelQuestion, groupCancelQuestion, isOwed } from "./cancel.tsx";
+import { Text } from "./text.tsx";
 
-export type Inspected = Wire<InspectedMessage>;
+/** With more groups than this, a line counts them by state. */
+const NAMED_GROUPS = 3;
 
-export const STATE_TONES: Record<DeliveryState, Tone | undefined> = {
+const STATE_TONES: Record<DeliveryState, Tone | undefined> = {
   unread: undefined,
   leased: "info",
   waiting: "info",
@@ -24,46 +29,57 @@ export const STATE_TONES: Record<DeliveryState, Tone | undefined> = {
   expired: "warn",
 };
 
-export function useInspected(topic: string, id: string | number, again: "poll" | "action"): Query<Inspected[]> {
-  return useQuery(path`/topics/${topic}/inspect` + query({ id }), { again });
+export const STATES_LINE = { title: "Groups", of: states };
+
+function states({ groups }: Inspected): VNode {
+  const labels = groups.length <= NAMED_GROUPS
+    ? groups.map(({ group, state }) => ({ state, who: group, what: `: ${state}` }))
+    : [...groupBy(groups, ({ state }) => state)].map(([state, all]) => ({
+      state,
+      who: number(all.length),
+      what: ` ${state}`,
+    }));
+  return (
+    <span class="badges states">
+      {labels.map(({ state, who, what }) => (
+        <Badge key={who + what} tone={STATE_TONES[state]}>
+          <span>{who}</span>
+          {what}
+        </Badge>
+      ))}
+    </span>
+  );
 }
 
-export function Story({ topic, id }: { topic: string; id: number }): VNode {
+export function Story({ topic, message }: { topic: string; message: Inspected }): VNode {
   const { api } = useSession();
-  const mayCancel = useScope("produce");
+  const mayCancel = useScopeForAllGroups("produce");
+  const { id, pending, deliverAt, groups } = message;
   return (
-    <Loaded query={useInspected(topic, id, "poll")}>
-      {([message]) =>
-        !message
-          ? <p class="muted">Retention has removed it.</p>
-          : (
-            <section class="text" aria-label={`Where message ${id} stands`}>
-              <h3>Where it stands</h3>
-              {message.pending && (
-                <div class="row">
-                  <span>
-                    It is due at <Time at={message.deliverAt!} />.
-                  </span>
-                  {mayCancel && (
-                    <AskButton tone="danger" question={() => cancelQuestion(api, topic, message)}>
-                      Cancel message
-                    </AskButton>
-                  )}
-                </div>
-              )}
-              <ul class="story">
-                {message.groups.length === 0 && <li class="muted">There is no group to receive it.</li>}
-                {message.groups.map((status) => <Status key={status.group} topic={topic} id={id} status={status} />)}
-              </ul>
-            </section>
+    <section class="text" aria-label={`Where message ${id} stands`}>
+      <h3>Where it stands</h3>
+      {pending && (
+        <div class="row">
+          <span>
+            It is due at <Time at={deliverAt!} />.
+          </span>
+          {mayCancel && (
+            <AskButton tone="danger" question={() => cancelQuestion(api, topic, message)}>Cancel message</AskButton>
           )}
-    </Loaded>
+        </div>
+      )}
+      <ul class="story">
+        {groups.length === 0 && <li class="muted">There is no group to receive it.</li>}
+        {groups.map((status) => <Status key={status.group} topic={topic} id={id} status={status} />)}
+      </ul>
+    </section>
   );
 }
 
 function Status({ topic, id, status }: { topic: string; id: number; status: Wire<DeliveryStatus> }): VNode {
-  const { route } = useSession();
-  const { group, state, description, until, attempts } = status;
+  const { api, route } = useSession();
+  const mayCancel = useScope("admin");
+  const { group, state, description, until, attempts, progress, result } = status;
   const tab = state === "dead" ? "dead" : state === "retrying" ? "retries" : undefined;
   const isShown = route.view === "topic" && route.tab === tab && route.group === group;
   return (
@@ -93,24 +109,17 @@ function Status({ topic, id, status }: { topic: string; id: number; status: Wire
             ))}
           </ol>
         )}
+        {progress !== undefined && <Text title="Progress" text={stringifyExact(progress, 2)} />}
+        {result !== undefined && <Text title="Result" text={stringifyExact(result, 2)} />}
+        {mayCancel && isOwed(status) && (
+          <AskButton
+            tone="danger"
+            question={() => groupCancelQuestion(api, topic, id, group)}
+          >
+            Cancel for {group}
+          </AskButton>
+        )}
       </div>
     </li>
   );
-}
-
-function cancelQuestion(api: Api, topic: string, { id, deliverAt }: Inspected): Question {
-  return {
-    title: `Cancel message ${number(id)}?`,
-    verb: "Cancel message",
-    destroys: true,
-    body: (
-      <p>This one message is due at {localTime(deliverAt!)}. No group will ever receive it, not even in a replay.</p>
-    ),
-    async act() {
-      if (await api.send<number>("POST", path`/topics/${topic}/cancel`, { id })) {
-        return `Cancelled message ${number(id)}.`;
-      }
-      throw new Error(`Message ${number(id)} has fallen due, or was cancelled already.`);
-    },
-  };
 }

@@ -1,27 +1,21 @@
 /** From an id or a key to each message of it, and where it stands with every group. */
 import type { VNode } from "preact";
-import { path, query } from "../api.ts";
-import { number } from "../format.ts";
-import { groupBy } from "../group-by.ts";
 import { fromField, parseId, toField } from "../input.ts";
-import { Badge, Empty, Field, Loaded } from "../parts/basics.tsx";
+import { Empty, Field, Loaded } from "../parts/basics.tsx";
 import { Filters } from "../parts/filters.tsx";
-import { MessageList } from "../parts/message-list.tsx";
-import { Pager } from "../parts/pager.tsx";
-import { type Inspected, STATE_TONES } from "../parts/story.tsx";
-import { topicRoute } from "../route.ts";
-import { useParams, useQuery, useSession } from "../session.ts";
+import { MessageList, useInspected } from "../parts/message-list.tsx";
+import { STATES_LINE } from "../parts/story.tsx";
+import { type Params, topicRoute } from "../route.ts";
+import { useParams, useSession } from "../session.ts";
+import type { TopicState } from "../snapshot.ts";
+import { KeyView } from "./key.tsx";
 
-const PAGE = 20;
-/** With more groups than this, a line counts them by state. */
-const NAMED_GROUPS = 3;
-
-export function Inspect({ topic }: { topic: string }): VNode {
+export function Inspect({ topic }: { topic: TopicState }): VNode {
   const { navigate, refresh } = useSession();
-  const [{ id, key, page }] = useParams();
+  const [{ id, key, history }] = useParams();
 
-  function find(params: { id: string; open: string } | { key: string }): void {
-    navigate(topicRoute(topic, "inspect", params));
+  function find(params: Params): void {
+    navigate(topicRoute(topic.name, "inspect", params));
     refresh();
   }
 
@@ -37,54 +31,37 @@ export function Inspect({ topic }: { topic: string }): VNode {
           </Field>
           <button type="submit">Find id</button>
         </Filters>
-        <Filters shown={{ key: toField(key) }} onSubmit={(values) => find({ key: fromField(values("key")) })}>
+        <Filters shown={{ key: toField(key) }} onSubmit={(values) => find({ key: fromField(values("key")), history })}>
           <Field label="Key">
             <input name="key" autocomplete="off" required />
           </Field>
           <button type="submit">Find key</button>
         </Filters>
       </div>
-      {id || key
-        ? <Found topic={topic} target={id ? { id } : { key, before: page, limit: PAGE }} />
+      {id
+        ? <ById topic={topic.name} id={id} />
+        : key
+        ? <KeyView key={key} topic={topic} name={key} />
         : (
           <Empty title="What happened to a message?">
-            Give its id, or a key to see each of its messages. Finding a key reads the log from its end.
+            Give its id, or a key to see its history or erase it. Finding a key reads the log from its end.
           </Empty>
         )}
     </>
   );
 }
 
-function Found({ topic, target }: { topic: string; target: Record<string, string | number | undefined> }): VNode {
-  const found = useQuery<Inspected[]>(path`/topics/${topic}/inspect` + query(target));
-  const next = found.data?.length === PAGE ? found.data.at(-1)!.id : undefined;
+function ById({ topic, id }: { topic: string; id: string }): VNode {
   return (
-    <>
-      {target.key && <Pager labels={["Newer", "Older"]} next={next}>Newest first</Pager>}
-      <Loaded query={found} waiting="Searching…">
-        {(messages) =>
-          messages.length > 0
-            ? <MessageList label="Messages" topic={topic} messages={messages} line={{ title: "Groups", of: states }} />
-            : (
-              <Empty title="No such message">
-                It was never committed to this topic, or retention has removed it.
-              </Empty>
-            )}
-      </Loaded>
-    </>
-  );
-}
-
-function states({ groups }: Inspected): VNode {
-  const labels = groups.length <= NAMED_GROUPS
-    ? groups.map(({ group, state }) => ({ state, text: `${group}: ${state}` }))
-    : [...groupBy(groups, ({ state }) => state)].map(([state, all]) => ({
-      state,
-      text: `${number(all.length)} ${state}`,
-    }));
-  return (
-    <span class="badges">
-      {labels.map(({ state, text }) => <Badge key={text} tone={STATE_TONES[state]}>{text}</Badge>)}
-    </span>
+    <Loaded query={useInspected(topic, id)} waiting="Searching…">
+      {(messages) =>
+        messages.length > 0
+          ? <MessageList label="Messages" topic={topic} messages={messages} line={STATES_LINE} />
+          : (
+            <Empty title="No such message">
+              It was never committed to this topic, or retention or an erasure has removed it.
+            </Empty>
+          )}
+    </Loaded>
   );
 }

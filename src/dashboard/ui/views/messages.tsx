@@ -1,35 +1,38 @@
-/** A topic's messages, a page at a time or live. */
+/** A topic's messages, a page at a time, by due time, or live. */
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { type LogMessage, path, query } from "../api.ts";
-import { localTime } from "../format.ts";
+import { type LogMessage, query } from "../api.ts";
+import { clip, localTime } from "../format.ts";
 import { fromField, parseId, parseTime, toField } from "../input.ts";
 import { type MessageFilter, useLiveTail } from "../live.ts";
-import { Empty, Failure, Field, Loaded } from "../parts/basics.tsx";
+import { Empty, Failure, Field, Link, Loaded } from "../parts/basics.tsx";
 import { Filters } from "../parts/filters.tsx";
+import { LogPages } from "../parts/log-pages.tsx";
 import { MessageList, OpenElsewhere } from "../parts/message-list.tsx";
-import { Pager } from "../parts/pager.tsx";
 import type { Values } from "../question.ts";
 import { topicRoute } from "../route.ts";
-import { useParams, useQuery, useSession } from "../session.ts";
+import { useParams, useSession } from "../session.ts";
 import type { TopicState } from "../snapshot.ts";
-
-const PAGE = 50;
+import { EraseButton } from "./erase.tsx";
+import { Pending } from "./pending.tsx";
 
 /** `unreachable`: the last poll failed. A stream can stay open through an outage, and would not show it. */
 export function Messages({ topic, unreachable }: { topic: TopicState; unreachable: boolean }): VNode {
   const { navigate, refresh } = useSession();
-  const [{ from = "", key, name, version, tenant, live }] = useParams();
+  const [{ from = "", key, name, version, tenant, live, pending }] = useParams();
   const filter = { key, name, version, tenant };
   const [fromId, fromTime] = [parseId(from), parseTime(from)];
 
   function search(values: Values, pressed: string | undefined): void {
     const start = values("from").trim();
-    const follows = pressed === "live" ? !live : live && !start;
+    // Each of the two buttons turns the other off, as a position does both.
+    const isOn = (button: string, was?: string): boolean => pressed ? pressed === button && !was : !!was && !start;
+    const [follows, byDueTime] = [isOn("live", live), isOn("pending", pending)];
     navigate(topicRoute(topic.name, "messages", {
-      from: follows ? undefined : parseId(start) ?? parseTime(start) ?? start,
+      from: follows || byDueTime ? undefined : parseId(start) ?? parseTime(start) ?? start,
       ...Object.fromEntries(Object.keys(filter).map((field) => [field, fromField(values(field))])),
       live: follows ? "true" : undefined,
+      pending: byDueTime ? "true" : undefined,
     }));
     refresh();
   }
@@ -55,47 +58,24 @@ export function Messages({ topic, unreachable }: { topic: TopicState; unreachabl
         </Field>
         <button type="submit">Show</button>
         <div class="buttons">
+          <button type="submit" name="pending" class="toggle" aria-pressed={Boolean(pending && !live)}>Pending</button>
           <button type="submit" name="live" class="live" aria-pressed={Boolean(live)}>Live</button>
         </div>
       </Filters>
+      {(key || tenant) && (
+        <div class="row">
+          {tenant && <h2 class="grow subject">Tenant {clip(toField(tenant), 40)}</h2>}
+          {key && <Link to={topicRoute(topic.name, "inspect", { key, history: "true" })}>History of this key</Link>}
+          {tenant && <EraseButton topic={topic.name} field="tenant" value={tenant} />}
+        </div>
+      )}
       {live
         ? <Live key={query(filter)} topic={topic.name} filter={filter} unreachable={unreachable} />
+        : pending
+        ? <Pending key={query(filter)} topic={topic.name} filter={filter} />
         : from && !fromId && !fromTime
-        ? <Failure error={new Error("From must be an id, or a time such as 2030-01-31 09:00.")} />
-        : <Pages key={query({ ...filter, from })} topic={topic} filter={filter} from={fromId ?? fromTime} />}
-    </>
-  );
-}
-
-/** Backwards from the end of the log, or forwards from a position. Pages go by id, so the millionth is as quick. */
-function Pages({ topic, filter, from }: { topic: TopicState; filter: MessageFilter; from?: string }): VNode {
-  const [params] = useParams();
-  const reverse = from === undefined;
-  const page = useQuery<LogMessage[]>(
-    path`/topics/${topic.name}/messages` +
-      query({ ...filter, from: params.page ?? from, reverse: String(reverse), limit: PAGE }),
-  );
-  const last = page.data?.at(-1)?.id;
-  const filtered = query({ ...filter }) !== "";
-  // A page of large messages can be short without being the last.
-  const isFull = (): boolean => page.data!.length === PAGE || JSON.stringify(page.data).length > 1_000_000;
-  const more = last !== undefined &&
-    (filtered ? isFull() : reverse ? last > topic.firstId! : last < topic.lastId!);
-  return (
-    <>
-      {page.data && <OpenElsewhere topic={topic.name} listed={page.data} />}
-      <Pager
-        labels={reverse ? ["Newer", "Older"] : ["Older", "Newer"]}
-        next={more ? last + (reverse ? -1 : 1) : undefined}
-      >
-        {reverse ? "Newest first" : "Oldest first"}
-      </Pager>
-      <Loaded query={page}>
-        {(messages) =>
-          messages.length > 0
-            ? <MessageList label="Messages" topic={topic.name} messages={messages} />
-            : <Empty title={filtered ? "No message matches" : "No messages here"} />}
-      </Loaded>
+        ? <Failure error={new Error("From must be an id, or a time that exists, such as 2030-01-31 09:00.")} />
+        : <LogPages key={query({ ...filter, from })} topic={topic} filter={filter} from={fromId ?? fromTime} />}
     </>
   );
 }

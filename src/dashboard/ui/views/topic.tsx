@@ -68,7 +68,7 @@ export function TopicView(
       {route.tab === "groups" && <Groups topic={topic} now={now} />}
       {route.tab === "runs" && <Runs topic={name} now={now} />}
       {route.tab === "messages" && <Messages topic={topic} unreachable={unreachable} />}
-      {route.tab === "inspect" && <Inspect topic={name} />}
+      {route.tab === "inspect" && <Inspect topic={topic} />}
       {route.tab === "retries" && <Failures kind={RETRIES} topic={topic} route={route} now={now} />}
       {route.tab === "dead" && <Failures kind={DEAD} topic={topic} route={route} now={now} />}
       {route.tab === "versions" && <Versions topic={name} />}

@@ -3,11 +3,12 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Api, path, query } from "../../api.ts";
 import { firstLine, localTime, number, ZONE } from "../../format.ts";
-import { fromField, parseTime, toField } from "../../input.ts";
-import { Empty, Fact, Field, Loaded, Notice, Relative, Time } from "../../parts/basics.tsx";
+import { fromField, parseTime, timeError, toField } from "../../input.ts";
+import { Empty, Fact, Failure, Field, Loaded, Notice, Relative, Time } from "../../parts/basics.tsx";
 import { Filters } from "../../parts/filters.tsx";
-import { MessageList, OpenElsewhere, Text } from "../../parts/message-list.tsx";
+import { MessageList, OpenElsewhere } from "../../parts/message-list.tsx";
 import { Pager } from "../../parts/pager.tsx";
+import { Text } from "../../parts/text.tsx";
 import type { Question, Values } from "../../question.ts";
 import { type TopicRoute, topicRoute } from "../../route.ts";
 import { useParams, useQuery, useScope, useSession } from "../../session.ts";
@@ -26,6 +27,7 @@ export function Failures(
   const [{ error, errorKind, since, until }, setParams] = useParams();
   const { groups } = topic;
   const filter = { error, errorKind, since: parseTime(since ?? ""), until: parseTime(until ?? "") };
+  const badTime = timeError(since) ?? timeError(until);
   // The group goes into the link, so that no other group's list ever comes under the same buttons.
   const chosen = route.group ?? (groups.find(kind.countOf) ?? groups[0])?.name;
   useLayoutEffect(() => void (chosen !== route.group && navigate({ ...route, group: chosen }, "replace")));
@@ -35,9 +37,9 @@ export function Failures(
   function search(values: Values): void {
     setParams({
       error: fromField(values("error")),
-      since: parseTime(values("since")),
+      since: parseTime(values("since")) ?? values("since"),
       // The field has minutes, and means the whole of its last one.
-      until: parseTime(`${values("until")}:59.999`),
+      until: parseTime(`${values("until")}:59.999`) ?? values("until"),
       page: undefined,
       open: undefined,
     });
@@ -72,11 +74,18 @@ export function Failures(
           <input name="until" type="datetime-local" />
         </Field>
         <button type="submit">Filter</button>
-        {query(filter) && (
-          <button type="button" onClick={() => navigate(topicRoute(topic.name, kind.path, {}, chosen))}>Clear</button>
+        {(query(filter) || badTime) && (
+          <button
+            type="button"
+            onClick={() => navigate(topicRoute(topic.name, kind.path, {}, chosen))}
+          >
+            Clear
+          </button>
         )}
       </Filters>
-      {group
+      {badTime
+        ? <Failure error={badTime} />
+        : group
         ? <OfGroup key={chosen} kind={kind} topic={topic.name} group={group} filter={filter} now={now} />
         : (
           <Notice tone="warn" title={`There is no group "${chosen}"`}>
@@ -186,6 +195,11 @@ function OfGroup(
                   of: (failed) => <Line failed={failed} now={now} />,
                 }}
                 more={(failed) => <Details failed={failed} />}
+                isCurrent={({ error }, { groups }) =>
+                  groups.some((status) =>
+                    status.group === group.name && status.error === error &&
+                    (status.state === "dead") === (kind.path === "dead")
+                  )}
               />
             )}
       </Loaded>

@@ -78,7 +78,9 @@ function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState
         </Fact>
         {group.delayed > 0 && (
           <Fact label="Delayed">
-            <Count value={group.delayed} />
+            <Link to={topicRoute(topic.name, "messages", { pending: "true" })}>
+              <Count value={group.delayed} />
+            </Link>
           </Fact>
         )}
         <Fact label="Retrying">{failures("retries", group.retrying, "warn")}</Fact>

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import type { SeekPreview } from "../../../../../mod.ts";
 import { type Api, type LogMessage, path } from "../../api.ts";
 import { count, localTime, number, roughly, ZONE } from "../../format.ts";
-import { parseTime } from "../../input.ts";
+import { parseTime, timeError } from "../../input.ts";
 import { Field } from "../../parts/basics.tsx";
 import type { Question } from "../../question.ts";
 import { type GroupState, measureNow } from "../../snapshot.ts";
@@ -20,6 +20,8 @@ export function seekQuestion(api: Api, topic: string, groupPath: string, { name,
     destroys: true,
     body: <SeekFields committed={committed} />,
     async plan(values, signal) {
+      const badTime = timeError(values("time"));
+      if (badTime) throw badTime;
       const [to, time] = [values("to"), parseTime(values("time"))];
       const position = to === "id"
         ? values("id") && { id: Number(values("id")) }

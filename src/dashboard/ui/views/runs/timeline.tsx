@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { stringifyExact } from "../../../../util/json-digits.ts";
 import { count, firstLine, number, roughly } from "../../format.ts";
 import { Badge, Empty, Fact, Time, type Tone } from "../../parts/basics.tsx";
-import { Text } from "../../parts/message-list.tsx";
+import { Text } from "../../parts/text.tsx";
 import { Pager } from "../../parts/pager.tsx";
 import { useParams } from "../../session.ts";
 import { errorsOf, type EventRow, type Row, type StepRow } from "./events.ts";
