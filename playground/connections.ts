@@ -3,17 +3,18 @@ import type { Transaction } from "pgtopic";
 import type { OpenTransaction } from "pgtopic/testing";
 import { endingOnce } from "../src/testing/open-transaction.ts";
 import type { Backend } from "./backend/backend.ts";
+import { LockNames } from "./lock-names.ts";
 import type { Connection, NameLock } from "./stage.ts";
 
 export class Connections {
   readonly #backend: Backend;
-  readonly #schema: string;
+  readonly #lockNames: LockNames;
   /** Each rolls back a transaction that is still open. */
   readonly #rollbacks = new Set<() => Promise<unknown>>();
 
   constructor(backend: Backend, schema: string) {
     this.#backend = backend;
-    this.#schema = schema;
+    this.#lockNames = new LockNames(backend, schema);
   }
 
   connect(name: string): Connection {
@@ -21,9 +22,11 @@ export class Connections {
     const countLocks = async (): Promise<number> =>
       (await this.#backend.locks()).filter(({ connection }) => connection === name).length;
 
+    const lockNames = this.#lockNames;
     const pausing = (tx: Transaction): Transaction => ({
       native: tx.native,
       async query<Row>(text: string, params?: unknown[]): Promise<{ rows: Row[] }> {
+        lockNames.hear(text, params);
         const before = onLock ? await countLocks() : Infinity;
         const result = await tx.query<Row>(text, params);
         const paused = onLock;
@@ -67,25 +70,7 @@ export class Connections {
     return ended.finally(() => this.#rollbacks.delete(rollback));
   }
 
-  locks(): Promise<NameLock[]> {
-    return nameLocks(this.#backend, this.#schema);
+  async locks(): Promise<NameLock[]> {
+    return (await this.#lockNames.locks()).map(({ connection, name, granted }) => ({ connection, name, granted }));
   }
-}
-
-/** A name's lock is an advisory lock on its hash. A key that is no hash of a name in `topic_log` stays a number. */
-export async function nameLocks(backend: Backend, schema: string): Promise<NameLock[]> {
-  const locks = await backend.locks();
-  if (locks.length === 0) return [];
-  const { rows } = await backend.database.query<{ name: string; key: string }>(
-    `SELECT DISTINCT name, hashtextextended('pgtopic:${schema}:topic:' || name, 0)::text AS key FROM ${schema}.topic_log`,
-  );
-  return locks
-    .map(({ connection, key, granted }) => ({
-      connection,
-      name: rows.find((row) => row.key === key)?.name ?? `key ${key}`,
-      granted,
-    }))
-    .sort((a, b) =>
-      a.connection.localeCompare(b.connection) || +b.granted - +a.granted || a.name.localeCompare(b.name)
-    );
 }

@@ -31,7 +31,8 @@ export default async function ({ client, step, check, advance }: Stage): Promise
   await step("The bridge writes its copies at rank -1. The one for jam is already stale.");
   for (const { id, key, payload } of messages) {
     // With this idempotency key, a bridge that is restarted copies nothing twice.
-    await prices.set(key!, { cents: payload.usd * 100 }, { rank: -1, idempotencyKey: `bridge:${id}` });
+    const options = { rank: -1, idempotencyKey: `bridge:${id}`, headers: { "copy-of": String(id) } };
+    await prices.set(key!, { cents: payload.usd * 100 }, options);
   }
   await bridge.settle(lease!, { done: messages.map(({ id }) => id) });
   check("A copy beats its v1 source", await prices.get("tea"), { cents: 400 });

@@ -5,15 +5,15 @@ import type { Locker } from "./frame.ts";
 export function Locks({ lockers }: { lockers: Locker[] }): VNode {
   const names = [...new Set(lockers.flatMap(({ locks }) => locks.map(({ name }) => name)))].sort();
   return (
-    <section class="locks" aria-label="Name locks">
+    <section class="locks" aria-label="Advisory locks">
       <h2>
-        Locks on names <code>pg_locks</code>
+        Advisory locks <code>pg_locks</code>
       </h2>
       {lockers.map((locker) => (
         <div key={locker.connection} class={locker.outcome ? "locker released" : "locker"}>
           <b class="who">{locker.connection}</b>
-          {locker.locks.map(({ name, granted }, place) => (
-            <p key={name} class={`held name${names.indexOf(name) % 2} ${granted ? "" : "wanted"}`}>
+          {locker.locks.map(({ key, name, granted }, place) => (
+            <p key={key} class={`held name${names.indexOf(name) % 2} ${granted ? "" : "wanted"}`}>
               <small>{place + 1}.</small> {granted
                 ? (
                   <svg viewBox="0 0 12 12" role="img" aria-label="granted">

@@ -6,7 +6,7 @@ import { Table } from "../table.tsx";
 import type { Frame, TopicFrame } from "./frame.ts";
 import { Locks } from "./locks.tsx";
 import { Topic } from "./topic.tsx";
-import { duration } from "./words.ts";
+import { duration, scheduleWords } from "./words.ts";
 
 export function Picture({ frame }: { frame: Frame }): VNode {
   // A log that is wider than the pane shows its end whenever that moves.
@@ -17,6 +17,7 @@ export function Picture({ frame }: { frame: Frame }): VNode {
   return (
     <div class="cut-frame">
       <div class="picture scroll" tabIndex={0} ref={pane}>
+        {frame.outdated && <p class="tag lock outdated">The tables cannot be read now. This is an earlier moment.</p>}
         {frame.topics.map((topic) => <Topic key={topic.id} topic={topic} />)}
         {frame.lockers.length > 0 && <Locks lockers={frame.lockers} />}
         {frame.topics.filter(({ history }) => history.length > 1).map((topic) => (
@@ -25,14 +26,21 @@ export function Picture({ frame }: { frame: Frame }): VNode {
             topic={topic}
           />
         ))}
+        {frame.schedules.length > 0 && (
+          <Table
+            caption="schedules"
+            columns={["name", "topic", "cron", "next tick"]}
+            rows={frame.schedules.map((each) => [each.name, each.topic, each.cron, scheduleWords(each)])}
+          />
+        )}
         {frame.tables.map(({ name, rows, count }) => (
           <Table
             key={name}
             caption={`table ${name}${
               rows.length === 0 ? " (empty)" : rows.length < count ? ` (${rows.length} of ${count} rows)` : ""
             }`}
-            columns={Object.keys(rows[0] ?? {})}
-            rows={rows.map((row) => Object.values(row).map((value) => JSON.stringify(value)))}
+            columns={rows[0]?.map(([column]) => column) ?? []}
+            rows={rows.map((row) => row.map(([, json]) => json))}
           />
         ))}
       </div>
@@ -41,6 +49,8 @@ export function Picture({ frame }: { frame: Frame }): VNode {
   );
 }
 
+const CHANGES = { create: "created", register: "declared", alter: "altered", rename: "renamed", erase: "requested" };
+
 function History({ topic }: { topic: TopicFrame }): VNode {
   return (
     <section class="history" aria-label={`History of ${topic.name}`}>
@@ -48,11 +58,12 @@ function History({ topic }: { topic: TopicFrame }): VNode {
         History <code>topic_log</code>
       </h2>
       <ol>
-        {topic.history.map(({ name, by, retentionMs }, index) => (
+        {topic.history.map(({ name, change, by, retentionMs, erased }, index) => (
           <li key={index}>
             <b>{name}</b>
             {retentionMs !== null && <span>retention {duration(retentionMs)}</span>}
-            <small>by {by}</small>
+            {change === "erase" && <span>{erased} erased</span>}
+            <small>{CHANGES[change]} by {by}</small>
           </li>
         ))}
       </ol>

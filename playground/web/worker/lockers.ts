@@ -1,5 +1,5 @@
 /** Remembers the order in which each connection's locks appeared, and keeps them in view after it has ended. */
-import type { NameLock } from "../../stage.ts";
+import type { AdvisoryLock } from "../../backend/backend.ts";
 import type { Locker } from "../picture/frame.ts";
 
 export class Lockers {
@@ -16,14 +16,14 @@ export class Lockers {
     return (outcome) => locker.outcome = outcome;
   }
 
-  see(present: readonly NameLock[]): void {
-    for (const { connection, name, granted } of present) {
+  see(present: readonly (AdvisoryLock & { name: string })[]): void {
+    for (const { connection, key, name, granted } of present) {
       const { locks } = this.#latest.get(connection)!;
-      let lock = locks.find((each) => each.name === name);
-      if (!lock) locks.push(lock = { name, granted });
-      lock.granted = granted;
+      let lock = locks.find((each) => each.key === key);
+      if (!lock) locks.push(lock = { key, name, granted });
+      Object.assign(lock, { name, granted });
       if (!granted) {
-        lock.blocker = present.find((each) => each.granted && each.name === name)?.connection ?? lock.blocker;
+        lock.blocker = present.find((each) => each.granted && each.key === key)?.connection ?? lock.blocker;
       }
     }
   }
