@@ -36,7 +36,7 @@ export interface Group extends Waiting {
   paused: boolean;
   /** With periods in milliseconds. `{}` if it has none. */
   limits: GroupLimits<number>;
-  /** What its consumers last stated, while `groups.limit` has set others. */
+  /** What its consumers last stated, or `{}` if they never did, while `groups.limit` has set others. */
   declaredLimits?: GroupLimits<number>;
 }
 
@@ -58,7 +58,9 @@ export async function selectGroups(db: Queryable, topic: ResolvedTopic): Promise
          + ${n.schema}.count_low_unread(${topic.id}, g.id, c.low_from, c.claimed, log.now)
          - ${n.schema}.count_high_taken(${topic.id}, g.id, c.high_passed, c.claimed) AS lag,
        c.skipped, coalesce(c.expired, 0) AS expired, d.retrying, d.delayed + delays.not_due AS delayed, d.dead, c.paused, coalesce(c.limits, '{}') AS limits,
-       nullif(g.declared_limits, coalesce(c.limits, '{}')) AS "declaredLimits", ${waitStateSql(topic)} AS waits
+       nullif(coalesce(g.declared_limits, '{}'), coalesce(c.limits, '{}')) AS "declaredLimits", ${
+      waitStateSql(topic)
+    } AS waits
      FROM ${n.consumerGroup} g JOIN ${cursors(topic)} c ON c.group_id = g.id,
        (SELECT min(id) AS first_id, max(id) AS last_id, (SELECT ${n.now}) AS now FROM ${n.messageLog}) log,
        ${n.schema}.group_delays(${topic.id}, g.id, c.claimed, c.delay_floor, c.next_due_at, log.first_id - 1, log.last_id,

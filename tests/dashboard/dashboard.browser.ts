@@ -222,17 +222,19 @@ describe("the dashboard", () => {
       await page.keyboard.press("Enter");
       await sees(dialogOf(page), "already");
       await page.getByLabel("Name").fill("a/b");
+      await page.getByLabel("Keys").selectOption("indexKeys");
       await page.getByLabel("Retention").fill("1s");
       await page.keyboard.press("Enter");
       await sees(page, "No groups yet");
       assert.deepEqual(await listed(), ["a/b 1000", "orders 604800000"]);
+      assert.equal((await client.topics.get("a/b"))!.indexKeys, true);
 
       await page.getByRole("link", { name: "Settings" }).click();
       await button(page, "Rename").click();
       await page.getByLabel("New name").fill("mail");
       await page.keyboard.press("Enter");
       await sees(page.locator("h1"), "mail");
-      await client.producer("mail", V1).produceBatch([{ payload: 1 }, { payload: 2 }]);
+      await client.producer("mail", V1).produceBatch([{ payload: 1, key: "a" }, { payload: 2, key: "b" }]);
 
       await button(page, "Destroy").click();
       await sees(dialogOf(page), "2 messages will be deleted");

@@ -99,6 +99,45 @@ export function groups() {
     });
   });
 
+  test("produces with a priority and an expiry, and shows what expired and whose limits are in force", async (site) => {
+    await drain(site);
+    await site.client.groups.limit("orders", "billing", { inFlight: 5 });
+    await site.open("", async (page) => {
+      await sees(page, "1 with other limits than the code's");
+      await page.getByRole("link", { name: "orders", exact: true }).click();
+      await sees(page, /Limits: 5 in flight\s+the code declares none/);
+
+      await button(page, "Produce").click();
+      await page.getByLabel("Payload").fill("1");
+      await page.getByLabel("Priority").selectOption("high");
+      await page.getByLabel("Expires in").fill("1h");
+      await confirm(page, "Produce to orders", "Produce");
+      const [{ priority, createdAt, expiresAt }] = await site.client.topics.read("orders");
+      assert.deepEqual([priority, Math.round((+expiresAt! - +createdAt) / 60_000)], ["high", 60]);
+      await site.advance(7_200_000);
+      assert.deepEqual(await drain(site), []);
+      await sees(page.locator(".facts > div").filter({ hasText: "Expired" }), /^1/);
+    });
+  });
+
+  test("names the page's own controls in the server's refusals", async (site) => {
+    await drain(site);
+    await site.open("#/topics/orders", async (page) => {
+      await button(page, "Limits").click();
+      await site.client.groups.delete("orders", "billing");
+      await button(page, "Set limits").click();
+      await sees(dialogOf(page), "It may have been deleted. Groups lists the others.");
+      await button(page, "Cancel").click();
+      await sees(page, "No groups yet");
+      await focused(page.locator("main"));
+
+      await site.run(`CREATE OR REPLACE FUNCTION $.now() RETURNS timestamptz LANGUAGE plpgsql
+        AS 'BEGIN RAISE connection_failure; END'`);
+      await sees(page.getByRole("alert"), "The database is unavailable");
+      assert.doesNotMatch(await page.getByRole("alert").innerText(), /Idempotency|write|taken effect/);
+    }, { expectedErrors: [/status of (404|503)/] });
+  });
+
   test("warns of a seek beyond either end of the log, and counts nothing as skipped after a seek back", async (site) => {
     await produce(site, 10);
     await site.client.consumer("orders", V2, { group: "billing" }).pull();

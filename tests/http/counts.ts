@@ -28,6 +28,7 @@ const KINDS: [kind: string | RegExp, error: (n: number) => string][] = [
   ['violates constraint "orders_total"', () => 'violates constraint "orders_total"'],
   [/^It went.* #\w+$/, (n) => `${LONG}Row ${n} is missing`],
   [/^It went.* #\w+$/, (n) => `${LONG}Row ${n} is locked`],
+  [/_/, (n) => `100% \\ _ \x01\u22ef${n}`],
   ["(empty)", () => ""],
 ];
 const EACH = 12;

@@ -75,6 +75,9 @@ onEach("a restart is not a change", (test) => {
       const [group] = await client.groups.list("t");
       return [messages.length, group.limits, group.declaredLimits];
     }
+    assert.deepEqual(await restart(), [50, {}, undefined]);
+    await client.groups.limit("t", "g", { inFlight: 4 });
+    assert.deepEqual(await restart(), [4, { inFlight: 4 }, {}]);
     assert.deepEqual(await restart({ inFlight: 10 }), [10, { inFlight: 10 }, undefined]);
     await client.groups.limit("t", "g", { inFlight: 2 });
     assert.deepEqual(await restart({ inFlight: 10 }), [2, { inFlight: 2 }, { inFlight: 10 }]);

@@ -34,7 +34,7 @@ export class Limits {
 
   /** What the code last stated, while an operator has set others. */
   get overridden(): Stated | undefined {
-    const declared = this.#declared && JSON.parse(this.#declared);
+    const declared = JSON.parse(this.#declared ?? "{}");
     return isDeepStrictEqual(declared, JSON.parse(JSON.stringify(this.stated))) ? undefined : declared;
   }
 

@@ -47,6 +47,16 @@ export function produceQuestion(api: Api, { name: topic, groups }: TopicState): 
           <Field label="Delay" hint="such as 30s">
             <input name="delay" autocomplete="off" />
           </Field>
+          <Field label="Expires in" hint="such as 1h">
+            <input name="expiresIn" autocomplete="off" />
+          </Field>
+          <Field label="Priority">
+            <select name="priority">
+              <option value="high">high</option>
+              <option value="" selected>normal</option>
+              <option value="low">low</option>
+            </select>
+          </Field>
         </div>
         <Field label="Headers" hint="JSON">
           <input name="headers" autocomplete="off" spellcheck={false} />
@@ -63,6 +73,8 @@ export function produceQuestion(api: Api, { name: topic, groups }: TopicState): 
         tenant: fromField(values("tenant")) || undefined,
         headers: values("headers").trim() ? parseJson("headers", values("headers")) : undefined,
         delay: values("delay").trim() ? parseMillis("Delay", values("delay")) : undefined,
+        expiresIn: values("expiresIn").trim() ? parseMillis("Expires in", values("expiresIn")) : undefined,
+        priority: values("priority") || undefined,
       };
       const body = { ...message, idempotencyKey: idempotencyKey(stringifyExact(message)) };
       const { id } = await api.send<{ id: number }>("POST", path`/topics/${topic}/messages`, body);

@@ -57,7 +57,7 @@ function ScheduleTable({ rows, now }: { rows: Row[]; now: number }): VNode {
           title: "When",
           cell: ({ cron, timezone }) => (
             <>
-              <code>{cron}</code>
+              <code class="cron">{cron}</code>
               <br />
               <small>{timezone}</small>
             </>

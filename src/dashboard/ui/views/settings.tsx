@@ -72,9 +72,15 @@ export function Settings({ name }: { name: string }): VNode {
   );
 }
 
-function Declared({ snapshot, name }: { snapshot: Wire<TopicSnapshot> | undefined; name: keyof Values }): VNode | null {
+function Declared(
+  { snapshot, name, verb = "declares" }: {
+    snapshot: Wire<TopicSnapshot> | undefined;
+    name: keyof Values;
+    verb?: string;
+  },
+): VNode | null {
   if (!snapshot?.declared || !(name in snapshot.declared)) return null;
-  return <Badge tone="warn">the code declares {show({ ...snapshot, ...snapshot.declared }, name)}</Badge>;
+  return <Badge tone="warn">the code {verb} {show({ ...snapshot, ...snapshot.declared }, name)}</Badge>;
 }
 
 function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
@@ -98,7 +104,7 @@ function History({ snapshots }: { snapshots: Wire<TopicSnapshot>[] }): VNode {
                 {(["name", ...SETTINGS] as const).filter((name) => before?.[name] !== after[name]).map((name) => (
                   <li key={name}>
                     <span class="muted">{name}</span> {before && `${show(before, name)} → `}
-                    {show(after, name)} <Declared snapshot={after} name={name} />
+                    {show(after, name)} <Declared snapshot={after} name={name} verb="declared" />
                   </li>
                 ))}
               </ul>

@@ -28,14 +28,21 @@ export function createQuestion({ api, navigate }: Session): Question {
             <input name="retention" autocomplete="off" placeholder="for ever" />
           </Field>
         </div>
-        <label class="choice">
-          <input name="compacted" type="checkbox" /> Compacted: groups get only each key's current value
-        </label>
+        <Field label="Keys" hint="fixed from now on">
+          <select name="keys">
+            <option value="">Ordinary: they only order messages</option>
+            <option value="compacted">compacted: each has a current value</option>
+            <option value="indexKeys">indexKeys: each has a history</option>
+          </select>
+        </Field>
       </>
     ),
     async act(values) {
       const name = parseTopicName(values("name"));
-      const settings = { retention: parseRetention(values("retention")), compacted: values("compacted") !== "" };
+      const settings = {
+        retention: parseRetention(values("retention")),
+        ...values("keys") && { [values("keys")]: true },
+      };
       // Registering a topic that exists would replace its settings.
       if ((await api.get<Topic[]>("/topics")).some((topic) => topic.name === name)) {
         throw new Error(`There is a topic "${name}" already.`);

@@ -114,10 +114,12 @@ function TopicTable({ topics }: { topics: Row[] }): VNode {
 
 function Flags({ topic: { warnings, groups } }: { topic: TopicState }): VNode {
   const paused = sum(groups, (group) => Number(group.paused));
+  const overridden = groups.filter(({ declaredLimits }) => declaredLimits).length;
   return (
     <>
       {warnings.length > 0 && <Badge tone="warn">{count(warnings.length, "warning")}</Badge>}
       {paused > 0 && <Badge tone="warn">{paused} paused</Badge>}
+      {overridden > 0 && <Badge tone="warn">{overridden} with other limits than the code's</Badge>}
     </>
   );
 }

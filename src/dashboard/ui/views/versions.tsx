@@ -72,7 +72,7 @@ function VersionTable({ topic, versions }: { topic: string; versions: VersionHea
           title: "Groups",
           kind: "wide",
           cell: ({ groups }) => (
-            <ul>
+            <ul class="reasons">
               {groups.length === 0 && <li class="muted">none receives it</li>}
               {groups.map(({ name, unread, unresolved }) => (
                 <li key={name}>
@@ -86,7 +86,7 @@ function VersionTable({ topic, versions }: { topic: string; versions: VersionHea
           title: "Can it be dropped?",
           kind: "wide",
           cell: ({ status, reasons }) => (
-            <ul>
+            <ul class="reasons">
               {status !== "drained" && (
                 <li>
                   <strong>{status === "live" ? "No" : "Yes"}</strong>

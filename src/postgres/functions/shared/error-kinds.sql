@@ -10,7 +10,7 @@ DECLARE
   v_value CONSTANT text := $$(?:\w+://[^\s"'<>)]*[\w/]|\m[a-f]{6,}\M|$$
     || v_in_word || $$(?:[\d@/\\\u22ef]|\w\.\w)(?:$$ || v_in_word || '[' || v_letter || '/])?)';
   v_status CONSTANT text := $$(?i)\m((?:status|code|http|answered|responded|returned|gave|(?:responded|failed) with)\W{1,3})([45]\d\d)\M$$;
-  v_error text COLLATE "C" := p_error;
+  v_error text COLLATE "C" := replace(p_error, chr(1), '0');
   v_code CONSTANT text := (regexp_match(v_error, v_status))[2];
 BEGIN
   IF v_code IS NOT NULL THEN v_error := regexp_replace(v_error, v_status, $$\1$$ || chr(1)); END IF;
@@ -32,9 +32,12 @@ BEGIN
     ELSE left(p_kind, 300) || ' #' || to_hex(hashtextextended(p_kind, 0)) END;
 END $fn$;
 
+-- LIKE rules out most other errors at a fraction of the cost. A discard tests them all under its group's lock.
 CREATE FUNCTION pgtopic.is_of_kind(p_error text, p_label text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE STRICT AS $fn$
 DECLARE
-  v_kind CONSTANT text := pgtopic.without_values(p_error);
+  v_kind text;
 BEGIN
+  IF p_error <> '' AND p_error NOT LIKE translate(left(p_label, 300), chr(8230) || chr(8943) || chr(92), '%%%') || '%' THEN RETURN false; END IF;
+  v_kind := pgtopic.without_values(p_error);
   RETURN p_label = pgtopic.kind_label(v_kind) OR p_label = pgtopic.kind_label(pgtopic.without_names(v_kind));
 END $fn$;

@@ -27,7 +27,9 @@ export function changeQuestion(
     title: `${action.verb} ${kind.nouns[1]} of ${group}?`,
     verb: action.verb,
     destroys: loses,
-    body: ids.length === 0 && `All, on every page${describe(filter, kind)}.`,
+    body: ids.length === 0
+      ? `All, on every page${describe(filter, kind)}.`
+      : `Selected: ${clip(ids.toSorted((a, b) => a - b).join(", "), 200)}`,
     async plan(_values, signal) {
       // One that dies while the dialog is open has not been counted, and is left alone.
       const { now } = await measureNow(api, topic, signal);

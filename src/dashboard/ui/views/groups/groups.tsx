@@ -89,6 +89,11 @@ function GroupCard({ topic, group, now }: { topic: TopicState; group: GroupState
           {skipped ? <Count value={skipped.count} /> : "…"}
           {skipped?.partial && <small>or more</small>}
         </Fact>
+        {group.expired > 0 && (
+          <Fact label="Expired">
+            <Count value={group.expired} tone="warn" />
+          </Fact>
+        )}
         {isBound && (
           <Fact label="Passed over in all">
             <Count value={group.skipped} />

@@ -21,12 +21,17 @@ export function describeGroupLimits(limits: GroupLimits<number>): string {
     .filter(Boolean).join("; ");
 }
 
-export function limitsQuestion(api: Api, groupPath: string, { name, limits }: GroupState): Question {
+export function limitsQuestion(
+  api: Api,
+  groupPath: string,
+  { name, limits, declaredLimits = limits }: GroupState,
+): Question {
   return {
     title: `Limits of ${name}`,
     verb: "Set limits",
     body: (
       <>
+        <p>The code declares {describeGroupLimits(declaredLimits) || "no limits"}.</p>
         <FlowFields legend="The group" prefix="group" flow={limits} />
         <FlowFields legend="Each tenant" prefix="tenant" flow={limits.tenant ?? {}} />
         <label class="choice">
