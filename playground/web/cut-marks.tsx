@@ -31,7 +31,7 @@ export function CutMarks({ pane }: { pane: RefObject<HTMLElement | null> }): VNo
   useEffect(() => {
     const resizes = new ResizeObserver(measure);
     resizes.observe(pane.current!);
-    pane.current!.addEventListener("scroll", measure);
+    for (const event of ["scroll", "transitionend"]) pane.current!.addEventListener(event, measure);
     return () => resizes.disconnect();
   }, []);
 

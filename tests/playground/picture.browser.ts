@@ -66,6 +66,10 @@ describe("the playground's picture", () => {
       assert.equal(await run(page), "1 check passed");
       assert.deepEqual(await marksOf(page, "all"), Array(40).fill("✓ handled"));
       assert.deepEqual(await marksOf(page, "workers"), Array(4).fill("abandoned by a seek"));
+      const pane = (await page.locator(".picture").boundingBox())!;
+      for (const narrow of [page.getByRole("region", { name: "Topic tasks" }), page.locator(".locks")]) {
+        assert.ok((await narrow.boundingBox())!.x >= pane.x, "the long log has scrolled the rest out of view");
+      }
       const locks = await texts(page.locator(".locker .held"));
       assert.deepEqual(locks.map((text) => text.replace(/^\d\.\s+/, "")).sort(), ["jobs", "tasks"]);
     }));

@@ -17,32 +17,34 @@ export function Picture({ frame }: { frame: Frame }): VNode {
   return (
     <div class="cut-frame">
       <div class="picture scroll" tabIndex={0} ref={pane}>
-        {frame.outdated && <p class="tag lock outdated">The tables cannot be read now. This is an earlier moment.</p>}
+        {frame.outdated && <p class="tag lock">The tables cannot be read now. This is an earlier moment.</p>}
         {frame.topics.map((topic) => <Topic key={topic.id} topic={topic} />)}
-        {frame.lockers.length > 0 && <Locks lockers={frame.lockers} />}
-        {frame.topics.filter(({ history }) => history.length > 1).map((topic) => (
-          <History
-            key={topic.id}
-            topic={topic}
-          />
-        ))}
-        {frame.schedules.length > 0 && (
-          <Table
-            caption="schedules"
-            columns={["name", "topic", "cron", "next tick"]}
-            rows={frame.schedules.map((each) => [each.name, each.topic, each.cron, scheduleWords(each)])}
-          />
-        )}
-        {frame.tables.map(({ name, rows, count }) => (
-          <Table
-            key={name}
-            caption={`table ${name}${
-              rows.length === 0 ? " (empty)" : rows.length < count ? ` (${rows.length} of ${count} rows)` : ""
-            }`}
-            columns={rows[0]?.map(([column]) => column) ?? []}
-            rows={rows.map((row) => row.map(([, json]) => json))}
-          />
-        ))}
+        <div class="others">
+          {frame.lockers.length > 0 && <Locks lockers={frame.lockers} />}
+          {frame.topics.filter(({ history }) => history.length > 1).map((topic) => (
+            <History
+              key={topic.id}
+              topic={topic}
+            />
+          ))}
+          {frame.schedules.length > 0 && (
+            <Table
+              caption="schedules"
+              columns={["name", "topic", "cron", "next tick"]}
+              rows={frame.schedules.map((each) => [each.name, each.topic, each.cron, scheduleWords(each)])}
+            />
+          )}
+          {frame.tables.map(({ name, rows, count }) => (
+            <Table
+              key={name}
+              caption={`table ${name}${
+                rows.length === 0 ? " (empty)" : rows.length < count ? ` (${rows.length} of ${count} rows)` : ""
+              }`}
+              columns={rows[0]?.map(([column]) => column) ?? []}
+              rows={rows.map((row) => row.map(([, json]) => json))}
+            />
+          ))}
+        </div>
       </div>
       <CutMarks pane={pane} />
     </div>
