@@ -10,7 +10,10 @@ export interface ErrorKind {
   example: string;
 }
 
-/** More kinds than this that differ only in a name are one kind. Fewer may be different faults, such as two constraints. */
+/**
+ * More kinds than this that differ only in a name are one kind, unless the name is all that they say. Fewer may be
+ * different faults, such as two constraints.
+ */
 const MAX_NAMES = 5;
 
 /** Commonest first. Each failure is in exactly one. The filter's `limit` is of kinds. */
@@ -26,7 +29,7 @@ export async function countByKind(context: Context, set: FailedSet, given: DeadL
      narrow AS MATERIALIZED (
        SELECT ${schema}.without_values(error) AS kind, sum(count) AS count, min(error) AS example FROM errors GROUP BY 1),
      wide AS MATERIALIZED (SELECT *, ${schema}.without_names(kind) AS wider FROM narrow)
-     SELECT ${schema}.kind_label(CASE WHEN names > ${MAX_NAMES} THEN wider ELSE kind END) AS kind, sum(count) AS count,
+     SELECT ${schema}.kind_label(CASE WHEN names > ${MAX_NAMES} AND length(wider) > 1 THEN wider ELSE kind END) AS kind, sum(count) AS count,
        min(example) AS example
      FROM (SELECT *, count(*) OVER (PARTITION BY wider) AS names FROM wide) counted
      GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $8::integer`,

@@ -1,14 +1,14 @@
 -- The kinds of error. Each is a function of one error's text, so a summary and a filter always agree on it. The patterns
 -- have no lookbehind, which makes them ten times slower.
 
--- The error with an ellipsis for each run of values: URLs, hex ids, and words with a digit, an @, a slash or an inner dot.
+-- The error with an ellipsis for each run of values: URLs, absolute paths, hex ids, and words with a digit or an @.
 -- An HTTP status is no mere number, and is set aside meanwhile.
 CREATE FUNCTION pgtopic.without_values(p_error text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $fn$
 DECLARE
   v_letter CONSTANT text := $$\w\u00c0-\u052f$$;
   v_in_word CONSTANT text := '[' || v_letter || $$./\\:@%+~#\u0024&?|*-]*$$;
   v_value CONSTANT text := $$(?:\w+://[^\s"'<>)]*[\w/]|\m[a-f]{6,}\M|$$
-    || v_in_word || $$(?:[\d@/\\\u22ef]|\w\.\w)(?:$$ || v_in_word || '[' || v_letter || '/])?)';
+    || v_in_word || $$(?:[\d@\\\u22ef]|\Y/)(?:$$ || v_in_word || '[' || v_letter || '/])?)';
   v_status CONSTANT text := $$(?i)\m((?:status|code|http|answered|responded|returned|gave|(?:responded|failed) with)\W{1,3})([45]\d\d)\M$$;
   v_error text COLLATE "C" := replace(p_error, chr(1), '0');
   v_code CONSTANT text := (regexp_match(v_error, v_status))[2];
@@ -17,13 +17,18 @@ BEGIN
   RETURN replace(regexp_replace(v_error, v_value || '(?:[ ,]+' || v_value || ')*', chr(8230), 'g'), chr(1), coalesce(v_code, ''));
 END $fn$;
 
--- Of that, with a midline ellipsis for whatever may be a name too. No result of without_values has that sign.
-CREATE FUNCTION pgtopic.without_names(p_kind text) RETURNS text LANGUAGE sql IMMUTABLE AS $fn$
-  SELECT regexp_replace(
-    regexp_replace(p_kind COLLATE "C", $$"[^"]*"|\Y'[^']*'\Y|`[^`]*`|\u2026|[\w-]*[a-z][A-Z][\w-]*$$, chr(8943), 'g'),
-    $$(?i)(\m(?:user|customer|tenant|account|mailbox|order|product|item|sku|key|id|named?|file|host|for|to|from):? |=\(?)[\w\u00c0-\u052f-]+$$,
-    $$\1$$ || chr(8943), 'g')
-$fn$;
+-- Of that, with a midline ellipsis for whatever may be a name too. A word like a.b or a/b may be a host or a file, but
+-- also an error's code. No result of without_values has that sign.
+CREATE FUNCTION pgtopic.without_names(p_kind text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $fn$
+DECLARE
+  v_part CONSTANT text := $$[\w\u00c0-\u052f-]$$;
+  v_name CONSTANT text := $$(?:"[^"]*"|\Y'[^']*'\Y|`[^`]*`|\u2026|$$
+    || v_part || '*[a-z][A-Z]' || v_part || '*|' || v_part || '+(?:[./]' || v_part || '+)+)';
+  v_before CONSTANT text := $$(?i)(\m(?:user|customer|tenant|account|mailbox|order|product|item|sku|key|id|named?|file|host|for|to|from):? |=\(?)$$;
+BEGIN
+  RETURN regexp_replace(regexp_replace(p_kind COLLATE "C", v_name || '(?:[ ,]+' || v_name || ')*', chr(8943), 'g'),
+    v_before || v_part || '+', $$\1$$ || chr(8943), 'g');
+END $fn$;
 
 -- A kind as callers know it. It fits in a URL, and is never empty, which is easily taken for no filter.
 CREATE FUNCTION pgtopic.kind_label(p_kind text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $fn$
