@@ -150,7 +150,7 @@ export function groups() {
       await button(page, "Seek").click();
       await page.getByRole("spinbutton", { name: "Id" }).fill("99");
       await sees(warning, "after the last message");
-      await page.getByRole("spinbutton", { name: "Id" }).fill("1");
+      for (const key of ["Backspace", "Backspace", "1"]) await page.keyboard.press(key);
       await sees(dialogOf(page), "10 messages will be replayed");
       assert.equal(await warning.count(), 0);
       await page.getByLabel("Go to").selectOption("time");
