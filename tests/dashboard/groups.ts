@@ -103,7 +103,7 @@ export function groups() {
     await drain(site);
     await site.client.groups.limit("orders", "billing", { inFlight: 5 });
     await site.open("", async (page) => {
-      await sees(page, "1 with other limits than the code's");
+      await sees(page, "limits overridden in 1 group");
       await page.getByRole("link", { name: "orders", exact: true }).click();
       await sees(page, /Limits: 5 in flight\s+the code declares none/);
 

@@ -119,7 +119,7 @@ function Flags({ topic: { warnings, groups } }: { topic: TopicState }): VNode {
     <>
       {warnings.length > 0 && <Badge tone="warn">{count(warnings.length, "warning")}</Badge>}
       {paused > 0 && <Badge tone="warn">{paused} paused</Badge>}
-      {overridden > 0 && <Badge tone="warn">{overridden} with other limits than the code's</Badge>}
+      {overridden > 0 && <Badge tone="warn">limits overridden in {count(overridden, "group")}</Badge>}
     </>
   );
 }

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import type { ErrorKind } from "../../../../groups/error-kinds.ts";
 import { query } from "../../api.ts";
-import { firstLine, number } from "../../format.ts";
+import { clip, firstLine, number } from "../../format.ts";
 import { Failure } from "../../parts/basics.tsx";
 import { useParams, useQuery } from "../../session.ts";
 import type { FailureFilter } from "./kinds.ts";
@@ -37,7 +37,7 @@ export function Summary(
           <strong>{number(count)}</strong>
           <span class="share" style={{ width: `${100 * count / kinds[0]!.count}%` }} />
           <span>
-            <code>{count === 1 && example ? firstLine(example) : kind}</code>
+            <code>{count === 1 && example ? clip(example, 300) : kind}</code>
             {count > 1 && example && example !== kind && <small>such as {firstLine(example)}</small>}
           </span>
         </button>
