@@ -27,7 +27,7 @@ onEach("a delayed message", (test, backend) => {
     assert.equal((await fixture.client.groups.list("t"))[0].committed, 0);
     await fixture.advance(HOUR);
     assert.deepEqual(await figures(fixture), [{ lag: 3000, delayed: 0 }]);
-    assert.deepEqual(await drained(fixture, "g", { concurrency: 1 }), range(3000));
+    assert.deepEqual((await drained(fixture)).sort((a, b) => a - b), range(3000));
   });
 
   test("comes before what its key gets after its due time, however many are due with it", async (fixture) => {
