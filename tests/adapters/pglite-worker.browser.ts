@@ -82,8 +82,8 @@ it("a PGliteWorker gives PGlite's errors, and wakes consumers after its leader h
         codes: ["NOT_MIGRATED", "TOPIC_NOT_FOUND", "TOPIC_NOT_FOUND"],
         seen: [1, 2],
       });
-      // The leader logs each failed statement.
-    }, { expectedErrors: [/does not exist/] });
+      // The leader logs each failed statement. Firefox gives only the error's class.
+    }, { expectedErrors: [/does not exist/, /^Error$/] });
   } finally {
     await browser.close();
     server.close();

@@ -153,7 +153,7 @@ describe("the dashboard's runs", () => {
       await work(id, "cancelled");
       assert.equal(await stateOf(`order/${id}/bill`, Invoice), "cancelled");
       assert.equal(await button(page, "Signal").count(), 0);
-      assert.ok(await hasFocus(page.locator("main")));
+      await page.locator("main:focus-within").waitFor();
     }, { viewport: { width: 360, height: 720 } });
   });
 

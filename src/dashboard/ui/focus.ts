@@ -1,12 +1,20 @@
 /** Keeps the keyboard's place when the element that has it is removed, as by the action that it started. */
 import type { RefObject } from "preact";
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
 /** Never a neighbouring button, which a second Enter would press. */
 const PLACES = "section, table, details, main";
 
-/** The focus goes to the nearest part around it that is left, and else to `main`. */
-export function useKeptFocus(main: RefObject<HTMLElement | null>): void {
+/** The focus goes to the nearest part around it that is left, and else, or on a new `page`, to `main`. */
+export function useKeptFocus(main: RefObject<HTMLElement | null>, page: string): void {
+  const shown = useRef(page);
+  useLayoutEffect(() => {
+    if (shown.current === page) return;
+    shown.current = page;
+    if (document.activeElement === document.body) main.current!.focus({ preventScroll: true });
+    if (main.current!.getBoundingClientRect().top < 0) main.current!.parentElement!.scrollIntoView();
+  }, [page]);
+
   useLayoutEffect(() => {
     const app = main.current!.parentElement!;
     let trail: HTMLElement[] = [];

@@ -39,8 +39,7 @@ export function Shell(
   useEffect(() => typeof toast?.outcome === "string" ? after(TOAST_MS, () => setToast(undefined)) : undefined, [toast]);
   // A question belongs to the view that asked it.
   useLayoutEffect(() => ask(undefined), [toHash(route)]);
-  useKeptFocus(main);
-  useFocusRescue(main, route.view === "topic" ? `/${route.topic}/${route.params.run}` : route.view);
+  useKeptFocus(main, route.view === "topic" ? `/${route.topic}/${route.params.run}` : route.view);
 
   return (
     <SessionContext.Provider value={{ ...surroundings, api, access, route, navigate, ask, notify }}>
@@ -122,26 +121,4 @@ function useRoute(under: string | undefined): [Route, Session["navigate"]] {
     }
     setRoute(read());
   }];
-}
-
-/** A link to another page, or a button whose work is done, is removed, and would take the keyboard's place with it. */
-function useFocusRescue(main: { current: HTMLElement | null }, page: string): void {
-  useLayoutEffect(() => {
-    const element = main.current!;
-    let focused: Element = element;
-    element.addEventListener("focusin", ({ target }) => focused = target as Element);
-    const observer = new MutationObserver(() => {
-      if (!focused.isConnected && document.activeElement === document.body) element.focus({ preventScroll: true });
-    });
-    // The parent also holds the dialog, which may close after its button has gone.
-    observer.observe(element.parentElement!, { childList: true, subtree: true });
-    return () => observer.disconnect();
-  }, []);
-  const { current: shown } = useRef({ page });
-  useLayoutEffect(() => {
-    if (shown.page === page) return;
-    shown.page = page;
-    if (document.activeElement === document.body) main.current!.focus({ preventScroll: true });
-    if (main.current!.getBoundingClientRect().top < 0) main.current!.parentElement!.scrollIntoView();
-  }, [page]);
 }
