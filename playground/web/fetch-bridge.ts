@@ -20,10 +20,11 @@ export async function sendResponse(
   port.close();
 }
 
-/** The page's end. */
+/** The page's end. Any body but an event stream arrives whole, because Firefox reports an aborted read as uncaught. */
 export function receiveResponse(port: MessagePort, signal: AbortSignal | null | undefined): Promise<Response> {
   return new Promise((resolve, reject) => {
     let chunks: ReadableStreamDefaultController<Uint8Array>;
+    let response: Response;
     const body = new ReadableStream<Uint8Array>({ start: (controller) => void (chunks = controller), cancel: hangUp });
     const onAbort = (): void => fail(signal!.reason);
 
@@ -40,12 +41,15 @@ export function receiveResponse(port: MessagePort, signal: AbortSignal | null | 
     }
 
     port.onmessage = ({ data: reply }: MessageEvent<FetchReply>) => {
-      if (reply.type === "head") resolve(new Response(reply.hasBody ? body : null, reply));
-      else if (reply.type === "chunk") chunks.enqueue(reply.bytes);
+      if (reply.type === "head") {
+        response = new Response(reply.hasBody ? body : null, reply);
+        if (response.headers.get("Content-Type")?.startsWith("text/event-stream")) resolve(response);
+      } else if (reply.type === "chunk") chunks.enqueue(reply.bytes);
       else if (reply.type === "error") fail(new TypeError(reply.text));
       else {
         hangUp();
         chunks.close();
+        resolve(response);
       }
     };
     if (signal?.aborted) onAbort();
