@@ -151,11 +151,20 @@ describe("credentials", options, () => {
     assertOnceInOrder(await r.received(), range(20));
   }, { inboxPrefix: "_APP" });
 
-  const [cert, key, creds] = ["cert.pem", "key.pem", "user.creds"].map((name) => join(home, name));
+  const [ca, cert, key, creds] = ["ca.pem", "cert.pem", "key.pem", "user.creds"].map((name) => join(home, name));
   const pair = nkeys.createUser();
   function secure() {
-    const request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=DNS:localhost";
-    execFileSync("openssl", [...request.split(" "), "-out", cert, "-keyout", key], { stdio: "ignore" });
+    const issue = (flags: string) =>
+      execFileSync("openssl", `req -x509 -newkey rsa:2048 -nodes -days 2 ${flags}`.split(" "), {
+        cwd: home,
+        stdio: "ignore",
+      });
+    // Deno does not take a CA's own certificate for a server's.
+    issue("-subj /CN=ca -out ca.pem -keyout ca-key.pem");
+    issue(
+      "-subj /CN=test -out cert.pem -keyout key.pem -CA ca.pem -CAkey ca-key.pem -addext subjectAltName=DNS:localhost " +
+        "-addext basicConstraints=CA:FALSE",
+    );
     return { ...account({}), tls: { cert_file: cert, key_file: key } };
   }
   test(
@@ -167,18 +176,17 @@ describe("credentials", options, () => {
       await r.sent();
       const host = `localhost:${new URL(r.cluster.nodes[0].url).port}`;
       const NATS_URL = `tls://${login.user}:${encodeURIComponent(login.pass)}@${host}`;
-      const shell = (env: object) =>
-        openShell(r.schema, { NATS_URL, NATS_CREDS: "", NODE_EXTRA_CA_CERTS: cert, ...env });
+      const shell = (env: object) => openShell(r.schema, { NATS_URL, NATS_CREDS: "", NODE_EXTRA_CA_CERTS: ca, ...env });
       const receiving = shell({}).start("stream", "receive", r.stream.name, "in");
       assertOnceInOrder(await r.received(), range(20));
       assert.equal((await receiving.stop()).code, 0);
 
       const create = ["stream", "create", "s", "--partitions", "1"];
       const { stderr } = await shell({ NODE_EXTRA_CA_CERTS: "" }).run(create);
-      assert.match(stderr, /self.signed certificate.*NODE_EXTRA_CA_CERTS/s);
+      assert.match(stderr, /unable to verify.*NODE_EXTRA_CA_CERTS/s);
       assert.ok(!stderr.includes(login.pass.slice(0, 20)));
     },
-    { tls: { caFile: cert } },
+    { tls: { caFile: ca } },
     !backend.server,
   );
 
